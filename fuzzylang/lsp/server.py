@@ -1,7 +1,6 @@
 """The server's state, and which function answers which request."""
 
 import asyncio
-from collections.abc import Sequence
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -12,8 +11,8 @@ from pygls.lsp.server import LanguageServer
 from pygls.uris import to_fs_path
 
 from fuzzylang import __version__
-from fuzzylang.lsp import completion
 from fuzzylang.lsp.checker import Checker
+from fuzzylang.lsp.completion import complete
 from fuzzylang.lsp.document import Document
 from fuzzylang.lsp.requests import REQUESTS, Answer
 from fuzzylang.model import Diagnostic, FuzzyError, Severity, Source, Span
@@ -26,107 +25,102 @@ _SEVERITIES = {
     Severity.NOTE: types.DiagnosticSeverity.Information,
 }
 _TOP = Span(1, 1, 1, 1)
-
-
-class _Session:
-    def __init__(self, server: LanguageServer) -> None:
-        self._server = server
-        self._checker = Checker()
-        self._documents: dict[str, Document] = {}
-        self._checks: dict[str, asyncio.Task[list[Diagnostic]]] = {}
-        # Reading a large file takes seconds. In a thread, it does not hold up completion.
-        self._reader = ThreadPoolExecutor(1)
-        self.shut_down = False
-
-    def change(self, uri: str, version: int) -> None:
-        workspace = self._server.workspace
-        source = Source(to_fs_path(uri) or uri, workspace.get_text_document(uri).source)
-        self._forget(uri)
-        document = self._documents[uri] = Document(uri, version, source, workspace.position_codec)
-        self._checks[uri] = asyncio.create_task(self._check(document))
-
-    def close(self, uri: str) -> None:
-        self._forget(uri)
-        self._server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
-
-    def stop(self, *, asked: bool = False) -> None:
-        self.shut_down |= asked
-        for uri in list(self._documents):
-            self._forget(uri)
-        self._checker.stop()
-
-    def complete(self, params: types.CompletionParams) -> list[types.CompletionItem] | None:
-        document = self._documents.get(params.text_document.uri)
-        return completion.complete(document, params) if document else None
-
-    async def answer(self, function: Answer, params: Any) -> Any:
-        document = self._documents.get(params.text_document.uri)
-        if document is None:
-            return None
-
-        def respond() -> Any:
-            if document is not self._documents.get(document.uri):
-                raise JsonRpcException("the file has changed", types.LSPErrorCodes.ContentModified)
-            return function(document, params)
-
-        try:
-            return await asyncio.get_running_loop().run_in_executor(self._reader, respond)
-        except FuzzyError as error:
-            message = error.diagnostics[0].message
-            raise JsonRpcException(message, types.LSPErrorCodes.RequestFailed) from None
-
-    async def quick_fixes(self, params: types.CodeActionParams) -> list[types.CodeAction]:
-        uri = params.text_document.uri
-        if uri not in self._documents:
-            return []
-        document, check = self._documents[uri], self._checks[uri]
-        await asyncio.wait([check])
-        if document is not self._documents.get(uri):
-            return []
-        return _quick_fixes(document, check.result(), params.range)
-
-    async def _check(self, document: Document) -> list[Diagnostic]:
-        clearing = asyncio.get_running_loop().call_later(_STALE_SECONDS, self._show, document, [])
-        try:
-            found = await self._checker.check(document.source)
-        finally:
-            clearing.cancel()
-        self._show(document, found)
-        return found
-
-    def _show(self, document: Document, found: list[Diagnostic]) -> None:
-        shown = [_to_editor(document, finding) for finding in found]
-        params = types.PublishDiagnosticsParams(document.uri, shown, document.version)
-        self._server.text_document_publish_diagnostics(params)
-
-    def _forget(self, uri: str) -> None:
-        if self._documents.pop(uri, None):
-            self._checks.pop(uri).cancel()
+_FIX = types.CodeActionKind.QuickFix
 
 
 def serve() -> bool:
     """Answer an editor on standard input and output. Tells whether it ended with `shutdown`."""
     # Whole texts: pygls would apply partial changes to lines split at form feeds and U+2028 too.
     server = LanguageServer("fuzzylang", __version__, types.TextDocumentSyncKind.Full)
-    session = _Session(server)
+    documents: dict[str, Document] = {}
+    checks: dict[str, asyncio.Task[list[Diagnostic]]] = {}
+    checker, shut_down = Checker(), asyncio.Event()
+    # Reading a large file takes seconds. In a thread, it does not hold up completion.
+    reader = ThreadPoolExecutor(1)
+
+    def forget(uri: str) -> None:
+        if documents.pop(uri, None):
+            checks.pop(uri).cancel()
+
+    def show(document: Document, found: list[Diagnostic]) -> None:
+        shown = [_to_editor(document, finding) for finding in found]
+        params = types.PublishDiagnosticsParams(document.uri, shown, document.version)
+        server.text_document_publish_diagnostics(params)
+
+    async def check(document: Document) -> list[Diagnostic]:
+        clearing = asyncio.get_running_loop().call_later(_STALE_SECONDS, show, document, [])
+        try:
+            found = await checker.check(document.source)
+        finally:
+            clearing.cancel()
+        show(document, found)
+        return found
 
     @server.feature(types.TEXT_DOCUMENT_DID_OPEN)
     @server.feature(types.TEXT_DOCUMENT_DID_CHANGE)
     def change(params: Any) -> None:
-        session.change(params.text_document.uri, params.text_document.version)
+        uri, workspace = params.text_document.uri, server.workspace
+        source = Source(to_fs_path(uri) or uri, workspace.get_text_document(uri).source)
+        forget(uri)
+        documents[uri] = Document(
+            uri, params.text_document.version, source, workspace.position_codec
+        )
+        checks[uri] = asyncio.create_task(check(documents[uri]))
 
-    server.feature(types.TEXT_DOCUMENT_DID_CLOSE)(lambda p: session.close(p.text_document.uri))
-    server.feature(types.SHUTDOWN)(lambda _: session.stop(asked=True))
-    server.feature(types.TEXT_DOCUMENT_COMPLETION)(partial(session.complete))
-    fixes = types.CodeActionOptions([types.CodeActionKind.QuickFix])
-    server.feature(types.TEXT_DOCUMENT_CODE_ACTION, fixes)(partial(session.quick_fixes))
+    @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)
+    def close(params: types.DidCloseTextDocumentParams) -> None:
+        uri = params.text_document.uri
+        forget(uri)
+        server.text_document_publish_diagnostics(types.PublishDiagnosticsParams(uri, []))
+
+    @server.feature(types.SHUTDOWN)
+    def shutdown(_: None) -> None:
+        shut_down.set()
+        for uri in list(documents):
+            forget(uri)
+        checker.stop()
+
+    @server.feature(types.TEXT_DOCUMENT_COMPLETION)
+    def completion(params: types.CompletionParams) -> list[types.CompletionItem] | None:
+        document = documents.get(params.text_document.uri)
+        return complete(document, params) if document else None
+
+    @server.feature(types.TEXT_DOCUMENT_CODE_ACTION, types.CodeActionOptions([_FIX]))
+    async def quick_fixes(params: types.CodeActionParams) -> list[types.CodeAction]:
+        uri, first, last = params.text_document.uri, params.range.start.line, params.range.end.line
+        if document := documents.get(uri):
+            await asyncio.wait([checks[uri]])
+        if document is None or document is not documents.get(uri):
+            return []
+        actions = []
+        for finding in checks[uri].result():
+            span = finding.span or _TOP
+            for fix in finding.fixes if span.line - 1 <= last and first < span.end_line else ():
+                shown, edit = _to_editor(document, finding), document.workspace_edit(*fix.edits)
+                actions.append(types.CodeAction(fix.title, _FIX, [shown], edit=edit))
+        return actions
+
+    async def answer(function: Answer, params: Any) -> Any:
+        document = documents.get(params.text_document.uri)
+
+        def respond() -> Any:
+            if document is not documents.get(params.text_document.uri):
+                raise JsonRpcException("the file has changed", types.LSPErrorCodes.ContentModified)
+            return function(document, params) if document else None
+
+        try:
+            return await asyncio.wrap_future(reader.submit(respond))
+        except FuzzyError as error:
+            message = error.diagnostics[0].message
+            raise JsonRpcException(message, types.LSPErrorCodes.RequestFailed) from None
+
     for method, function, options in REQUESTS:
-        server.feature(method, options)(partial(session.answer, function))
+        server.feature(method, options)(partial(answer, function))
     try:
         server.start_io()
     finally:
-        session.stop()
-    return session.shut_down
+        checker.stop()
+    return shut_down.is_set()
 
 
 def _to_editor(document: Document, finding: Diagnostic) -> types.Diagnostic:
@@ -144,23 +138,3 @@ def _to_editor(document: Document, finding: Diagnostic) -> types.Diagnostic:
         source="fuzzylang",
         related_information=related or None,
     )
-
-
-def _quick_fixes(
-    document: Document, findings: Sequence[Diagnostic], where: types.Range
-) -> list[types.CodeAction]:
-    """The fixes of the findings on these lines."""
-    actions = []
-    for finding in findings:
-        span = finding.span or _TOP
-        if span.line <= where.end.line + 1 and where.start.line + 1 <= span.end_line:
-            actions += [
-                types.CodeAction(
-                    fix.title,
-                    types.CodeActionKind.QuickFix,
-                    [_to_editor(document, finding)],
-                    edit=document.workspace_edit(*fix.edits),
-                )
-                for fix in finding.fixes
-            ]
-    return actions

@@ -7,7 +7,7 @@ from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
 from fuzzylang.cli.commands import lsp
-from fuzzylang.lsp import worker
+from fuzzylang.lsp import checker
 from fuzzylang.model import SHAPES, Source
 from fuzzylang.model.expressions import FUNCTIONS
 from fuzzylang.syntax import parse
@@ -362,16 +362,16 @@ def test_the_server_ends_when_the_editor_has_gone():
 
 
 def test_the_gravest_of_too_many_findings_are_kept(monkeypatch):
-    monkeypatch.setattr(worker, "MAX_FINDINGS", 1)
-    first, last = worker.check(Source("a", VARIABLES + HOT))
+    monkeypatch.setattr(checker, "MAX_FINDINGS", 1)
+    first, last = checker.findings(Source("a", VARIABLES + HOT))
     assert first.code == "gap"
     assert "more findings" in last.message
 
 
 def test_a_long_list_of_partners_is_cut_short():
     rules = "".join(f"always fan is on cf 0.{digit}\n" for digit in range(1, 10))
-    found = worker.check(Source("a", f"{VARIABLES}{rules}always fan is off"))
-    assert max(len(finding.related) for finding in found) == worker.MAX_RELATED + 1
+    found = checker.findings(Source("a", f"{VARIABLES}{rules}always fan is off"))
+    assert max(len(finding.related) for finding in found) == checker.MAX_RELATED + 1
 
 
 def test_the_missing_extra_is_named(cli, monkeypatch):
