@@ -1,10 +1,9 @@
 """Clauses: the largest parts of a condition that are about one variable each."""
 
-from collections.abc import Iterator
+from dataclasses import dataclass
 from itertools import pairwise
 
 from fuzzylang import model as m
-from fuzzylang.engine.explanation import Need
 from fuzzylang.model.terms import knots_within
 from fuzzylang.semantics.ranges import boundary
 from fuzzylang.syntax import print_condition
@@ -12,13 +11,21 @@ from fuzzylang.syntax import print_condition
 _PROBES_BETWEEN_KNOTS = 8
 
 
-def only_variable(condition: m.Condition) -> str | None:
-    names = {proposition.variable for proposition in condition.propositions()}
-    return names.pop() if len(names) == 1 else None
+@dataclass(frozen=True)
+class Need:
+    """What a variable must be for a clause to hold."""
+
+    input: str
+    relation: str
+    value: float
+
+
+def is_clause(condition: m.Condition) -> bool:
+    return len(condition.variables) == 1
 
 
 def clauses_of(condition: m.Condition | None) -> list[m.Condition]:
-    if condition is None or only_variable(condition):
+    if condition is None or is_clause(condition):
         return [condition] if condition else []
     return list(dict.fromkeys(each for part in condition.children for each in clauses_of(part)))
 
@@ -31,7 +38,7 @@ def clause_texts(clause: m.Condition) -> tuple[str, str]:
 
 def edges_of(system: m.System, clause: m.Condition, inference: m.Inference) -> list[Need] | None:
     """Where it starts or stops holding along its variable; None if it is not about a number."""
-    name, chains = next(clause.propositions()).variable, system.chains
+    (name,), chains = clause.variables, system.chains
     if name in chains.by_activation or (variable := chains.by_value[name]).nominal:
         return None
     terms = [variable.term(each.term) for each in clause.propositions()]
@@ -44,8 +51,10 @@ def edges_of(system: m.System, clause: m.Condition, inference: m.Inference) -> l
     low, high = variable.bounds
     beyond = high - low if system.outside(variable) is m.Outside.EXTEND else 0.0
     knots = knots_within(terms, (low - beyond, high + beyond))
+    shares = [k / _PROBES_BETWEEN_KNOTS for k in range(_PROBES_BETWEEN_KNOTS)]
+    probes = [a + (b - a) * share for a, b in pairwise(knots) for share in shares]
     found = []
-    for (a, at_a), (b, at_b) in pairwise((x, holds(x)) for x in _probes(knots)):
+    for (a, at_a), (b, at_b) in pairwise((x, holds(x)) for x in [*probes, knots[-1]]):
         if at_a != at_b:
             inside = boundary(holds, a, b) if at_a else boundary(holds, b, a)
             knot = min(knots, key=lambda x: abs(x - inside))
@@ -53,9 +62,3 @@ def edges_of(system: m.System, clause: m.Condition, inference: m.Inference) -> l
             strict = "<" if at_a else ">"
             found.append(Need(name, f"{strict}=" if holds(edge) else strict, edge))
     return found
-
-
-def _probes(knots: list[float]) -> Iterator[float]:
-    for a, b in pairwise(knots):
-        yield from (a + (b - a) * k / _PROBES_BETWEEN_KNOTS for k in range(_PROBES_BETWEEN_KNOTS))
-    yield knots[-1]

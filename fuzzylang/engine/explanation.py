@@ -1,27 +1,32 @@
-"""An explanation of one row's results: its records, its JSON and its text."""
+"""Why a model gives its answer for one row: as records, as JSON and as text."""
 
+import math
 from collections.abc import Iterator, Mapping
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from enum import StrEnum
+from functools import cache
 from typing import Any
 
+import numpy as np
+
+from fuzzylang import model as m
 from fuzzylang.base.text import listing, plural
-from fuzzylang.engine.wording import (
-    CrispValue,
-    RulePlace,
-    as_text,
-    contributor_text,
-    degree_text,
-    indented,
-    result_text,
-)
-from fuzzylang.semantics.rules import Chaining
-from fuzzylang.syntax import print_name
+from fuzzylang.engine import votes
+from fuzzylang.engine.clauses import Need, edges_of, is_clause
+from fuzzylang.engine.evaluation import Evaluate, encoded
+from fuzzylang.engine.trace import Trace
+from fuzzylang.engine.wording import CrispValue, as_result, as_text, indented, place_of, result_text
+from fuzzylang.semantics.floats import FLOATS
+from fuzzylang.semantics.rules import Chaining, in_conjunction, in_disjunction
+from fuzzylang.syntax import print_condition, print_name, print_rule
 from fuzzylang.syntax.print_parts import print_value
 
 LISTED_RULES = 10
 
+_NEAREST_RULES = 3
 _BAR = 20
+_NOT_IN_JSON = {"place", "distance", "decimals"}
+_IN_JSON_IF_SET = {"cell", "hedged", "tally", "internal", "passed"}
 
 
 class InputStatus(StrEnum):
@@ -53,37 +58,42 @@ class Reading:
     status: InputStatus
     memberships: Mapping[str, float]
 
-    def as_json(self) -> dict[str, Any]:
-        return asdict(self) | {"status": self.status.value}
+
+@dataclass(frozen=True)
+class PassedReading(Reading):
+    chaining: Chaining
 
 
 @dataclass(frozen=True)
-class Need:
-    """What a variable must be for a condition to start holding."""
-
-    input: str
-    relation: str
-    value: float
-
-
-@dataclass(frozen=True)
-class Hindrance:
+class Limit:
     """A condition that holds a rule down."""
 
     condition: str
     truth: float
-    needs: Need | None = None
+
+
+@dataclass(frozen=True)
+class Obstacle(Limit):
+    """One that keeps it silent.
+
+    `distance` is the way to what it `needs`, as a share of the input's range. It is 1 where there
+    is no such measure.
+    """
+
+    distance: float
+    needs: Need | None
 
 
 @dataclass(frozen=True)
 class CitedRule:
-    place: RulePlace
+    """Only a table's rule has a `cell`. `place` has the line and the cell in words."""
+
+    index: int
+    line: int | None
+    cell: Mapping[str, str] | None
+    place: str
     name: str | None
     text: str
-
-    def as_json(self) -> dict[str, Any]:
-        others = {key: value for key, value in asdict(self).items() if key != "place"}
-        return self.place.as_json() | others
 
 
 @dataclass(frozen=True)
@@ -91,55 +101,16 @@ class FiringRule(CitedRule):
     """`hedged` has the conclusion's words if it has hedges."""
 
     strength: float
-    limit: Hindrance | None
+    limit: Limit | None
     term: str
     negated: bool
     term_value: CrispValue
     hedged: str | None
 
-    def as_json(self) -> dict[str, Any]:
-        found = super().as_json()
-        if self.limit:
-            del found["limit"]["needs"]
-        if not self.hedged:
-            del found["hedged"]
-        return found
-
 
 @dataclass(frozen=True)
 class SilentRule(CitedRule):
-    held_back_by: list[Hindrance]
-
-
-@dataclass(frozen=True)
-class Contribution:
-    """What some `inputs` add to a result by not being `usual`, and the condition that does most."""
-
-    inputs: list[str]
-    amount: float
-    condition: str | None
-    usual: CrispValue
-
-
-@dataclass(frozen=True)
-class Tally:
-    """Of votes that add up: the condition that decides, each label's score, and the sum.
-
-    The `baseline` and the `contributions`, largest first, add up to the output's number, or to the
-    `measure` of the `label` against the `rival`. They are shown with so many `decimals`.
-    """
-
-    why: str
-    scores: Mapping[str, float]
-    label: str | None
-    rival: str | None
-    measure: str | None
-    baseline: float
-    contributions: list[Contribution]
-    decimals: int
-
-    def as_json(self) -> dict[str, Any]:
-        return {key: value for key, value in asdict(self).items() if key != "decimals"}
+    held_back_by: list[Obstacle]
 
 
 @dataclass(frozen=True)
@@ -148,29 +119,12 @@ class OutputExplanation:
 
     value: CrispValue
     status: OutputStatus
-    missing: tuple[str, ...]
-    rules: tuple[FiringRule, ...]
-    nearest: tuple[SilentRule, ...]
-    tally: Tally | None
+    missing: list[str]
+    rules: list[FiringRule]
+    nearest: list[SilentRule]
+    tally: votes.Tally | None
     internal: bool
-    chaining: Chaining
-    passed: Reading | None
-
-    def as_json(self) -> dict[str, Any]:
-        found: dict[str, Any] = {
-            "value": self.value,
-            "status": self.status.value,
-            "missing": list(self.missing),
-            "rules": [rule.as_json() for rule in self.rules],
-            "nearest": [rule.as_json() for rule in self.nearest],
-        }
-        if self.tally:
-            found |= self.tally.as_json()
-        if self.internal:
-            found["internal"] = True
-        if self.passed:
-            found["passed"] = {"chaining": self.chaining.value} | self.passed.as_json()
-        return found
+    passed: PassedReading | None
 
 
 @dataclass(frozen=True)
@@ -182,10 +136,193 @@ class Explanation:
 
     def as_json(self) -> dict[str, Any]:
         """Only dicts, lists, text, finite numbers and None."""
-        return {
-            "inputs": {name: each.as_json() for name, each in self.inputs.items()},
-            "outputs": {name: each.as_json() for name, each in self.outputs.items()},
+        return asdict(self, dict_factory=_json_object)
+
+
+def _json_object(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+    """A tally's fields stand among those of its output."""
+    found = {}
+    for key, value in fields:
+        if key in _NOT_IN_JSON or (key in _IN_JSON_IF_SET and not value):
+            continue
+        plain = value.value if isinstance(value, StrEnum) else value
+        found |= plain if key == "tally" else {key: plain}
+    return found
+
+
+def explanation_of(system: m.System, evaluate: Evaluate, values: Mapping[str, Any]) -> Explanation:
+    """Each input's memberships, and each output with the rules behind it."""
+    if absent := [variable.name for variable in system.inputs if variable.name not in values]:
+        raise ValueError(f"no value is given for input {absent[0]!r}")
+    row = {v.name: np.fromiter([values[v.name]], object) for v in system.inputs}
+    trace = Trace(system, [*system.inputs, *system.outputs], row, evaluate)
+    inputs = {}
+    for variable in system.inputs:
+        given, x = values[variable.name], encoded(variable, row[variable.name]).item()
+        inputs[variable.name] = reading = _reading(trace, variable, x)
+        if variable.nominal and math.isnan(x) and isinstance(given, str):
+            inputs[variable.name] = replace(reading, value=str(given))
+    seen, outputs = dict(inputs), {}
+    for output in system.chains.stages:
+        found = outputs[output.name] = _StageAtRow(trace, output, seen).explanation(evaluate)
+        if found.passed:
+            seen[output.name] = found.passed
+    return Explanation(inputs, outputs)
+
+
+def _reading(trace: Trace, variable: m.Input, x: float) -> Reading:
+    """Of a variable that the trace has admitted with this number."""
+
+    def answer(x: float) -> CrispValue:
+        return variable.labels[int(x)] if variable.nominal and not math.isnan(x) else as_result(x)
+
+    used, (low, high) = trace.values[variable.name].item(), variable.number_range
+    if trace.absent[variable.name].item():
+        if variable.default is None:
+            terms = variable.term_index if variable.missing_term else ()
+            memberships = {term: float(term == variable.missing_term) for term in terms}
+            return Reading(answer(x), None, InputStatus.MISSING, memberships)
+        status = InputStatus.DEFAULT
+    elif low <= x <= high:
+        status = InputStatus.OK
+    else:
+        status = InputStatus.EXTENDED if used == x else InputStatus.CLAMPED
+    memberships = {term: variable.membership(term, used, FLOATS) for term in variable.term_index}
+    return Reading(answer(x), answer(used), status, memberships)
+
+
+class _StageAtRow:
+    """`seen` has what its rules see of each input and of each earlier stage."""
+
+    def __init__(self, trace: Trace, output: m.Output, seen: Mapping[str, Reading]) -> None:
+        self._trace, self._system, self._output, self._seen = trace, trace.system, output, seen
+        self._values = {key: np.asarray(x).item() for key, x in trace.values.items()}
+        self._inference = trace.system.inference(output)
+        self._approach = cache(self._way_to)
+
+    def explanation(self, evaluate: Evaluate) -> OutputExplanation:
+        trace, system, output = self._trace, self._system, self._output
+        sources = (source.name for source in system.chains.sources(output))
+        missing = [name for name in sources if (output.name, name) in trace.lacked]
+        value = as_result(trace.evaluation.of(output.name).item())
+        if missing:
+            status = OutputStatus.MISSING if value is None else OutputStatus.SAFE
+        elif trace.evaluation.unfired[output.name].item():
+            status = OutputStatus.UNFIRED if value is None else OutputStatus.DEFAULT
+        else:
+            status = OutputStatus.UNDEFINED if value is None else OutputStatus.FIRED
+        firing = [] if missing else sorted(self._firing(), key=lambda rule: -rule.strength)
+        nearest = [] if missing or firing else self._nearest()
+        has_tally = status is OutputStatus.FIRED and votes.has_contributions(system, output)
+        tally = votes.Votes(trace, output, evaluate).tally() if has_tally else None
+        passed = self._passed(value) if output.name in system.chains.chained else None
+        internal = isinstance(output, m.Internal)
+        return OutputExplanation(value, status, missing, firing, nearest, tally, internal, passed)
+
+    def _passed(self, value: CrispValue) -> PassedReading:
+        trace, output = self._trace, self._output
+        seen = Reading(value, None, InputStatus.OK, {})
+        if variable := self._system.chains.by_value.get(output.name):
+            x = trace.results[output.name] if output.nominal else trace.snapped(output)
+            seen = _reading(trace, variable, x.item())
+        status, degrees = seen.status, seen.memberships
+        if output.name in trace.passed_activations and trace.lacking[output.name].item():
+            status, degrees = InputStatus.MISSING, {}
+        elif output.name in trace.passed_activations:
+            status = InputStatus.OK if seen.used is None else status
+            degrees = {term: trace.degree(output.name, term).item() for term in output.term_index}
+        return PassedReading(seen.value, seen.used, status, degrees, self._inference.chaining)
+
+    def _firing(self) -> Iterator[FiringRule]:
+        for index, conclusion in self._system.conclusions(self._output):
+            rule = self._system.rules[index]
+            if strength := rule.activation(self._degree, self._inference):
+                weak = rule.antecedent if strength < rule.cf else None
+                yield FiringRule(
+                    *self._cited(index),
+                    strength,
+                    Limit(*self._worded(self._limit(weak))) if weak else None,
+                    conclusion.term,
+                    conclusion.negated,
+                    self._term_value(self._output.term(conclusion.term)),
+                    self._output.concluded(conclusion).label if conclusion.hedges else None,
+                )
+
+    def _nearest(self) -> list[SilentRule]:
+        """The silent rules that the least change of the inputs would make fire."""
+        rules = self._system.rules
+        blocked = {
+            index: self._obstacles(antecedent)
+            for index, _ in self._system.conclusions(self._output)
+            if (antecedent := rules[index].antecedent) and rules[index].cf
         }
+        nearest = sorted(blocked, key=lambda index: _distance(blocked[index]))[:_NEAREST_RULES]
+        return [SilentRule(*self._cited(index), blocked[index]) for index in nearest]
+
+    def _degree(self, variable: str, term: str) -> float:
+        return self._seen[variable].memberships[term]
+
+    def _truth(self, condition: m.Condition) -> float:
+        return float(condition.truth(self._degree, self._inference))
+
+    def _worded(self, condition: m.Condition) -> tuple[str, float]:
+        return print_condition(condition), self._truth(condition)
+
+    def _cited(self, index: int) -> tuple[int, Any, Any, str, str | None, str]:
+        rule = self._system.rules[index]
+        line, cell = rule.span and rule.span.line, rule.cell and rule.cell._asdict()
+        return index, line, cell, place_of(self._system, index), rule.name, print_rule(rule)
+
+    def _term_value(self, term: m.Term) -> CrispValue:
+        if isinstance(term.definition, m.Expression):
+            return as_result(term.definition.evaluate(self._values))
+        if self._system.spikes_are_singletons(self._output):
+            return term.over(self._output.domain).mass.centroid
+        return term.constant
+
+    def _limit(self, condition: m.Condition) -> m.Condition:
+        """The part that holds a condition down: an `and`'s weakest, within an `or`'s strongest."""
+        if is_clause(condition) or not isinstance(condition, m.Group):
+            return condition
+        pairs = zip(condition.importances, map(self._truth, condition.operands), strict=True)
+        if isinstance(condition, m.Or):
+            pulls = [in_disjunction(FLOATS, mu, v) for v, mu in pairs]
+        elif self._inference.conjunction is m.Norm.MEAN:
+            pulls = [v * (1 - mu) for v, mu in pairs]
+        else:
+            pulls = [-in_conjunction(FLOATS, mu, v) for v, mu in pairs]
+        limit = self._limit(condition.operands[pulls.index(max(pulls))])
+        # A part that holds fully is kept down by its weight, which only the group shows.
+        return limit if self._truth(limit) < 1 else condition
+
+    def _obstacles(self, condition: m.Condition) -> list[Obstacle]:
+        if is_clause(condition):
+            return [self._approach(condition)]
+        if isinstance(condition, m.Hedged):
+            return self._obstacles(condition.operand)
+        if not isinstance(condition, m.Group):
+            return [Obstacle(*self._worded(condition), 1.0, None)]
+        if isinstance(condition, m.Or) or self._inference.conjunction is m.Norm.MEAN:
+            return min(map(self._obstacles, condition.operands), key=_distance)
+        pairs = zip(condition.operands, condition.importances, strict=True)
+        false = [operand for operand, v in pairs if v == 1 and not self._truth(operand)]
+        # Under some norms, operands that all hold a little still give 0.
+        found = [obstacle for operand in false for obstacle in self._obstacles(operand)]
+        return found or [Obstacle(*self._worded(self._limit(condition)), 0.0, None)]
+
+    def _way_to(self, clause: m.Condition) -> Obstacle:
+        (name,), edges = clause.variables, edges_of(self._system, clause, self._inference)
+        if edges is None or math.isnan(here := self._values[name]):
+            return Obstacle(*self._worded(clause), 1.0, None)
+        ahead = (x for x in edges if (x.value >= here if ">" in x.relation else x.value <= here))
+        needs = min(ahead, key=lambda edge: abs(edge.value - here), default=None)
+        low, high = self._system.variables[name].bounds
+        distance = abs(needs.value - here) / (high - low) if needs else math.inf
+        return Obstacle(*self._worded(clause), distance, needs)
+
+
+def _distance(obstacles: list[Obstacle]) -> tuple[float, int]:
+    return sum(each.distance for each in obstacles), len(obstacles)
 
 
 def explanation_text(explanation: Explanation, most: int | None = LISTED_RULES) -> str:
@@ -201,7 +338,7 @@ def explanation_text(explanation: Explanation, most: int | None = LISTED_RULES) 
             lines += indented(_tally_lines(output.tally, output.value))
         lines += indented(cause_lines(output, most))
         if output.passed:
-            lines += indented(_passed_lines(output.passed, output.chaining))
+            lines += indented(_passed_lines(output.passed))
     return as_text(lines)
 
 
@@ -238,17 +375,17 @@ def cause_lines(output: OutputExplanation, most: int | None) -> Iterator[str]:
         yield f"and {plural(len(weaker), 'more rule')} of at most {degree_text(weaker[0].strength)}"
     for silent in output.nearest[:most]:
         yield f"nearly {silent.place}: {silent.text}"
-        for hindrance in silent.held_back_by:
-            text = f"       held back by `{hindrance.condition}`"
-            if hindrance.truth:
-                text += f" at {degree_text(hindrance.truth)}"
-            elif needs := hindrance.needs:
+        for obstacle in silent.held_back_by:
+            text = f"       held back by `{obstacle.condition}`"
+            if obstacle.truth:
+                text += f" at {degree_text(obstacle.truth)}"
+            elif needs := obstacle.needs:
                 bound = f"{needs.relation} {result_text(needs.value)}"
                 text += f", which needs {print_name(needs.input)} {bound}"
             yield text
 
 
-def _tally_lines(tally: Tally, result: CrispValue) -> Iterator[str]:
+def _tally_lines(tally: votes.Tally, result: CrispValue) -> Iterator[str]:
     if scores := sorted(tally.scores.items(), key=lambda pair: -pair[1]):
         listed = (f"{print_name(label)} {degree_text(x)}" for label, x in scores[:LISTED_RULES])
         yield f"scores: {', '.join(listed)}"
@@ -256,7 +393,7 @@ def _tally_lines(tally: Tally, result: CrispValue) -> Iterator[str]:
     yield f"why, for {loser}: {tally.why}" if loser else f"why: {tally.why}"
     rows = []
     for each in tally.contributions:
-        text = contributor_text(each.inputs)
+        text = votes.contributor_text(each.inputs)
         if each.condition:
             text = f"{text}: {each.condition}" if each.inputs[1:] else each.condition
         usual = "" if each.usual is None else f" (usual: {result_text(each.usual)})"
@@ -287,12 +424,11 @@ def _input_line(name: str, reading: Reading) -> str:
     return head
 
 
-def _passed_lines(passed: Reading, chaining: Chaining) -> Iterator[str]:
-    """What later rules see of an output."""
+def _passed_lines(passed: PassedReading) -> Iterator[str]:
     clamped = f" clamped to {result_text(passed.used)}"
     if passed.status is InputStatus.MISSING:
         yield "later rules count it as missing"
-    elif chaining is Chaining.ACTIVATION:
+    elif passed.chaining is Chaining.ACTIVATION:
         formulas = f", and formulas its value{clamped}"
         is_clamped = passed.status is InputStatus.CLAMPED
         yield f"later rules see its activations{formulas if is_clamped else ''}:"
@@ -311,3 +447,10 @@ def _membership_lines(reading: Reading) -> Iterator[str]:
     width = max(map(len, degrees), default=0)
     for term, degree in degrees.items():
         yield f"{term:<{width}}  {degree_text(degree):<5}  {'#' * round(degree * _BAR)}"
+
+
+def degree_text(degree: float) -> str:
+    """A degree that is not exactly 0 or 1 never looks so."""
+    if 0 < degree < 0.001:
+        return f"{degree:.0e}"
+    return f"{0.999 if 0.999 < degree < 1 else degree:.3f}"

@@ -10,8 +10,7 @@ from numpy.typing import NDArray
 from fuzzylang.compiler.targets.python import generate
 from fuzzylang.compiler.targets.python.runtime import Floats, rows
 from fuzzylang.engine.evaluation import ByTerm, Evaluation, decoded
-from fuzzylang.engine.explaining import explanation_of
-from fuzzylang.engine.explanation import Explanation
+from fuzzylang.engine.explanation import Explanation, explanation_of
 from fuzzylang.engine.trace import Trace
 from fuzzylang.model import Internal, Output, System
 

@@ -1,7 +1,7 @@
 """Why each row of a table gets its results: the strongest rule or vote, and what is amiss."""
 
+from collections import defaultdict
 from collections.abc import Mapping
-from dataclasses import dataclass, field
 from enum import StrEnum
 from functools import lru_cache
 from typing import Any
@@ -62,33 +62,29 @@ class Reasons:
     """The reasons for one output. Those of votes have further parts, about the inputs."""
 
     def __init__(self, system: m.System, output: m.Output, evaluate: Evaluate) -> None:
-        self._system, self._output = system, output
+        self._system, self._output, self._evaluate = system, output, evaluate
         self.parts = ["rule", "strength", "status"]
-        self._search: Votes | StrongestRules
         if has_contributions(system, output):
-            self._search = Votes(system, output, evaluate)
             self.parts += ["why", "contributions", *(["rival"] if output.labels[2:] else [])]
-        else:
-            self._search = StrongestRules(system, output)
         names = (rule.name or place_of(system, index) for index, rule in enumerate(system.rules))
-        self._names = np.array([*names, None], object)
+        self._names, self._tree = np.array([*names, None], object), RuleTree.of(system, output)
 
     def columns(
         self, table: Mapping[str, Column], evaluation: Evaluation, trace: Trace
     ) -> list[Column]:
         """A column for each of its `parts`."""
-        rules, strengths = self._search.find(trace)
-        found = [self._names[rules], strengths, self._status(table, evaluation, trace.count)]
-        if isinstance(self._search, Votes):
-            output, breakdown = self._output, self._search.breakdown(trace)
-            texts = [breakdown.why(), breakdown.texts()]
-            if "rival" in self.parts:
-                texts.append(np.array(output.labels, object)[breakdown.rivals])
-            silent = evaluation.unfired[output.name] | evaluation.lacking[output.name]
-            if not output.nominal:
-                silent = silent | ~np.isfinite(evaluation.of(output.name))
-            found += (np.where(silent, np.array(None), column) for column in texts)
-        return found
+        output, status = self._output, self._status(table, evaluation, trace.count)
+        if "why" not in self.parts:
+            rules, strengths = self._tree.strongest(trace, output)
+            return [self._names[rules], strengths, status]
+        votes = Votes(trace, output, self._evaluate)
+        (rules, strengths), texts = votes.strongest(), [votes.why(), votes.texts()]
+        if "rival" in self.parts:
+            texts.append(np.array(output.labels, object)[votes.rivals])
+        silent = evaluation.unfired[output.name] | evaluation.lacking[output.name]
+        if not output.nominal:
+            silent = silent | ~np.isfinite(evaluation.of(output.name))
+        return [self._names[rules], strengths, status, *np.where(silent, np.array(None), texts)]
 
     def _status(self, table: Mapping[str, Column], evaluation: Evaluation, rows: int) -> Column:
         system, output = self._system, self._output
@@ -106,72 +102,62 @@ class Reasons:
         return status
 
 
-@dataclass
-class _OperandTree:
-    """The rules whose conditions start with the same operands. `ends` have no further ones."""
+class RuleTree:
+    """Rules by the operands that their conditions start with, each with its importance.
 
-    children: dict[int, "_OperandTree"] = field(default_factory=dict)
-    ends: list[int] = field(default_factory=list)
-    highest_cf: float = 0.0
-
-
-class StrongestRules:
-    """Finds an output's strongest rule in each row, without firing every rule in every row.
-
-    The first in the file wins a tie, as it is first in an explanation.
+    `ends` are the indices of those that have no further operand.
     """
 
-    def __init__(self, system: m.System, output: m.Output) -> None:
-        self._system, self._output, self._inference = system, output, system.inference(output)
-        numbers: dict[tuple[m.Condition, float], int] = {}
-        self._root = _OperandTree()
-        for index in dict.fromkeys(index for index, _ in system.conclusions(output)):
-            rule, node = system.rules[index], self._root
-            for operand in operands_of_and(rule.antecedent, self._inference):
-                node = node.children.setdefault(
-                    numbers.setdefault(operand, len(numbers)), _OperandTree()
-                )
+    def __init__(self) -> None:
+        self.children: dict[tuple[m.Condition, float], RuleTree] = defaultdict(RuleTree)
+        self.ends: list[int] = []
+        self.highest_cf = 0.0
+
+    @classmethod
+    def of(cls, system: m.System, output: m.Output) -> "RuleTree":
+        root, inference = cls(), system.inference(output)
+        for index, _ in system.conclusions(output):
+            rule, node = system.rules[index], root
+            for operand in operands_of_and(rule.antecedent, inference):
+                node = node.children[operand]
                 node.highest_cf = max(node.highest_cf, rule.cf)
             node.ends.append(index)
-        self._operands = list(numbers)
+        return root
 
-    def find(self, trace: Trace) -> tuple[Indices, Floats]:
-        """For each row, the rule's index, or `NO_RULE`, and its activation."""
-        rules, norm = self._system.rules, self._inference.conjunction
+    def strongest(self, trace: Trace, output: m.Output) -> tuple[Indices, Floats]:
+        """For each row, the index of the strongest rule, or `NO_RULE`, and its activation.
+
+        A further operand never raises a truth, so a row leaves a branch that cannot win. The first
+        in the file wins a tie, as it is first in an explanation.
+        """
+        rules, inference = trace.system.rules, trace.system.inference(output)
         found, strengths = np.full(trace.count, NO_RULE), np.zeros(trace.count)
+        both = inference.conjunction.formula
 
         @lru_cache(_KEPT_TRUTHS)
-        def truth(operand: int) -> Floats:
-            condition, importance = self._operands[operand]
-            whole = condition.truth(trace.degree, self._inference, ARRAYS)
+        def truth(condition: m.Condition, importance: float) -> Floats:
+            whole = condition.truth(trace.degree, inference, ARRAYS)
             return np.broadcast_to(in_conjunction(ARRAYS, whole, importance), trace.count)
 
-        def offer(index: int, rows: Indices, truths: Floats) -> None:
-            activation, best = rules[index].cf * truths, strengths[rows]
-            wins = activation > best
-            if not wins.all():
-                wins |= (activation == best) & (index < found[rows])
-                rows, activation = rows[wins], activation[wins]
-            found[rows], strengths[rows] = index, activation
-
         def search(rows: Indices) -> None:
-            """A further operand never raises a truth, so a row leaves a branch that cannot win."""
-            pending: list[tuple[_OperandTree, Indices, Floats | None]] = [(self._root, rows, None)]
+            pending = [(self, rows, np.ones(len(rows)))]
             while pending:
                 node, rows, before = pending.pop()
                 for index in node.ends:
-                    offer(index, rows, np.ones(len(rows)) if before is None else before)
-                best = strengths[rows] if node.children else 0.0
+                    activation, best = rules[index].cf * before, strengths[rows]
+                    wins = (activation > best) | ((activation == best) & (index < found[rows]))
+                    found[rows[wins]], strengths[rows[wins]] = index, activation[wins]
+                best = strengths[rows]
                 for operand, child in node.children.items():
-                    truths = truth(operand)[rows]
-                    truths = truths if before is None else norm.formula(ARRAYS)(before, truths)
+                    truths = truth(*operand)[rows]
+                    truths = truths if node is self else both(ARRAYS)(before, truths)
                     (kept,) = (child.highest_cf * truths >= best).nonzero()
                     if len(kept):
                         pending.append((child, rows[kept], truths[kept]))
 
         with np.errstate(all="ignore"):
             for floor in _FLOORS:
-                rows = np.flatnonzero(~trace.lacking[self._output.name] & (found == NO_RULE))
+                rows = np.flatnonzero(~trace.lacking[output.name] & (found == NO_RULE))
                 strengths[rows] = floor
                 search(rows)
         return found, np.where(found == NO_RULE, 0.0, strengths)
@@ -191,7 +177,11 @@ def troubled_rows(
             found[Trouble.DEFAULTED] |= missing
     for output in system.used_stages:
         unfired, lacking = result.unfired[output.name], result.lacking[output.name]
-        in_vain = _fired_in_vain(system, evaluate, output, table, unfired)
+        in_vain = np.zeros_like(unfired)
+        if unfired.any():
+            own = {name: np.broadcast_to(x, unfired.shape)[unfired] for name, x in table.items()}
+            trace = Trace(system, [output], own, evaluate)
+            in_vain[unfired] = RuleTree.of(system, output).strongest(trace, output)[0] != NO_RULE
         found[Trouble.UNFIRED] |= unfired & ~in_vain
         found[Trouble.FIRED_IN_VAIN] |= in_vain
         if system.inference(output).missing is m.Missing.DEFAULT:
@@ -202,20 +192,4 @@ def troubled_rows(
             outside = (results < low - margin) | (results > high + margin)
             # A default may lie anywhere.
             found[Trouble.OVERSHOOTING] |= outside & ~unfired & ~lacking
-    return found
-
-
-def _fired_in_vain(
-    system: m.System,
-    evaluate: Evaluate,
-    output: m.Output,
-    table: Mapping[str, Column],
-    unfired: Mask,
-) -> Mask:
-    """Those of an output's `unfired` rows in which a rule does fire, but gives it no value."""
-    found = np.zeros_like(unfired)
-    if unfired.any():
-        rows = {name: np.broadcast_to(x, unfired.shape)[unfired] for name, x in table.items()}
-        trace = Trace(system, [output], rows, evaluate)
-        found[unfired] = StrongestRules(system, output).find(trace)[0] != NO_RULE
     return found

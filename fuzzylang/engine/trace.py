@@ -41,7 +41,8 @@ class Trace(StageEvaluator):
         self.shape, self.count = given.shape, given.count
         self._columns = {v.name: x.ravel() for v, x in zip(read, given.given, strict=True)}
         self.lacking = {name: np.zeros(self.count, bool) for name in self.lacking}
-        self._lacked: set[tuple[str, str]] = set()
+        self.lacked: set[tuple[str, str]] = set()
+        """The name of a stage, and of an input or a stage that it reads and lacks in some row."""
         with np.errstate(all="ignore"):
             for variable in read:
                 self.admit(variable, encoded(variable, self._columns[variable.name]))
@@ -68,12 +69,7 @@ class Trace(StageEvaluator):
     def deprive(self, reader: m.Output, source: str, test: Mask) -> None:
         super().deprive(reader, source, test)
         if test.any():
-            self._lacked.add((reader.name, source))
-
-    def lacks(self, output: m.Output) -> tuple[str, ...]:
-        """The inputs and stages that the output reads, and lacks in some row."""
-        names = (source.name for source in self.system.chains.sources(output))
-        return tuple(name for name in names if (output.name, name) in self._lacked)
+            self.lacked.add((reader.name, source))
 
     def degree(self, name: str, term: str) -> Floats:
         with np.errstate(all="ignore"):

@@ -1,13 +1,12 @@
-"""Results, degrees and rules as text."""
+"""Results and rules as text."""
 
 import math
-from collections.abc import Iterable, Sequence
-from typing import Any, NamedTuple
+from collections.abc import Iterable
+from typing import Any
 
 from fuzzylang.base.diagnostics import printable
-from fuzzylang.base.text import listing, show
+from fuzzylang.base.text import show
 from fuzzylang.model import System
-from fuzzylang.model.rules import Cell
 from fuzzylang.syntax import print_name
 
 CrispValue = float | str | None
@@ -32,47 +31,11 @@ def result_text(value: CrispValue, *others: CrispValue) -> str:
     return show(value)
 
 
-def degree_text(degree: float) -> str:
-    """A degree that is not exactly 0 or 1 never looks so."""
-    if 0 < degree < 0.001:
-        return f"{degree:.0e}"
-    return f"{0.999 if 0.999 < degree < 1 else degree:.3f}"
-
-
-def contributor_text(names: Sequence[str]) -> str:
-    """Whom a contribution is from. That of no input comes from clamping the result."""
-    if len(names) > 1:
-        return f"{listing(list(map(print_name, names)))} together"
-    return print_name(names[0]) if names else "clamping to the range"
-
-
-class RulePlace(NamedTuple):
-    """Where a rule stands. Only a table's rule has a `cell`."""
-
-    rule: int
-    line: int | None
-    cell: Cell | None
-
-    @classmethod
-    def of(cls, system: System, index: int) -> "RulePlace":
-        rule = system.rules[index]
-        return cls(index, rule.span.line if rule.span else None, rule.cell)
-
-    def as_json(self) -> dict[str, Any]:
-        place = {"index": self.rule, "line": self.line}
-        return place | {"cell": self.cell._asdict()} if self.cell else place
-
-    def __str__(self) -> str:
-        """Such as `line 9`, or `line 9, cell (low, high)`."""
-        place = f"line {self.line}" if self.line else f"rule {self.rule + 1}"
-        if self.cell:
-            return f"{place}, cell ({print_name(self.cell.row)}, {print_name(self.cell.column)})"
-        return place
-
-
 def place_of(system: System, index: int) -> str:
-    """Where a rule of a system stands."""
-    return str(RulePlace.of(system, index))
+    """Where a rule stands, such as `line 9` or `line 9, cell (low, high)`."""
+    rule = system.rules[index]
+    place = f"line {rule.span.line}" if rule.span else f"rule {index + 1}"
+    return f"{place}, cell ({', '.join(map(print_name, rule.cell))})" if rule.cell else place
 
 
 def indented(lines: Iterable[str]) -> list[str]:

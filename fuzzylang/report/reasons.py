@@ -4,7 +4,7 @@ from typing import Any
 
 from fuzzylang import model as m
 from fuzzylang.engine import votes
-from fuzzylang.engine.clauses import clause_texts, edges_of, only_variable
+from fuzzylang.engine.clauses import clause_texts, edges_of, is_clause
 from fuzzylang.model.conditions import operands_of_and
 from fuzzylang.syntax import print_condition
 
@@ -17,7 +17,7 @@ def conditions_within(system: m.System, output: m.Output) -> list[m.Condition]:
 
     def add(condition: m.Condition) -> None:
         found[condition] = None
-        for child in () if only_variable(condition) else condition.children:
+        for child in () if is_clause(condition) else condition.children:
             add(child)
 
     for index, _ in system.conclusions(output):
@@ -43,7 +43,7 @@ def reasons_data(system: m.System, output: m.Output) -> _Data:
         return found | {"importances": importances} if min(importances) < 1 else found
 
     def described(part: m.Condition) -> _Data:
-        if name := only_variable(part):
+        if is_clause(part):
             text, opposite = clause_texts(part)
             edges = None if always_fires else edges_of(system, part, inference)
             needs = None if edges is None else [(edge.relation, edge.value) for edge in edges]
@@ -51,7 +51,7 @@ def reasons_data(system: m.System, output: m.Output) -> _Data:
                 "kind": "clause",
                 "text": text,
                 "opposite": opposite,
-                "name": name,
+                "name": part.variables[0],
                 "edges": needs,
             }
         importances = part.importances if isinstance(part, m.Group) else (1.0,)
@@ -68,17 +68,12 @@ def reasons_data(system: m.System, output: m.Output) -> _Data:
         },
     }
     if votes.has_contributions(system, output):
-        found["contributors"] = list(votes.contributors(system, output).items())
-        found |= {
-            "subject": votes.label_read(system, output),
-            "worth": votes.worth_of_level(inference),
-            "measure": votes.measure_of(inference),
-            "decimals": votes.decimals_of(output),
-        }
+        ballot = votes.Ballot(system, output)
+        found |= vars(ballot) | {"contributors": list(ballot.sharers.items())}
     return found
 
 
 def _operands(condition: m.Condition | None) -> list[tuple[m.Condition, float]]:
-    if isinstance(condition, m.And) and not only_variable(condition):
+    if isinstance(condition, m.And) and not is_clause(condition):
         return list(zip(condition.operands, condition.importances, strict=True))
     return [(condition, 1.0)] if condition else []

@@ -10,7 +10,7 @@ from hypothesis import given, settings, strategies as st
 
 import fuzzylang
 from fuzzylang.engine import trace_of
-from fuzzylang.engine.reasons import StrongestRules
+from fuzzylang.engine.reasons import RuleTree
 from fuzzylang.engine.trace import NO_RULE
 from tests import reference, strategies
 from tests.benchmarks.rule_bases import cnf, gaussians, table, triangles
@@ -22,7 +22,7 @@ from tests.samples import FAN
 def assert_strongest_is_first_of_all(system, columns):
     for output in system.outputs:
         trace = trace_of(system, [output], columns)
-        rules, strengths = StrongestRules(system, output).find(trace)
+        rules, strengths = RuleTree.of(system, output).strongest(trace, output)
         every = {NO_RULE: np.zeros(trace.count)} | dict(trace.activations(output))
         levels = np.array(list(every.values()))
         assert strengths.tolist() == levels.max(axis=0).tolist()

@@ -1,5 +1,5 @@
 // The reasons that `fuzzylang explain` gives: what limits a rule, what holds one back, and what each
-// input contributes to votes. engine/explaining.py and engine/votes.py define them.
+// input contributes to votes. engine/explanation.py and engine/votes.py define them.
 const NEAREST_RULES = 3;
 
 const total = (numbers) => numbers.reduce((sum, number) => sum + number, 0);
