@@ -135,28 +135,31 @@ class Model:
 class NativeModel(Model):
     """`source` is the C that it runs. A pickled one is built again where it is unpickled."""
 
+    __slots__ = ("infer_one",)  # Python finds a slot sooner than an attribute that hides a method
+
     def __init__(
         self, system: System, threads: int | None = None, source: "NativeSource | None" = None
     ) -> None:
         from fuzzylang.compiler.targets.c.native import native_source
-        from fuzzylang.engine.native import library_of
+        from fuzzylang.engine.native import available_threads, library_of
 
         self.system, self.threads = system, threads
+        self._most_threads = threads or available_threads()
         self._source = source or native_source(system)
         self.source = self._source.text
         self._library = library_of(system, self._source)
         self._inputs = self._library.inputs
-        vars(self)["infer_one"] = self._library.infer_one_for(self)
+        self.infer_one = self._library.infer_one_for(self)  # type: ignore[method-assign]
 
     def infer(self, table: Any = None, /, **columns: Any) -> dict[str, NDArray[Any]]:
         outputs, given = self.system.results, rows.Rows(self._inputs, table, columns)
-        found = self._library.infer(given, len(outputs), 0, self.threads)
+        found = self._library.infer(given, len(outputs), 0, self._most_threads)
         return {y.name: decoded(y, values) for y, values in zip(outputs, found, strict=True)}
 
     def _scores(self, table: Any, columns: dict[str, Any]) -> ByTerm:
         outputs = [output for output in self.system.results if output.nominal]
         given, count = rows.Rows(self._inputs, table, columns), sum(len(y.labels) for y in outputs)
-        found = iter(self._scoring_library.infer(given, count, 0, self.threads))
+        found = iter(self._scoring_library.infer(given, count, 0, self._most_threads))
         return {output.name: {label: next(found) for label in output.labels} for output in outputs}
 
     @cached_property
@@ -169,7 +172,7 @@ class NativeModel(Model):
 
     def _with_status(self, given: rows.Rows) -> list[NDArray[Any]]:
         results, outputs = self.system.results, len(self.system.outputs)
-        found = self._library.infer(given, outputs, 2 + 2 * outputs, self.threads)
+        found = self._library.infer(given, outputs, 2 + 2 * outputs, self._most_threads)
         values = [decoded(*pair) for pair in zip(results, found, strict=False)]
         return [*values, *found[outputs:], *found[len(results) : outputs]]
 

@@ -85,9 +85,7 @@ class Library:
         method: Callable[..., tuple[Any, ...]] = _new_function(self._infer_one, model, None)
         return method
 
-    def infer(
-        self, given: rows.Rows, numbers: int, masks: int, threads: int | None
-    ) -> list[NDArray[Any]]:
+    def infer(self, given: rows.Rows, numbers: int, masks: int, threads: int) -> list[NDArray[Any]]:
         """So many columns of numbers, the results' first, and then so many masks."""
         found: list[NDArray[Any]] = [np.empty(given.count) for _ in range(numbers)]
         found += [np.empty(given.count, bool) for _ in range(masks)]
@@ -97,14 +95,11 @@ class Library:
                 rows.as_indices(codes, part) if variable.labels else rows.as_numbers(variable, part)
                 for variable, codes, part in zip(self.inputs, self.codes, parts, strict=True)
             ]
-            self._run(count, threads, *inputs, *[column[start:] for column in found])
+            worthwhile = int(count * self.nanoseconds / _THREAD_NANOSECONDS / 2)
+            counts = array("q", (count, self.turn, max(min(threads, worthwhile) - 1, 0)))
+            self.infer_batch(counts, *inputs, *[column[start:] for column in found])
             start += count
         return [column.reshape(given.shape) for column in found]
-
-    def _run(self, count: int, most_threads: int | None, *columns: NDArray[Any]) -> None:
-        worthwhile = int(count * self.nanoseconds / _THREAD_NANOSECONDS / 2)
-        threads = min(most_threads or _available_threads(), worthwhile) if worthwhile > 1 else 1
-        self.infer_batch(array("q", (count, self.turn, threads - 1)), *columns)
 
 
 _libraries: dict[str, Library] = {}
@@ -136,7 +131,7 @@ def _fill(library: ctypes.CDLL, name: str, addresses: Sequence[int]) -> None:
     (ctypes.c_void_p * len(addresses)).in_dll(library, name)[:] = [*addresses]
 
 
-def _available_threads() -> int:
+def available_threads() -> int:
     """The cores that this process may use. Dask and joblib limit their workers by this variable."""
     limit = os.environ.get("OMP_NUM_THREADS", "").partition(",")[0].strip()
     cores = (

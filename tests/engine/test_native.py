@@ -115,9 +115,9 @@ def test_terms_of_few_and_of_many_points(count):
 
 @pytest.mark.parametrize(("limit", "threads", "helpers"), [("1", None, 0), ("1", 3, 2), ("", 1, 0)])
 def test_a_worker_that_limits_threads_gets_one(monkeypatch, limit, threads, helpers):
+    monkeypatch.setenv("OMP_NUM_THREADS", limit)
     model, asked = fuzzylang.compile(fuzzylang.parse(TEXT), "native", threads=threads), []
     monkeypatch.setattr(model._library, "infer_batch", lambda counts, *_: asked.append(counts[2]))
-    monkeypatch.setenv("OMP_NUM_THREADS", limit)
     model.infer(x=np.ones(400_000))
     assert max(asked) == helpers
 

@@ -4,6 +4,7 @@ import hashlib
 import math
 import re
 from collections.abc import Iterator, Mapping, Sequence
+from dataclasses import replace
 from itertools import accumulate, pairwise, product
 from typing import Any, NamedTuple
 
@@ -15,8 +16,8 @@ from fuzzylang.compiler.kernels.integrator import curves_of
 from fuzzylang.compiler.kernels.tables import reciprocal
 from fuzzylang.compiler.lowering import lower
 from fuzzylang.compiler.plan import MISSING, OUT_OF_RANGE, Costs, Mode, Plan, Profile, kernels as k
-from fuzzylang.compiler.plan.operations import Constants, Expr, Op, Type
-from fuzzylang.compiler.plan.steps import Comment, Procedure, Run, Step, walk
+from fuzzylang.compiler.plan.operations import Constants, Expr, Op, Operation, Type, Var
+from fuzzylang.compiler.plan.steps import Assign, Comment, Procedure, Run, Step, mentioned, walk
 from fuzzylang.compiler.targets.c.spelling import CSpelling, library_name
 from fuzzylang.compiler.targets.python.runtime import curves
 from fuzzylang.compiler.targets.spelling import (
@@ -72,6 +73,9 @@ def native_source(system: System, scored: bool = False) -> NativeSource:
     masks = [OUT_OF_RANGE, MISSING, *(x for y in plan.outputs for x in (y.fired, y.missing))]
     inputs = tuple(variable.value for variable in plan.inputs)
     main = Procedure("infer", inputs, [*plan.bodies[0], *plan.scoring], (*numbers, *masks)).pruned()
+    kernels = _Kernels(plan)
+    kernels.define(main.steps)
+    main = replace(main, steps=list(_with_joint_exponentials(main.steps)))
     work: list[Step] = [step for step in main.steps if not isinstance(step, Comment)]
     long = len(work) > _MOST_STEPS
     spell = _VectorSpelling(scope="row->" if long else "")
@@ -80,8 +84,6 @@ def native_source(system: System, scored: bool = False) -> NativeSource:
         bodies = ["\n".join(spell.lines(work[k : k + _STEPS_PER_PART])) for k in starts]
     else:
         bodies = [spell.body(main)]
-    kernels = _Kernels(plan)
-    kernels.define(main.steps)
     names = [(each.name, each.labels) for each in (*system.inputs, *system.results)]
     text = kernels.render(
         "native.c",
@@ -95,6 +97,21 @@ def native_source(system: System, scored: bool = False) -> NativeSource:
         masks=masks,
     )
     return NativeSource(text, kernels.arrays, _nanoseconds(plan, work))
+
+
+def _with_joint_exponentials(steps: Sequence[Step]) -> Iterator[Step]:
+    """Puts each off until one is needed, so that a row that is alone takes many in one vector."""
+    exponents: list[Var] = []
+    for step in [*steps, None]:
+        if exponents and (step is None or not set(mentioned([step])).isdisjoint(exponents)):
+            yield Run(tuple(exponents), "exp", (tuple(exponents),))
+            exponents = []
+        match step:
+            case Assign((Var() as target,), Operation(Op.EXP, (exponent,))):
+                exponents.append(target)
+                yield Assign((target,), exponent)
+            case _ if step is not None:
+                yield step
 
 
 def _nanoseconds(plan: Plan, steps: Sequence[Step]) -> float:
