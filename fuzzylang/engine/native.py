@@ -20,7 +20,7 @@ from fuzzylang.model import System
 _PYTHON_API = """PyFloat_AsDouble PyFloat_FromDouble PyTuple_New PyTuple_GetItem PyTuple_SetItem
 PyDict_GetItemWithError PyObject_Vectorcall PyErr_Occurred PyErr_NoMemory PyErr_Clear Py_IncRef
 Py_DecRef PyObject_GetBuffer PyBuffer_Release PyEval_SaveThread PyEval_RestoreThread
-PyThread_start_new_thread"""
+PyThread_start_new_thread PyThread_allocate_lock PyThread_acquire_lock PyThread_release_lock"""
 _METH_FASTCALL = 0x80
 
 # Values that have to be converted are held for one block, and Ctrl-C gets through between blocks.
@@ -28,6 +28,9 @@ _BLOCK_NUMBERS, _BLOCK_NANOSECONDS = 1 << 20, 2e8
 # Starting a thread costs about as much as this work.
 _THREAD_NANOSECONDS = 100_000
 _TURN_NANOSECONDS = 20_000
+_MOST_HELPERS = 1024
+# Room for each `Helper` of the C source.
+_helpers = (ctypes.c_void_p * 4 * _MOST_HELPERS)()
 
 
 class _MethodDefinition(ctypes.Structure):
@@ -69,7 +72,8 @@ class Library:
         self._objects = [self._convert, *self.codes, None, *labels, None]
         self._arrays = source.arrays
         api = [_address(getattr(ctypes.pythonapi, name)) for name in _PYTHON_API.split()]
-        _fill(library, "python", api + [0 if x is None else id(x) for x in self._objects])
+        objects = [0 if x is None else id(x) for x in self._objects]
+        _fill(library, "python", [*api, ctypes.addressof(_helpers), *objects])
         _fill(library, "arrays", [table.ctypes.data for table in self._arrays])
 
     def _convert(self, *values: Any) -> tuple[float, ...]:
@@ -96,7 +100,7 @@ class Library:
                 for variable, codes, part in zip(self.inputs, self.codes, parts, strict=True)
             ]
             worthwhile = int(count * self.nanoseconds / _THREAD_NANOSECONDS / 2)
-            counts = array("q", (count, self.turn, max(min(threads, worthwhile) - 1, 0)))
+            counts = array("q", (count, self.turn, min(threads, worthwhile, _MOST_HELPERS) - 1))
             self.infer_batch(counts, *inputs, *[column[start:] for column in found])
             start += count
         return [column.reshape(given.shape) for column in found]
@@ -113,14 +117,15 @@ def library_of(system: System, source: NativeSource) -> Library:
         return _libraries[source.text]
 
 
-def _renew_lock() -> None:
-    """A forked child has the lock without the thread that holds it."""
+def _forget_threads() -> None:
+    """A forked child has neither the helpers nor the thread that may hold the lock."""
     global _loading
     _loading = Lock()
+    ctypes.memset(_helpers, 0, ctypes.sizeof(_helpers))
 
 
 if hasattr(os, "register_at_fork"):  # Windows does not fork
-    os.register_at_fork(after_in_child=_renew_lock)
+    os.register_at_fork(after_in_child=_forget_threads)
 
 
 def _address(function: Any) -> int:
