@@ -17,10 +17,10 @@ from fuzzylang.engine.evaluation import declared
 from fuzzylang.model import System
 
 # In the order of the `python` structure in the C source.
-_PYTHON_API = """PyFloat_AsDouble PyFloat_FromDouble PyTuple_New PyTuple_GetItem PyTuple_SetItem
-PyDict_GetItemWithError PyObject_Vectorcall PyErr_Occurred PyErr_NoMemory PyErr_Clear Py_IncRef
-Py_DecRef PyObject_GetBuffer PyBuffer_Release PyEval_SaveThread PyEval_RestoreThread
-PyThread_start_new_thread PyThread_allocate_lock PyThread_acquire_lock PyThread_release_lock"""
+_PYTHON_API = """PyFloat_AsDouble PyFloat_FromDouble PyTuple_New PyDict_GetItemWithError
+PyObject_Vectorcall PyErr_Occurred PyErr_NoMemory PyErr_Clear Py_IncRef Py_DecRef PyObject_GetBuffer
+PyBuffer_Release PyEval_SaveThread PyEval_RestoreThread PyThread_start_new_thread
+PyThread_allocate_lock PyThread_acquire_lock PyThread_release_lock"""
 _METH_FASTCALL = 0x80
 
 # Values that have to be converted are held for one block, and Ctrl-C gets through between blocks.
@@ -69,9 +69,9 @@ class Library:
             b"infer_one", _address(library.infer_one), _METH_FASTCALL, b"The outputs for one row."
         )
         labels = [(None, *output.labels) if output.nominal else None for output in system.results]
-        self._objects = [self._convert, *self.codes, None, *labels, None]
+        self._objects = [float, self._convert, *self.codes, None, *labels, None]
         self._arrays = source.arrays
-        api = [_address(getattr(ctypes.pythonapi, name)) for name in _PYTHON_API.split()]
+        api = [_address(ctypes.pythonapi[name]) for name in _PYTHON_API.split()]
         objects = [0 if x is None else id(x) for x in self._objects]
         _fill(library, "python", [*api, ctypes.addressof(_helpers), *objects])
         _fill(library, "arrays", [table.ctypes.data for table in self._arrays])

@@ -95,6 +95,7 @@ def native_source(system: System, scored: bool = False) -> NativeSource:
         vector=spell,
         numbers=numbers,
         masks=masks,
+        header_sizes={kind.__name__: kind.__basicsize__ for kind in (object, float, tuple)},
     )
     return NativeSource(text, kernels.arrays, _nanoseconds(plan, work))
 
