@@ -9,6 +9,7 @@ import platform
 import shutil
 import subprocess
 import sys
+from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
 from types import SimpleNamespace
@@ -106,6 +107,19 @@ def test_older_processors_agree(monkeypatch, narrower, name):
     assert_agreement(system, rows, fuzzylang.compile(system, "native"))
 
 
+@needs("gcc")
+@pytest.mark.skipif(platform.machine() != "x86_64", reason="the flags are for x86")
+@pytest.mark.parametrize("compiler", ["gcc", "gcc -mno-avx512f"])
+def test_exponentials_are_right_far_into_a_tail(monkeypatch, compiler):
+    monkeypatch.setenv("CC", compiler)
+    text = """settings { defuzzifier = weighted_sum }
+    input x in [0, 50] { near = gaussian(0, 1) }  output y in [0, 1] default 0 { one = 1 }
+    if x is near then y is one"""
+    model, x = fuzzylang.compile(fuzzylang.parse(text), "native"), np.arange(0, 37.75, 1 / 64)
+    np.testing.assert_allclose(model.infer(x=x)["y"], np.exp(-x * x / 2), rtol=1e-15, atol=1e-323)
+    assert model.infer_one(50) == (0,)
+
+
 @pytest.mark.parametrize("count", [4, 20])
 def test_terms_of_few_and_of_many_points(count):
     points = ", ".join(f"({k * 4 / count}, {k * 7 % 10 / 10})" for k in range(count))
@@ -130,6 +144,31 @@ def test_helpers_that_start_after_the_batch_is_done_change_nothing(monkeypatch):
     for name, expected in one.infer(x=x).items():
         for each in found:
             np.testing.assert_array_equal(each[name], expected[: len(each[name])])
+
+
+def test_callers_of_several_models_share_the_helpers():
+    texts, x = [TEXT, TEXT.replace("q = 6", "q = 7")] * 8, np.linspace(0, 4, 300_000)
+    models = [fuzzylang.compile(fuzzylang.parse(text), "native", threads=3) for text in texts]
+    expected = [fuzzylang.compile(model.system).infer(x=x)["y"] for model in models[:2]]
+    with ThreadPoolExecutor(4) as callers:
+        found = list(callers.map(lambda model: model.infer(x=x)["y"], models))
+    np.testing.assert_allclose(found, expected * 8)
+
+
+FORKING_AFTER_A_BATCH = f"""import os, signal, numpy, fuzzylang
+model = fuzzylang.compile(fuzzylang.parse({TEXT!r}), "native", threads=2)
+model.infer(x=numpy.full(500_000, 2.0))
+if not (child := os.fork()):
+    signal.alarm(60)
+    print(model.infer(x=numpy.full(500_000, 2.0))["y"].min(), len(os.listdir("/proc/self/task")))
+else:
+    os.waitpid(child, 0)"""
+
+
+@pytest.mark.skipif(sys.platform != "linux", reason="the threads are counted as on Linux")
+def test_a_forked_child_starts_helpers_of_its_own():
+    value, threads = run(sys.executable, "-W", "ignore", "-c", FORKING_AFTER_A_BATCH).split()
+    assert (float(value), int(threads)) == (pytest.approx(AT_TWO), 2)
 
 
 @pytest.mark.parametrize(
