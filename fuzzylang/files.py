@@ -43,6 +43,11 @@ def file_error(path: PathLike, message: str, hint: str = "") -> FuzzyError:
     return FuzzyError(Diagnostic(message, hint=hint, source=Source(os.fspath(path), "")))
 
 
+def kept_file(path: PathLike, reason: str) -> FuzzyError:
+    """The refusal to replace a file that may hold a person's work."""
+    return file_error(path, reason, "choose another name, or pass --force")
+
+
 def suffix_of(path: PathLike) -> str:
     return PurePath(path).suffix.lower()
 

@@ -4,8 +4,8 @@ from pathlib import Path
 
 import click
 
-from fuzzylang.cli.data import table_options
 from fuzzylang.cli.main import main
+from fuzzylang.cli.options import TABLE
 
 PAGE = Path(__file__).parent.parent / "docs" / "commands.md"
 
@@ -28,14 +28,13 @@ content is complete. Commands that read a table also take the [table options](ta
 
 
 def sections(group, context):
-    shared = {option.name for option in click.command()(table_options(lambda table: None)).params}
     for name in group.list_commands(context):
         command = group.get_command(context, name)
         inner = click.Context(command, context, name, terminal_width=96, help_option_names=[])
         if isinstance(command, click.Group):
             yield from sections(command, inner)
             continue
-        options = [option for option in command.params if option.name not in shared]
+        options = [option for option in command.params if option.name not in TABLE]
         text = click.Command(name, params=options, help=command.help).get_help(inner)
         yield f"## {inner.command_path.removeprefix('fuzzylang ')}\n\n```text\n{text}\n```\n"
 

@@ -2,162 +2,62 @@
 
 from __future__ import annotations
 
-import functools
 import math
-from collections.abc import Callable, Collection, Iterable, Sequence
+from collections.abc import Collection, Iterable, Sequence
 from dataclasses import replace
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 
 import click
 
+from fuzzylang.base import matching
 from fuzzylang.base.diagnostics import suggest
-from fuzzylang.base.matching import (
-    Labels,
-    Percent,
-    TableOptions,
-    find_name,
-    missing_words,
-    percent_for,
-)
+from fuzzylang.base.matching import Labels, Percent, TableOptions, find_name
 from fuzzylang.base.text import show
 from fuzzylang.base.values import in_decimals
-from fuzzylang.cli.common import ENCODING_SETTINGS, report, rules_encoding_option
+from fuzzylang.cli.common import report
+from fuzzylang.cli.options import table_options
 from fuzzylang.files import file_error
-from fuzzylang.model import Diagnostic, FuzzyError, Input, System
+from fuzzylang.model import Diagnostic, FuzzyError, Input, System, Variable
 
 if TYPE_CHECKING:
     from fuzzylang.engine.wording import CrispValue
-    from fuzzylang.tables.table import Array, Floats
-
-_SEPARATOR_NAMES = {"tab": "\t", "\\t": "\t", "space": " ", "comma": ",", "semicolon": ";"}
-_DECIMAL_MARKS = {".": ".", ",": ",", "point": ".", "comma": ","}
-
-set_option = click.option(
-    "--set",
-    "assignments",
-    metavar="NAME=VALUE",
-    multiple=True,
-    help="The value of an input; nothing after the = is a missing value. Repeatable.",
-)
-target_option = click.option(
-    "--target",
-    metavar="COLUMN",
-    help="The column with the right answers, if it is not named like the file's one output.",
-)
+    from fuzzylang.tables import Columns
 
 
-def _separator(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
-    if value is None:
-        return None
-    value = _SEPARATOR_NAMES.get(value.lower(), value)
-    if len(value) != 1 or not value.isascii() or value.isalnum() or value in '"\r\n':
-        raise click.BadParameter("give one punctuation mark, such as ';', or `tab` or `space`")
-    return value
-
-
-def _decimal(_: click.Context, __: click.Parameter, value: str | None) -> str | None:
-    if value is not None and value.lower() not in _DECIMAL_MARKS:
-        raise click.BadParameter("give '.' or ','")
-    return value and _DECIMAL_MARKS[value.lower()]
-
-
-def _columns(
-    _: click.Context, __: click.Parameter, values: tuple[str, ...]
-) -> tuple[tuple[str, str], ...]:
-    headings: dict[str, str] = {}
-    for name, _sign, heading in (value.partition("=") for value in values):
-        if not (name.strip() and heading):
-            raise click.BadParameter("write NAME=HEADER, such as 'temp=Temperature (C)'")
-        if headings.setdefault(name.strip(), heading) != heading:
-            raise click.BadParameter(f"`{name}` is given two columns")
-    return tuple(headings.items())
-
-
-def _percent(
-    _: click.Context, __: click.Parameter, values: tuple[str, ...]
-) -> tuple[tuple[str | None, Percent], ...]:
-    try:
-        parts = (value.rpartition("=") for value in values)
-        return tuple((name or None, Percent(way.lower())) for name, _sign, way in parts)
-    except ValueError:
-        raise click.BadParameter("give `points` or `fraction`") from None
-
-
-_OPTIONS: dict[str, dict[str, Any]] = {
-    "separator": {
-        "metavar": "CHAR",
-        "callback": _separator,
-        "help": "What stands between the table's cells, such as ';' or tab.",
-    },
-    "decimal": {"metavar": "[.|,]", "callback": _decimal, "help": "The table's decimal mark."},
-    "encoding": ENCODING_SETTINGS,
-    "header_row": {
-        "metavar": "N",
-        "type": click.IntRange(min=0),
-        "help": "The line that holds the column names; 0 if there is none.",
-    },
-    "sheet": {"metavar": "NAME", "help": "The worksheet to read, by name or number."},
-    "missing": {
-        "metavar": "TEXT",
-        "multiple": True,
-        "help": "What stands for a missing value, in place of NA, ? and the like. Repeatable.",
-    },
-    "column": {
-        "metavar": "NAME=HEADER",
-        "multiple": True,
-        "callback": _columns,
-        "help": "Read the variable NAME from the column headed HEADER. Repeatable.",
-    },
-    "percent": {
-        "metavar": "[NAME=]points|fraction",
-        "multiple": True,
-        "callback": _percent,
-        "help": "Read 55% as 55 or as 0.55, in every column or in one. Repeatable.",
-    },
-}
-
-
-def table_options(command: Callable[..., Any]) -> Callable[..., Any]:
-    """Adds the options to a command's function, which gets them as `table: TableOptions`.
-
-    It goes below the other click decorators.
-    """
-
-    @functools.wraps(command)
-    def with_table(*arguments: Any, **named: Any) -> Any:
-        table = TableOptions(**{name: named.pop(name) for name in _OPTIONS})
-        return command(*arguments, table=table, **named)
-
-    rules_encoding_option(with_table)
-    for name, settings in reversed(_OPTIONS.items()):
-        click.option(f"--{name.replace('_', '-')}", **settings)(with_table)
-    return with_table
-
-
-def read_answers(
-    system: System, path: str, target: str | None, options: TableOptions
-) -> tuple[dict[str, Array], Floats | None]:
-    """The columns by their variables' names, and the rows' weights."""
+def read_data(
+    system: System,
+    path: str,
+    optional: Sequence[Variable] = (),
+    required: Sequence[Variable] = (),
+    results_only: bool = False,
+) -> Columns:
+    """The columns of the inputs that the system reads, and of these other variables."""
     from fuzzylang.tables import read_columns, unread_inputs
 
-    unread, results = unread_inputs(system, results_only=True), system.results
+    variables, unread = (
+        [*system.inputs, *required],
+        unread_inputs(system, results_only=results_only),
+    )
+    data = read_columns(path, variables, table_options(), optional=optional, unread=unread)
+    report(data.notices)
+    return data
+
+
+def read_answers(system: System, path: str, target: str | None) -> Columns:
+    """The inputs, and the right answers under the names of their outputs."""
+    results = system.results
     if target is None:
-        stages = system.used_stages
-        data = read_columns(path, system.inputs, options, optional=stages, unread=unread)
-        columns = data.values
+        data = read_data(system, path, system.used_stages, results_only=True)
     elif len(results) != 1 or any(target == v.name for v in system.inputs):
         raise click.UsageError("--target is for a file with one output, and cannot name an input.")
     else:
-        data = read_columns(
-            path, [*system.inputs, replace(results[0], name=target)], options, unread=unread
-        )
-        columns = {results[0].name if n == target else n: v for n, v in data.values.items()}
-    report(data.notices)
-    if not any(output.name in columns for output in system.outputs):
+        data = read_data(system, path, (), [replace(results[0], name=target)], results_only=True)
+        data.values[results[0].name] = data.values.pop(target)
+    if not any(output.name in data.values for output in system.outputs):
         names = " or ".join(f"`{output.name}`" for output in results) or "for any output"
         hint = "the right answers are needed; if their column has another name, give --target"
         raise file_error(data.file, f"the table has no column {names}", hint)
-    return columns, data.weights
+    return data
 
 
 def parse_assignments(
@@ -207,7 +107,7 @@ def _value(variable: Input, text: str) -> CrispValue:
             return label
         message = f"`{variable.name}` has no label `{text}`"
         raise FuzzyError.of(message, hint=suggest(text, variable.term_index))
-    if text.strip().lower() in missing_words(TableOptions(), numeric=True):
+    if text.strip().lower() in matching.missing_words(TableOptions(), numeric=True):
         return math.nan
     digits = text.rstrip().removesuffix("%")
     try:
@@ -220,7 +120,7 @@ def _value(variable: Input, text: str) -> CrispValue:
 
 def _percentage(variable: Input, points: float) -> float:
     fraction = in_decimals(lambda x: x / 100, points)
-    if (way := percent_for(variable.bounds)) is None:
+    if (way := matching.percent_for(variable.bounds)) is None:
         message = f"the range of `{variable.name}` does not tell what {show(points)}% is"
         raise FuzzyError.of(message, hint=f"write {show(points)} or {show(fraction)}")
     return points if way is Percent.POINTS else fraction

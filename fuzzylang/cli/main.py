@@ -15,22 +15,13 @@ import click
 
 from fuzzylang import __version__
 from fuzzylang.cli import commands
-from fuzzylang.cli.common import FAILED, as_fuzzy_error, report
+from fuzzylang.cli.common import FAILED, reported
 from fuzzylang.model import FuzzyError
 
 _INTERRUPTED = 130
 _PIPE_CLOSED = 141
 # Each of these would end the process on the spot. No system has them all.
-_FATAL_SIGNALS = (
-    "SIGHUP",
-    "SIGTERM",
-    "SIGQUIT",
-    "SIGALRM",
-    "SIGXCPU",
-    "SIGUSR1",
-    "SIGUSR2",
-    "SIGBREAK",
-)
+_FATAL_SIGNALS = "HUP", "TERM", "QUIT", "ALRM", "XCPU", "USR1", "USR2", "BREAK"
 
 
 class _Commands(click.Group):
@@ -59,7 +50,7 @@ class _Commands(click.Group):
         except BrokenPipeError:  # a named pipe that was given as the output
             ctx.exit(_PIPE_CLOSED)
         except (FuzzyError, OSError) as error:
-            report(as_fuzzy_error(error).diagnostics)
+            reported(error)
             ctx.exit(FAILED)
 
 
@@ -79,7 +70,7 @@ def _exiting_on_signals() -> Iterator[None]:
 
     A signal that is already ignored, as under `nohup`, stays so.
     """
-    known = [getattr(signal, name) for name in _FATAL_SIGNALS if hasattr(signal, name)]
+    known = [each for each in signal.Signals if each.name.removeprefix("SIG") in _FATAL_SIGNALS]
     numbers = [number for number in known if signal.getsignal(number) is signal.SIG_DFL]
 
     def handle_all(handler: Any) -> None:

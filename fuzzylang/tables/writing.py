@@ -55,6 +55,14 @@ def format_to_write(path: PathLike) -> TableFormat:
     return _FORMATS.get(suffix_of(path), TableFormat.DELIMITED)
 
 
+def check_destination(path: str, force: bool) -> None:
+    """Refuse now a name of another format, or a workbook that holds more than an earlier result."""
+    if format_to_write(path) is TableFormat.XLSX and not force:
+        from fuzzylang.tables.xlsx import refuse_to_lose_sheets
+
+        refuse_to_lose_sheets(path)
+
+
 def escape_formulas(text: pa.Array) -> pa.Array:
     """Puts an apostrophe before each cell that a spreadsheet would take for a formula.
 

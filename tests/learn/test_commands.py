@@ -12,7 +12,7 @@ import numpy as np
 import pytest
 
 import fuzzylang
-from fuzzylang.cli import learning
+from fuzzylang.cli import destinations, learning
 from fuzzylang.learn import AdditiveRules, WangMendel, Work, cross_validate
 from fuzzylang.tables import write_table
 from tests.learn.samples import blobs, examples, file_error, surface
@@ -234,7 +234,7 @@ def test_rules_from_a_spreadsheet_answer_on_a_later_date(cli, learn):
 
 def test_a_file_too_long_to_read_back_is_written_whole(learn, monkeypatch):
     whole = learn("wang-mendel").stdout
-    monkeypatch.setattr(learning, "_RULES_READ_BACK", 4)
+    monkeypatch.setattr(destinations, "_RULES_READ_BACK", 4)
     assert learn("wang-mendel").stdout == whole
 
 

@@ -6,7 +6,7 @@ import sys
 
 import pytest
 
-from fuzzylang.cli.common import progress
+from fuzzylang.base.progress import progress
 from fuzzylang.tables.opening import CHUNK_BYTES
 
 pty = pytest.importorskip("pty")

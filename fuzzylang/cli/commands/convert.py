@@ -2,43 +2,28 @@
 
 from contextlib import suppress
 from dataclasses import replace
-from pathlib import Path
 
-import click
-
-from fuzzylang.cli import common
-from fuzzylang.files import STANDARD_STREAM, file_error, suffix_of
+from fuzzylang.cli import common, destinations, options
+from fuzzylang.cli.options import argument, flag, option
+from fuzzylang.files import STANDARD_STREAM, file_error, kept_file, suffix_of
 from fuzzylang.formats import RULE_SUFFIXES, format_of, load, save
 from fuzzylang.model import FuzzyError
 
 
-@click.command()
-@click.argument("file")
-@common.output_option(
-    "The file to write; its suffix picks the format.  [default: .fz on standard output]"
-)
-@common.dialect_option
-@common.encoding_option
-@click.option("--block", metavar="NAME", help="Take one function block of an FCL file, not all.")
-@click.option(
-    "--no-input-defaults",
-    is_flag=True,
-    help="Leave out the inputs' `default`, which learned files have and other formats lack.",
-)
-@click.option(
-    "--no-safe-states",
-    is_flag=True,
-    help="Leave out `missing = default`, which other formats lack. Outputs keep their `default`.",
-)
-@click.option("--force", is_flag=True, help="Import over a .fz file even if it has tests.")
+@options.as_command(dialect=options.DIALECT, encoding=options.ENCODING)
 def command(
-    file: str,
-    output: str,
-    dialect: str | None,
-    block: str | None,
-    no_input_defaults: bool,
-    no_safe_states: bool,
-    force: bool,
+    file: str = argument(),
+    output: str = options.destination(
+        "The file to write; its suffix picks the format.  [default: .fz on standard output]"
+    ),
+    block: str | None = option("NAME", "Take one function block of an FCL file, not all."),
+    no_input_defaults: bool = flag(
+        "Leave out the inputs' `default`, which learned files have and other formats lack."
+    ),
+    no_safe_states: bool = flag(
+        "Leave out `missing = default`, which other formats lack. Outputs keep their `default`."
+    ),
+    force: bool = flag("Import over a .fz file even if it has tests."),
 ) -> None:
     """Convert a rule file between .fz, .fcl, .fis and .fll.
 
@@ -54,12 +39,12 @@ def command(
     if output != STANDARD_STREAM and suffix_of(output) not in RULE_SUFFIXES:
         hint = f"end it in one of {', '.join(RULE_SUFFIXES)}"
         raise file_error(output, "this name does not say which format to write", hint)
-    common.refuse_to_overwrite(output, file)
+    destinations.refuse_to_overwrite(output, file)
     importing = format_of(file).foreign and not format_of(output).foreign
     if importing and not force and _has_tests(output):
-        message = "this file has tests, which the import would erase"
-        raise file_error(output, message, "choose another name, or pass --force")
-    system = load(file, dialect, block=block, encoding=common.rule_encoding())
+        raise kept_file(output, "this file has tests, which the import would erase")
+    dialect = options.given("dialect")
+    system = load(file, dialect, block=block, encoding=options.rule_encoding())
     if no_input_defaults:
         system = replace(system, inputs=tuple(replace(x, default=None) for x in system.inputs))
     if no_safe_states:
@@ -77,5 +62,5 @@ def command(
 def _has_tests(path: str) -> bool:
     """No import writes tests, so they show that the file has been worked on."""
     with suppress(FuzzyError):
-        return path != STANDARD_STREAM and Path(path).is_file() and bool(load(path).tests)
+        return bool(destinations.content_of(path) and load(path).tests)
     return False

@@ -7,9 +7,8 @@ from contextlib import suppress
 import click
 
 from fuzzylang.base.limits import MAX_FILE_BYTES
-from fuzzylang.base.matching import TableOptions
-from fuzzylang.cli import common
-from fuzzylang.cli.data import table_options
+from fuzzylang.cli import common, options
+from fuzzylang.cli.options import argument, flag, option
 from fuzzylang.files import STANDARD_STREAM, decode_source, file_error, read_source
 from fuzzylang.formats import load_source
 from fuzzylang.model import Source
@@ -17,28 +16,14 @@ from fuzzylang.model import Source
 _EVERYTHING = 1_000
 
 
-@click.command()
-@click.argument("old")
-@click.argument("new")
-@click.option("--data", metavar="DATA", help="Also count the rows of a table that change.")
-@click.option(
-    "--all", "everything", is_flag=True, help="List up to 1,000 changes of a kind, not 12."
-)
-@click.option(
-    "--budget", metavar="FACTOR", default=1.0, help="Work this many times as long on each bound."
-)
-@common.format_option("comparison")
-@common.dialect_option
-@table_options
+@options.as_command(dialect=options.DIALECT, **options.TABLE)
 def command(
-    old: str,
-    new: str,
-    data: str | None,
-    everything: bool,
-    budget: float,
-    style: str,
-    dialect: str | None,
-    table: TableOptions,
+    old: str = argument(),
+    new: str = argument(),
+    data: str | None = option("DATA", "Also count the rows of a table that change."),
+    everything: bool = flag("List up to 1,000 changes of a kind, not 12.", "--all"),
+    budget: float = option("FACTOR", "Work this many times as long on each bound.", default=1.0),
+    style: str = options.text_or("json", "comparison"),
 ) -> None:
     """Compare what two rule files do, in any of the formats.
 
@@ -57,15 +42,12 @@ def command(
     from fuzzylang.analysis.cells.budget import checked_budget
     from fuzzylang.diff.rows import read_for_both
 
-    if [old, new, data].count(STANDARD_STREAM) > 1:
-        raise click.UsageError("Only one of OLD, NEW and DATA can be standard input.")
-    before, after = (
-        load_source(_read_version(name, common.rule_encoding()), dialect) for name in (old, new)
-    )
+    common.refuse_two_streams(OLD=old, NEW=new, DATA=data)
+    before, after = (load_source(_version(name), options.given("dialect")) for name in (old, new))
     common.report([*before.notices, *after.notices])
     columns = None
     if data is not None:
-        columns = read_for_both(before, after, data, table)
+        columns = read_for_both(before, after, data, options.table_options())
         common.report(columns.notices)
     most = _EVERYTHING if everything else diff.LISTED
     comparison = diff.compare(before, after, most, checked_budget(budget), columns)
@@ -74,11 +56,11 @@ def command(
     raise SystemExit(0 if comparison.verdict is diff.DiffVerdict.SAME else common.FINDINGS)
 
 
-def _read_version(name: str, encoding: str | None = None) -> Source:
+def _version(name: str) -> Source:
     """The file of that name or, if there is none, what `REV:path` means to git."""
     if name == STANDARD_STREAM or ":" not in name or os.path.lexists(name):
-        return read_source(name, encoding)
-    return decode_source(name, _blob(name), encoding)
+        return read_source(name, options.rule_encoding())
+    return decode_source(name, _blob(name), options.rule_encoding())
 
 
 def _blob(name: str) -> bytes:

@@ -4,19 +4,17 @@ import json
 
 import click
 
-from fuzzylang.cli.common import dialect_option, encoding_option, format_option, load_system
-from fuzzylang.cli.data import parse_assignments, set_option
+from fuzzylang.cli import common, options
+from fuzzylang.cli.data import parse_assignments
+from fuzzylang.cli.options import argument, flag
 
 
-@click.command()
-@click.argument("file")
-@set_option
-@format_option("explanation")
-@click.option("--all", "everything", is_flag=True, help="In text, show every rule that fires.")
-@dialect_option
-@encoding_option
+@options.as_command(dialect=options.DIALECT, encoding=options.ENCODING)
 def command(
-    file: str, assignments: tuple[str, ...], style: str, everything: bool, dialect: str | None
+    file: str = argument(),
+    assignments: tuple[str, ...] = options.SET,
+    style: str = options.text_or("json", "explanation"),
+    everything: bool = flag("In text, show every rule that fires.", "--all"),
 ) -> None:
     """Show why the rules of FILE give their answer for one input.
 
@@ -32,7 +30,7 @@ def command(
     from fuzzylang.engine import compile
     from fuzzylang.engine.explanation import LISTED_RULES, explanation_text
 
-    system = load_system(file, dialect)
+    system = common.load_system(file)
     explanation = compile(system).explanation(parse_assignments(assignments, system.inputs))
     if style == "json":
         click.echo(json.dumps(explanation.as_json(), indent=2, allow_nan=False))

@@ -3,17 +3,18 @@
 import click
 
 from fuzzylang.base.text import plural
-from fuzzylang.cli import common
+from fuzzylang.cli import common, options
+from fuzzylang.cli.options import flag
 from fuzzylang.files import STANDARD_STREAM, file_error, read_source, write_source
 from fuzzylang.formats import format_of, load_source
+from fuzzylang.syntax import format_source
 
 
-@click.command()
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
-@click.option("--check", is_flag=True, help="Change nothing; list the files that would change.")
-@common.force_exclude_option
-@common.encoding_option
-def command(paths: tuple[str, ...], check: bool, force_exclude: bool) -> None:
+@options.as_command(force_exclude=options.FORCE_EXCLUDE, encoding=options.ENCODING)
+def command(
+    paths: tuple[str, ...] = options.PATHS,
+    check: bool = flag("Change nothing; list the files that would change."),
+) -> None:
     """Give .fz files the one canonical layout, keeping their comments.
 
     A PATH may be a folder, or - to format standard input to standard output. A file with errors
@@ -24,7 +25,7 @@ def command(paths: tuple[str, ...], check: bool, force_exclude: bool) -> None:
       fuzzylang fmt fan.fz
       fuzzylang fmt --check rules/
     """
-    files = common.not_excluded(common.rule_files(paths, [".fz"]), paths, force_exclude)
+    files = common.not_excluded(common.rule_files(paths, [".fz"]), paths)
     differs, errors = common.for_each_file(files, lambda path: _format(path, check))
     changed, failed = sum(differs.values()), len(errors)
     if files != [STANDARD_STREAM]:
@@ -37,11 +38,9 @@ def command(paths: tuple[str, ...], check: bool, force_exclude: bool) -> None:
 
 def _format(path: str, check: bool) -> bool:
     """Whether the file's layout differs from the canonical one."""
-    from fuzzylang.syntax import format_source
-
     if format_of(path).foreign:
         raise file_error(path, "only .fz files are formatted", "`fuzzylang convert` makes one")
-    source = read_source(path, common.rule_encoding())
+    source = read_source(path, options.rule_encoding())
     if source.guessed:
         common.report(load_source(source).notices)
     text = format_source(source, confirm=not check)

@@ -1,20 +1,22 @@
 """`fuzzylang lint`"""
 
+from __future__ import annotations
+
 import math
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
-from functools import cache
+from functools import partial
 from typing import TYPE_CHECKING
 
 import click
 
-from fuzzylang.base.matching import TableOptions
 from fuzzylang.base.text import plural
-from fuzzylang.cli import common
-from fuzzylang.cli.data import table_options
+from fuzzylang.cli import common, options
+from fuzzylang.cli.data import read_data
+from fuzzylang.cli.options import flag, option, repeated
 from fuzzylang.files import STANDARD_STREAM, file_error, read_source, write_source, write_text
-from fuzzylang.formats import editable, load_source
-from fuzzylang.model import Diagnostic, FuzzyError, Input, Severity, System
+from fuzzylang.formats import editable
+from fuzzylang.model import Diagnostic, FuzzyError, Severity, System
 
 if TYPE_CHECKING:
     from fuzzylang.checks import Config, Report
@@ -38,44 +40,24 @@ def _explain(context: click.Context, parameter: click.Parameter, code: str | Non
         context.exit()
 
 
-@click.command()
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
-@click.option("--data", metavar="DATA", help="Also check the rules against the rows of a table.")
-@click.option("--fix", is_flag=True, help="Delete the rules that provably change no output.")
-@click.option("--strict", is_flag=True, help="Let notes give exit status 1 too.")
-@click.option(
-    "--select", metavar="CODE,...", multiple=True, callback=_codes, help="Run only these checks."
+@options.as_command(
+    explain=option(
+        "CODE", "Describe a check, with examples, and stop.", callback=_explain, is_eager=True
+    ),
+    force_exclude=options.FORCE_EXCLUDE,
+    dialect=options.DIALECT,
+    **options.TABLE,
 )
-@click.option(
-    "--ignore", metavar="CODE,...", multiple=True, callback=_codes, help="Skip these checks."
-)
-@common.format_option("findings", "sarif", "github")
-@click.option("--all", "everything", is_flag=True, help="In text, show every finding in full.")
-@click.option("--budget", metavar="FACTOR", type=float, help="Search this many times as long.")
-@click.option(
-    "--explain",
-    metavar="CODE",
-    callback=_explain,
-    is_eager=True,
-    expose_value=False,
-    help="Describe a check, with examples, and stop.",
-)
-@common.force_exclude_option
-@common.dialect_option
-@table_options
 def command(
-    paths: tuple[str, ...],
-    data: str | None,
-    fix: bool,
-    strict: bool,
-    select: list[str],
-    ignore: list[str],
-    style: str,
-    everything: bool,
-    budget: float | None,
-    force_exclude: bool,
-    dialect: str | None,
-    table: TableOptions,
+    paths: tuple[str, ...] = options.PATHS,
+    data: str | None = option("DATA", "Also check the rules against the rows of a table."),
+    fix: bool = flag("Delete the rules that provably change no output."),
+    strict: bool = flag("Let notes give exit status 1 too."),
+    select: Sequence[str] = repeated("CODE,...", "Run only these checks.", callback=_codes),
+    ignore: Sequence[str] = repeated("CODE,...", "Skip these checks.", callback=_codes),
+    style: str = options.text_or("json|sarif|github", "findings"),
+    everything: bool = flag("In text, show every finding in full.", "--all"),
+    budget: float | None = option("FACTOR", "Search this many times as long.", type=float),
 ) -> None:
     """Find conflicts, gaps and redundancy in rule files, or prove that there are none.
 
@@ -90,13 +72,13 @@ def command(
       fuzzylang lint fan.fz --data readings.csv
       fuzzylang lint --explain gap
     """
-    from fuzzylang.checks import load_config
+    from fuzzylang.checks import Report, examine, load_config
     from fuzzylang.cli import lint_output
 
     if STANDARD_STREAM in paths and (fix or data == STANDARD_STREAM):
         raise click.UsageError("rules on standard input go with neither --fix nor --data -")
 
-    def configured(path: str) -> "Config":
+    def configured(path: str) -> Config:
         config = load_config(path)
         return replace(
             config,
@@ -106,23 +88,31 @@ def command(
             budget=config.budget if budget is None else budget,
         )
 
-    @cache
-    def columns(inputs: tuple[Input, ...], unread: frozenset[str]) -> "Columns":
-        from fuzzylang.tables import read_columns
-
-        found = read_columns(data or "", inputs, table, unread=unread)
-        common.report(found.notices)
-        return found
-
-    files = common.not_excluded(common.rule_files(paths), paths, force_exclude)
+    files = common.not_excluded(common.rule_files(paths), paths)
     configs = {path: configured(path) for path in files}
     shown = math.inf if everything or style != "text" else lint_output.SHOWN_FINDINGS
-    results, errors = common.for_each_file(
-        files,
-        lambda path: _lint_file(
-            path, dialect, configs[path], columns if data else None, fix, shown
-        ),
-    )
+    tables: dict[object, Columns] = {}
+
+    def examined(system: System, config: Config) -> Report:
+        if not data:
+            return examine(system, config=config, detailed=shown)
+        from fuzzylang.tables import unread_inputs
+
+        needs = system.inputs, frozenset(unread_inputs(system))
+        if needs not in tables:
+            tables[needs] = read_data(system, data)
+        return examine(system, tables[needs].values, config, tables[needs].place, shown)
+
+    def linted(path: str) -> Report:
+        """A file's errors are findings. What is raised is that the job could not be done."""
+        try:
+            system = common.load_system(path)
+        except FuzzyError as error:
+            return Report(list(error.diagnostics), [], [])
+        examine_here = partial(examined, config=configs[path])
+        return _fixed(path, system, examine_here) if fix else examine_here(system)
+
+    results, errors = common.for_each_file(files, linted)
     findings: list[Diagnostic] = []
     verdicts: list[str] = []
     status = common.FAILED if errors else 0
@@ -141,54 +131,21 @@ def command(
     raise SystemExit(status)
 
 
-def _lint_file(
-    path: str,
-    dialect: str | None,
-    config: "Config",
-    columns: Callable[[tuple[Input, ...], frozenset[str]], "Columns"] | None,
-    fix: bool,
-    shown: float,
-) -> "Report":
-    """A file's errors are findings. What is raised is that the job could not be done."""
-    from fuzzylang.checks import Report, examine
-
-    try:
-        source = read_source(path, common.rule_encoding())
-        system = load_source(source, dialect)
-    except FuzzyError as error:
-        return Report(list(error.diagnostics), [], [])
-    common.report(system.notices)
-
-    def examined(system: System) -> Report:
-        if columns is None:
-            return examine(system, config=config, detailed=shown)
-        from fuzzylang.tables import unread_inputs
-
-        found = columns(system.inputs, frozenset(unread_inputs(system)))
-        return examine(system, found.values, config, found.place, shown)
-
-    result, fixed = examined(system), system
-    if not fix:
-        return result
+def _fixed(path: str, system: System, examined: Callable[[System], Report]) -> Report:
+    """Deletes rules from the file until none can go, and gives the findings that are left."""
     from fuzzylang.checks.removal import without
 
+    result, fixed = examined(system), system
     while result.removable:
         fixed = without(fixed, result.removable)
         result = examined(fixed)
-    if fixed is not system:
-        _rewrite_file(path, system, fixed)
-        click.echo(
-            f"{path}: deleted {plural(len(system.rules) - len(fixed.rules), 'rule')}", err=True
-        )
-    elif not editable(system):
+    old, new = editable(system), editable(fixed)
+    if not (old and new):
         click.echo(f"{path}: --fix changes only .fz files; `fuzzylang convert` makes one", err=True)
+    elif fixed is not system:
+        if read_source(path, old.encoding).text != old.text:
+            raise file_error(path, "the file changed while it was being checked", "run it again")
+        write_source(path, new, new.text)
+        count = len(system.rules) - len(fixed.rules)
+        click.echo(f"{path}: deleted {plural(count, 'rule')}", err=True)
     return result
-
-
-def _rewrite_file(path: str, old: System, new: System) -> None:
-    """Replace the text of one system with that of the other, in the file's own encoding."""
-    assert old.source is not None
-    assert new.source is not None
-    if read_source(path, old.source.encoding).text != old.source.text:
-        raise file_error(path, "the file changed while it was being checked", "run it again")
-    write_source(path, new.source, new.source.text)

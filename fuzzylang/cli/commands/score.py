@@ -10,26 +10,24 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fuzzylang.base.diagnostics import printable
-from fuzzylang.base.matching import TableOptions
 from fuzzylang.base.text import plural
-from fuzzylang.cli import common
-from fuzzylang.cli.data import read_answers, table_options, target_option
+from fuzzylang.cli import common, options
+from fuzzylang.cli.data import read_answers
+from fuzzylang.cli.options import argument
 from fuzzylang.files import file_error
 from fuzzylang.model import System
+from fuzzylang.syntax import print_rule
 
 if TYPE_CHECKING:
     from fuzzylang.learn import OutputScore
 
 
-@click.command()
-@click.argument("file")
-@click.argument("data")
-@target_option
-@common.format_option("scores")
-@common.dialect_option
-@table_options
+@options.as_command(dialect=options.DIALECT, **options.TABLE)
 def command(
-    file: str, data: str, target: str | None, style: str, dialect: str | None, table: TableOptions
+    file: str = argument(),
+    data: str = argument(),
+    target: str | None = options.TARGET,
+    style: str = options.text_or("json", "scores"),
 ) -> None:
     """Measure the rules of FILE against the right answers in DATA.
 
@@ -45,9 +43,10 @@ def command(
     """
     from fuzzylang.learn import score
 
-    common.refuse_two_streams(file, data)
-    system = common.load_system(file, dialect)
-    scores = score(system, *read_answers(system, data, target, table))
+    common.refuse_two_streams(FILE=file, DATA=data)
+    system = common.load_system(file)
+    answers = read_answers(system, data, target)
+    scores = score(system, answers.values, answers.weights)
     if not any(result.error for result in scores):
         raise file_error(data, "no row has both a right answer and a result to compare it with")
     common.report(each for result in scores if result.error for each in result.error.warnings)
@@ -58,42 +57,35 @@ def command(
 
 
 def _as_text(system: System, result: OutputScore) -> Iterator[str]:
-    from fuzzylang.syntax import print_rule
-
     if result.error is None:
         yield f"{result.output.name}: no row could be scored"
     else:
         yield f"{result.output.name} on {plural(result.error.rows, 'row')}: {result.error}"
         yield from (f"  {line}" for line in result.error.details)
-    if result.incomplete:
-        yield f"{plural(result.incomplete, 'row')} not scored: an input or the answer is missing"
-    if result.defaulted:
-        yield f"{plural(result.defaulted, 'row')} scored with a default in place of a missing input"
-    if result.out_of_range:
-        yield f"{plural(result.out_of_range, 'row')} with an input out of range"
-    if result.unfired:
-        scored = f"scored at the default, with {result.unfired_share:.1%} of the error"
-        fate = "not scored" if result.output.default is None else scored
-        yield f"{plural(result.unfired, 'row')} got no value from the rules: {fate}"
-    if result.unconditional:
-        yield f"{plural(result.unconditional, 'row')} fired only `always` rules"
-    for name, count in result.earlier_unfired.items():
-        if count:
-            yield f"{plural(count, 'row')} got no value from the earlier stage {name}"
-    if result.stalled:
-        yield f"{plural(result.stalled, 'row')} not scored: an earlier stage gave no value"
+    scored = f"scored at the default, with {result.unfired_share:.1%} of the error"
+    fate = "not scored" if result.output.default is None else scored
+    counts = {
+        "not scored: an input or the answer is missing": result.incomplete,
+        "scored with a default in place of a missing input": result.defaulted,
+        "with an input out of range": result.out_of_range,
+        f"got no value from the rules: {fate}": result.unfired,
+        "fired only `always` rules": result.unconditional,
+        **{
+            f"got no value from the earlier stage {y}": n for y, n in result.earlier_unfired.items()
+        },
+        "not scored: an earlier stage gave no value": result.stalled,
+    }
+    yield from (f"{plural(count, 'row')} {kind}" for kind, count in counts.items() if count)
     yield ""
     yield f"{'line':>5} {'fires':>9} {'support':>9} {'error':>7}  rule"
     for row in result.rules:
         rule = system.rules[row.rule]
-        counts = f"{rule.span.line if rule.span else '':>5} {row.fires:>9,} {row.support:>9,}"
+        figures = f"{rule.span.line if rule.span else '':>5} {row.fires:>9,} {row.support:>9,}"
         cell = f"  # cell ({rule.cell.row}, {rule.cell.column})" if rule.cell else ""
-        yield f"{counts} {row.error_share:>7.1%}  {print_rule(rule)}{cell}"
+        yield f"{figures} {row.error_share:>7.1%}  {print_rule(rule)}{cell}"
 
 
 def _as_json(system: System, result: OutputScore) -> dict[str, Any]:
-    from fuzzylang.syntax import print_rule
-
     figures = result.error.figures if result.error else {}
     rules = ((system.rules[row.rule], row) for row in result.rules)
     return {

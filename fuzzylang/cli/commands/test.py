@@ -4,39 +4,26 @@ import json
 
 import click
 
+from fuzzylang.base.progress import progress
 from fuzzylang.base.text import plural
-from fuzzylang.cli import common
+from fuzzylang.cli import common, destinations, options
+from fuzzylang.cli.options import flag, option, whole
 from fuzzylang.files import STANDARD_STREAM, check_suffix, write_text
 from fuzzylang.model import FuzzyError
 
 
-@click.command()
-@click.argument("paths", metavar="PATH...", nargs=-1, required=True)
-@common.format_option("verdicts")
-@click.option("--junit", metavar="OUT.xml", help="Also write the results as JUnit XML.")
-@click.option(
-    "--budget", metavar="FACTOR", type=float, default=1.0, help="Search this many times as long."
-)
-@click.option(
-    "--points",
-    metavar="N",
-    type=click.IntRange(100, 10_000_000),
-    help="Points to try before searching.  [default: 4096, or 100000 if `sampled`]",
-)
-@click.option(
-    "--all",
-    "everything",
-    is_flag=True,
-    help="Cut no list of rules short, and list those that no test fired.",
-)
-@common.encoding_option
+@options.as_command(encoding=options.ENCODING)
 def command(
-    paths: tuple[str, ...],
-    style: str,
-    junit: str | None,
-    budget: float,
-    points: int | None,
-    everything: bool,
+    paths: tuple[str, ...] = options.PATHS,
+    style: str = options.text_or("json", "verdicts"),
+    junit: str | None = option("OUT.xml", "Also write the results as JUnit XML."),
+    budget: float = option("FACTOR", "Search this many times as long.", default=1.0),
+    points: int | None = whole(
+        "Points to try before searching.  [default: 4096, or 100000 if `sampled`]", 100, 10_000_000
+    ),
+    everything: bool = flag(
+        "Cut no list of rules short, and list those that no test fired.", "--all"
+    ),
 ) -> None:
     """Prove the `test` blocks of rule files, or find inputs that break them.
 
@@ -54,7 +41,7 @@ def command(
     from fuzzylang.testing import Verdict, junit_xml, run_data, run_tests, run_text
 
     files = common.rule_files(paths, [".fz"])
-    common.refuse_to_overwrite(junit, *files)
+    destinations.refuse_to_overwrite(junit, *files)
     if junit:
         check_suffix(junit, "the --junit report", [".xml"])
     if style == "json" and junit == STANDARD_STREAM:
@@ -65,7 +52,7 @@ def command(
     runs = []
     for system in systems.values():
         if system.tests:
-            with common.progress("Searching") as advance:
+            with progress("Searching") as advance:
                 runs.append(run_tests(system, points, budget=budget, progress=advance))
             if style == "text":
                 click.echo(f"{run_text(runs[-1], everything, common.paint)}\n", err=aside)

@@ -35,20 +35,17 @@ def is_self_test(text: str) -> bool:
     return text.startswith("/* A self-test, compiled by fuzzylang")
 
 
-def header_options(header: str) -> dict[str, str | int]:
-    """The precision and the bits that a header for C was compiled with, unless it is in double."""
-    if not is_generated(header):
-        return {}
-    if fixed := re.search(r"^/\* Every value is a code\. An input has (\d\d?) bits", header, re.M):
-        return {"precision": "fixed", "bits": int(fixed[1])}
-    return {"precision": "single"} if re.search(r"^typedef float \w+_real;", header, re.M) else {}
-
-
 def options_note(**options: str) -> str:
     """Text for a comment, from which `--check` learns how the file was made."""
     return "Options: " + urlencode({name: value for name, value in options.items() if value})
 
 
-def recorded_options(text: str) -> dict[str, str]:
-    found = re.search(r"Options: (\S*)", text) if is_generated(text) else None
-    return dict(parse_qsl(found[1])) if found else {}
+def recorded_options(text: str) -> dict[str, str | int]:
+    """Those of its note. A header for C shows its precision and bits, unless it is in double."""
+    if not is_generated(text):
+        return {}
+    if note := re.search(r"^(?:--|\(\*) Options: (\S*)", text, re.M):
+        return dict(parse_qsl(note[1]))
+    if fixed := re.search(r"^/\* Every value is a code\. An input has (\d\d?) bits", text, re.M):
+        return {"precision": "fixed", "bits": int(fixed[1])}
+    return {"precision": "single"} if re.search(r"^typedef float \w+_real;", text, re.M) else {}
