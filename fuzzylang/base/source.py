@@ -1,12 +1,13 @@
 """Where a part of a system was written. None of this takes part in comparisons."""
 
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
 from typing import NamedTuple
 
 LINE_END = re.compile(r"\r\n|\r|\n")
+END = "}"
 
 
 class Span(NamedTuple):
@@ -46,15 +47,29 @@ class Source:
 
 @dataclass(frozen=True, slots=True)
 class Comments:
-    """Comment lines before a part, and the comment on its own line; each without its `#`."""
+    """Comment lines before a part, and the comment on its own line; each without its `#`.
+
+    The other fields keep the layout of a `.fz` file. `blanks` holds each index of `before` that has
+    a blank line above it; the part's own line counts as the last index. `inner` holds the comments
+    of lines that are no part of the model: a setting's under its key, the `system` line's, and the
+    closing line's under `END`. `laid_out` marks a header that needs no blank line added.
+    """
 
     before: tuple[str, ...] = ()
     beside: str | None = None
+    blanks: frozenset[int] = field(default=frozenset(), compare=False, repr=False)
+    inner: Mapping[str, "Comments"] = field(default_factory=dict, compare=False, repr=False)
+    laid_out: bool = field(default=False, compare=False, repr=False)
 
     def __iter__(self) -> Iterator[str]:
         yield from self.before
         if self.beside is not None:
             yield self.beside
+        for comments in self.inner.values():
+            yield from comments
+
+    def inside(self, key: str) -> "Comments":
+        return self.inner.get(key, NO_COMMENTS)
 
 
 NO_COMMENTS = Comments()

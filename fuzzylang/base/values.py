@@ -61,9 +61,13 @@ def nested(depths: Iterable[int], span: Span | None) -> int:
     """The depth of a node whose children have these depths."""
     depth = 1 + max(depths)
     if depth > MAX_NESTING:
-        hint = "split it into several simpler ones"
-        raise FuzzyError.of(f"nested more than {MAX_NESTING} levels deep", span, hint)
+        raise too_deep(span)
     return depth
+
+
+def too_deep(span: Span | None) -> FuzzyError:
+    hint = "split it into several simpler ones"
+    return FuzzyError.of(f"nested more than {MAX_NESTING} levels deep", span, hint)
 
 
 def as_written(value: float) -> Fraction:

@@ -146,6 +146,14 @@ class Hedged(_Modifier):
         return self.hedge.apply(truths[0], p)
 
 
+def checked_weight(value: float, span: Span | None = None) -> float:
+    weight = number(value, "a weight", span)
+    if weight <= 0:
+        hint = "a weight is above 0; leave out a condition that should not count"
+        raise FuzzyError.of(f"this condition's weight is {show(weight)}", span, hint)
+    return weight
+
+
 @dataclass(frozen=True, eq=False)
 class Group(Condition):
     """Two or more conditions, each with a weight; no weights means all 1."""
@@ -155,15 +163,11 @@ class Group(Condition):
 
     def __post_init__(self) -> None:
         set_field(self, "operands", parts(self.operands, Condition, "operands"))
-        weights = tuple(number(weight, "a weight", self.span) for weight in self.weights)
+        weights = tuple(checked_weight(weight, self.span) for weight in self.weights)
         set_field(self, "weights", weights or (1.0,) * len(self.operands))
         if len(self.operands) < 2 or len(self.weights) != len(self.operands):
             message = "`and` and `or` join at least two conditions, with one weight for each"
             raise FuzzyError.of(message, self.span)
-        if (least := min(self.weights)) <= 0:
-            span = self.operands[self.weights.index(least)].span or self.span
-            hint = "a weight is above 0; leave out a condition that should not count"
-            raise FuzzyError.of(f"this condition's weight is {show(least)}", span, hint)
         set_field(self, "depth", nested((operand.depth for operand in self.operands), self.span))
 
     @cached_property
@@ -239,6 +243,14 @@ class Cell(NamedTuple):
     column: str
 
 
+def checked_cf(value: float, span: Span | None = None) -> float:
+    cf = number(value, "a certainty factor", span)
+    if not 0 <= cf <= 1:
+        message = f"this rule's certainty factor is {show(cf)}"
+        raise FuzzyError.of(message, span, "`cf` lies between 0 and 1")
+    return cf
+
+
 @dataclass(frozen=True)
 class Rule(Commented):
     """`if antecedent then conclusions cf c`; with no antecedent, an `always` rule."""
@@ -253,14 +265,11 @@ class Rule(Commented):
         if self.antecedent is not None:
             parts([self.antecedent], Condition, "antecedents")
         set_field(self, "conclusions", parts(self.conclusions, Conclusion, "conclusions"))
-        set_field(self, "cf", number(self.cf, "a certainty factor", self.span))
+        set_field(self, "cf", checked_cf(self.cf, self.span))
         if self.name is not None:
             set_field(self, "name", name(self.name, "a rule", self.span))
         if not self.conclusions:
             raise FuzzyError.of("a rule needs a conclusion", self.span)
-        if not 0 <= self.cf <= 1:
-            message = f"this rule's certainty factor is {show(self.cf)}"
-            raise FuzzyError.of(message, self.span, "`cf` lies between 0 and 1")
 
     def propositions(self) -> Iterator[Is]:
         return self.antecedent.propositions() if self.antecedent else iter(())

@@ -1,7 +1,7 @@
 """A whole rule base."""
 
-from collections.abc import Iterator, Mapping
-from dataclasses import dataclass, field
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 from itertools import chain, islice
 from typing import Any
@@ -103,6 +103,19 @@ class System(Commented):
     def table_cells(self) -> frozenset[int]:
         """The indices of the rules that stand in tables."""
         return frozenset(index for _, indices in self.table_ranges for index in indices)
+
+    @property
+    def written(self) -> list[Rule | RuleTable]:
+        """The rules as a file has them, with each table in the place of its cells."""
+        rules: list[Rule | RuleTable] = [*self.rules]
+        # From the end, so that the earlier indices stay right.
+        for table, indices in sorted(self.table_ranges, key=lambda pair: pair[1].start)[::-1]:
+            rules[indices.start : indices.stop] = [table]
+        return rules
+
+    def with_rules(self, written: Iterable[Rule | RuleTable], **changes: Any) -> "System":
+        """With these in the place of its rules and tables."""
+        return replace(self, rules=tuple(written), tables=(), **changes)  # type: ignore[arg-type]
 
     def output(self, name: str) -> Output:
         found = self.variables[name]

@@ -1,6 +1,6 @@
 """Inputs and outputs."""
 
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from itertools import pairwise
@@ -20,8 +20,11 @@ from fuzzylang.semantics.primitives import Primitives, Value
 from fuzzylang.semantics.shapes import Range, Shape
 
 
-def _checked_range(bounds: Range, span: Span | None = None) -> Range:
+def checked_range(bounds: Iterable[float], of: str, span: Span | None = None) -> Range:
     low, high = (number(end, "the end of a range", span) for end in bounds)
+    if low >= high:
+        message = f"the range [{show(low)}, {show(high)}] of {of} is empty"
+        raise FuzzyError.of(message, span, "write the lower end first: [low, high]")
     return low, high
 
 
@@ -51,11 +54,7 @@ class Variable(Commented):
         set_field(self, "terms", parts(self.terms, Term, "terms"))
         parts([self.settings], Settings, "settings")
         if self.range is not None:
-            low, high = _checked_range(self.range, self.span)
-            set_field(self, "range", (low, high))
-            if low >= high:
-                message = f"the range [{show(low)}, {show(high)}] of `{self.name}` is empty"
-                raise FuzzyError.of(message, self.span, "write the lower end first: [low, high]")
+            set_field(self, "range", checked_range(self.range, f"`{self.name}`", self.span))
         if problems := [*self._term_problems(), *self._default_problems(), *self._role_problems()]:
             raise FuzzyError(*problems)
 
@@ -122,7 +121,7 @@ class Variable(Commented):
             hint = "add a term, or give this one a shape: `name = triangle(a, b, c)`"
             raise FuzzyError.of("a partition needs at least two terms", hint=hint)
         if peaks is None:
-            peaks = even_peaks(_checked_range(bounds), len(labels))
+            peaks = even_peaks(checked_range(bounds, "a partition"), len(labels))
         peaks = [number(peak, "a peak") for peak in peaks]
         if len(peaks) != len(labels):
             raise FuzzyError.of("a partition gives a peak for every term or for none")

@@ -1,15 +1,11 @@
 """Taking rules out of a system, and editing its text, so that every comment stays."""
 
 import re
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
-from typing import TypeVar
 
-from fuzzylang.base.source import LINE_END
+from fuzzylang.base.source import END, LINE_END
 from fuzzylang.model import Comments, Edit, Rule, RuleTable, Source, Span, System
-from fuzzylang.syntax.comments import END, Layout, blanks_of, inner_of, with_inner
-
-_Statement = TypeVar("_Statement", Rule, RuleTable)
 
 _ALLOW = re.compile(r"(?:^|#)\s*lint\s*:\s*allow\s+([a-z][a-z-]*(?:[ ,]+[a-z][a-z-]*)*)", re.I)
 _NAME_OR_COMMENT = re.compile(r'"(?:\\.|[^"\\])*"|(#.*)')
@@ -34,43 +30,33 @@ def absorbing(rule: Rule, others: Iterable[Rule]) -> Comments:
 
 def without_rules(system: System, gone: Iterable[int]) -> System:
     """The system without some rules that stand in no table. Their comments stay where they were."""
-    dropped = set(gone)
-    starts = {indices.start: table for table, indices in system.table_ranges if indices}
-    tables = [table for table in system.tables if not table.rules]
-    kept: list[Rule] = []
+    dropped, index = set(gone), 0
+    kept: list[Rule | RuleTable] = []
     orphans: list[Comments] = []
-    for index, rule in enumerate(system.rules):
-        if index in dropped:
-            orphans.append(rule.comments)
-            continue
-        if table := starts.get(index):
-            tables.append(_below(orphans, table))
-            kept += tables[-1].rules
-        elif index not in system.table_cells:
-            kept.append(_below(orphans, rule))
-        orphans = []
+    for part in system.written:
+        size = len(part.rules) if isinstance(part, RuleTable) else 1
+        if size and index in dropped:
+            orphans.append(part.comments)
+        elif size and orphans:
+            kept.append(replace(part, comments=_joined(orphans, part.comments)))
+            orphans = []
+        else:
+            kept.append(part)
+        index += size
     comments = system.comments
     if any(text is not None for orphan in orphans for text in orphan):
-        last = _joined(orphans, inner_of(comments, END))
-        comments = with_inner(comments, {**_inner(comments), END: last})
-    return replace(system, rules=tuple(kept), tables=tuple(tables), comments=comments)
-
-
-def _below(orphans: Sequence[Comments], part: _Statement) -> _Statement:
-    return replace(part, comments=_joined(orphans, part.comments)) if orphans else part
+        last = _joined(orphans, comments.inside(END))
+        comments = replace(comments, inner={**comments.inner, END: last})
+    return system.with_rules(kept, comments=comments)
 
 
 def _joined(orphans: Sequence[Comments], comments: Comments) -> Comments:
     texts: list[str] = []
     blanks: set[int] = set()
-    for each in (*orphans, Layout(comments.before, blanks=blanks_of(comments))):
-        blanks.update(len(texts) + index for index in blanks_of(each))
+    for each in (*orphans, Comments(comments.before, blanks=comments.blanks)):
+        blanks.update(len(texts) + index for index in each.blanks)
         texts += each
-    return Layout(tuple(texts), comments.beside, frozenset(blanks), _inner(comments))
-
-
-def _inner(comments: Comments) -> Mapping[str, Comments]:
-    return comments.inner if isinstance(comments, Layout) else {}
+    return replace(comments, before=tuple(texts), blanks=frozenset(blanks))
 
 
 def removal(source: Source, span: Span) -> Edit:

@@ -11,7 +11,6 @@ from fuzzylang.model.conditions import conjuncts
 from fuzzylang.rewrite.editing import pinned
 from fuzzylang.rewrite.equivalence import confirmed
 from fuzzylang.syntax import print_name
-from fuzzylang.syntax.comments import Layout, blanks_of
 
 _LEAST_CELLS = 4
 _LEAST_FILLED = 2 / 3
@@ -174,7 +173,7 @@ def _table(system: m.System, grid: _PlannedTable, owners: Sequence[_Entry]) -> m
     title = m.Comments()
     if first in owners[:1] and not any(system.rules[e.rule].comments.before for e in owners[1:]):
         comments = system.rules[first.rule].comments
-        title = Layout(comments.before, blanks=blanks_of(comments))
+        title = m.Comments(comments.before, blanks=comments.blanks)
         del notes[first.terms[grid.rows]][: len(comments.before)]
     return m.RuleTable(
         first.conclusion.variable,

@@ -4,8 +4,7 @@ from collections import Counter
 
 from fuzzylang.model import Diagnostic, FuzzyError, Source, Span, System
 from fuzzylang.syntax import printer
-from fuzzylang.syntax.comments import TriviaList
-from fuzzylang.syntax.names import print_name
+from fuzzylang.syntax.names import comment_text, print_name
 from fuzzylang.syntax.print_parts import print_conclusion, print_condition, print_rule, print_term
 from fuzzylang.syntax.printer import dumps
 
@@ -52,9 +51,7 @@ def _in_written_order(system: System, line_end: str) -> str:
 
 def _comments(source: Source) -> Counter[str]:
     """Found by the scanner alone, so that a comment which no part took is missed here."""
-    from fuzzylang.syntax.grammar import scan
+    from fuzzylang.syntax.grammar import COMMENT, scan_line
 
-    trivia = TriviaList()
-    for _ in scan(source.lines, trivia):
-        pass
-    return Counter(item.text.strip() for item in trivia if item.text is not None)
+    tokens = (token for line in source.lines if "#" in line for token in scan_line(line, 1))
+    return Counter(comment_text(token.text).strip() for token in tokens if token.type == COMMENT)

@@ -1,7 +1,7 @@
 """Parse trees to the parts that stand in braces: settings, variables and their terms, tests."""
 
 import math
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 from typing import Any
@@ -9,16 +9,16 @@ from typing import Any
 from fuzzylang import model as m
 from fuzzylang.base.limits import MAX_NESTING
 from fuzzylang.base.text import listing, plural
+from fuzzylang.base.values import too_deep
 from fuzzylang.model import Diagnostic, FuzzyError
 from fuzzylang.model.expressions import FUNCTIONS
 from fuzzylang.model.scenarios import Value
 from fuzzylang.model.settings import CHOICES, KEYS, NO_SETTINGS
+from fuzzylang.model.variables import checked_range
 from fuzzylang.semantics.shapes import Range
-from fuzzylang.syntax import building
-from fuzzylang.syntax.building import BuildState, name, offer_fix, unknown
-from fuzzylang.syntax.errors import too_deep
+from fuzzylang.syntax.building import BuildState, name, number, offer_fix, unknown, value
 from fuzzylang.syntax.grammar import NUMBER, Node, Token, span_of
-from fuzzylang.syntax.mistakes import outside_settings
+from fuzzylang.syntax.mistakes import default_in_block, outside_settings
 from fuzzylang.syntax.print_parts import is_setting, signature
 
 _ROLES: dict[str, type[m.Variable]] = {role.role: role for role in (m.Input, m.Output, m.Internal)}
@@ -62,12 +62,10 @@ class Declaration:
     span: m.Span
     name_span: m.Span
     ranged: bool
+    whole: bool
+    """Whether it parsed, so that it has no other terms."""
     term_spans: dict[str, m.Span] = field(default_factory=dict)
     """Where the name of each term stands."""
-    default_span: m.Span | None = None
-    """Where its default stands, if that is a label."""
-    whole: bool = True
-    """Whether it parsed, so that it has no other terms."""
     variable: m.Variable | None = None
 
 
@@ -76,62 +74,59 @@ def repeated(what: str, span: m.Span, first: m.Span | None) -> Diagnostic:
     return Diagnostic(f"{what} is given twice", span, "keep one", related=related)
 
 
-def build_settings(tree: Node, state: BuildState) -> m.Settings:
-    chosen: dict[str, Any] = {}
-    places: dict[str, m.Span] = {}
-    inner = {}
-    for setting, comments in _members(tree, state, "setting"):
-        with state.recovering(setting):
-            key, _, value = setting.children
-            if key.word not in KEYS:
-                raise unknown(f"there is no setting called `{key.text}`", key, KEYS)
-            written = _choice(key.word, value) if key.word in CHOICES else _odds(value)
-            if key.word in chosen:
-                raise FuzzyError(repeated(f"`{key.word}`", key.span, places[key.word]))
-            chosen[key.word], places[key.word], inner[key.word] = written, key.span, comments
-    return m.Settings(**chosen, span=tree.span, comments=state.block_comments(tree, **inner))
-
-
-def _choice(key: str, value: Node | Token) -> str:
-    allowed = CHOICES[key]
-    if not isinstance(value, Token):
-        hint = f"write {listing([f'`{word}`' for word in allowed], 'or')}"
-        raise FuzzyError.of(f"`{key}` cannot be a number", value.span, hint)
-    if value.word in allowed:
-        return value.word
-    message = f"`{key}` cannot be `{value.text}`"
-    if (meant := _ABBREVIATIONS.get(value.word, "")) in allowed:
-        fix = m.Fix(f"Change to `{meant}`", (m.Edit(value.span, meant),))
-        raise FuzzyError(Diagnostic(message, value.span, f"write `{meant}`", fixes=(fix,)))
-    raise unknown(message, value, allowed)
-
-
-def _odds(value: Node | Token) -> float | None:
-    if isinstance(value, Token):
-        raise FuzzyError.of(f"`odds` cannot be `{value.text}`", value.span, "write a number")
-    return m.Settings(odds=building.number(value), span=value.span).odds
-
-
-def build_variable(tree: Node, state: BuildState, whole: bool) -> Declaration:
-    keyword, label = tree.children[:2]
-    role = _ROLES[keyword.word]
-    bounds, ranged = None, bool(tree.subtrees("range"))
-    declaration = Declaration(role, name(label), tree.span, label.span, ranged, whole=whole)
-    known_errors = len(state.errors)
-    extras: dict[str, Any] = {}
-    for node in tree.subtrees("range"):
-        with state.recovering(node):
-            bounds = _bounds(node.children[1], declaration.name)
-    for node in tree.subtrees("default"):
-        with state.recovering(node):
-            extras["default"] = building.value(node.children[1])
-            if isinstance(extras["default"], str):
-                declaration.default_span = node.children[1].span
+def build_settings(blocks: Sequence[Node], state: BuildState) -> m.Settings:
+    """Those of a system or a variable, which may have one such block."""
     settings = NO_SETTINGS
-    for node in tree.subtrees("settings"):
-        if settings is not NO_SETTINGS:
-            state.report(repeated("`settings`", node.children[0].span, settings.span))
-        settings = build_settings(node, state)
+    for tree in blocks:
+        if settings is not NO_SETTINGS and tree.whole:
+            state.report(repeated("`settings`", tree.first.span, settings.span))
+        chosen: dict[str, Any] = {}
+        places: dict[str, m.Span] = {}
+        inner = {}
+        for setting, comments in _members(tree, state, "setting"):
+            with state.recovering(setting):
+                key, _, part = setting.children
+                if key.word not in KEYS:
+                    raise unknown(f"there is no setting called `{key.text}`", key, KEYS)
+                written = _choice(key.word, part) if key.word in CHOICES else _odds(part)
+                if key.word in chosen:
+                    raise FuzzyError(repeated(f"`{key.word}`", key.span, places[key.word]))
+                chosen[key.word], places[key.word], inner[key.word] = written, key.span, comments
+        comments = state.block_comments(tree, **inner)
+        settings = m.Settings(**chosen, span=tree.span, comments=comments)
+    return settings
+
+
+def _choice(key: str, part: Node | Token) -> str:
+    allowed = CHOICES[key]
+    if not isinstance(part, Token):
+        hint = f"write {listing([f'`{word}`' for word in allowed], 'or')}"
+        raise FuzzyError.of(f"`{key}` cannot be a number", part.span, hint)
+    if part.word in allowed:
+        return part.word
+    message = f"`{key}` cannot be `{part.text}`"
+    if (meant := _ABBREVIATIONS.get(part.word, "")) in allowed:
+        fix = m.Fix(f"Change to `{meant}`", (m.Edit(part.span, meant),))
+        raise FuzzyError(Diagnostic(message, part.span, f"write `{meant}`", fixes=(fix,)))
+    raise unknown(message, part, allowed)
+
+
+def _odds(part: Node | Token) -> float | None:
+    if isinstance(part, Token):
+        raise FuzzyError.of(f"`odds` cannot be `{part.text}`", part.span, "write a number")
+    return m.Settings(odds=number(part), span=part.span).odds
+
+
+def build_variable(tree: Node, state: BuildState) -> Declaration:
+    keyword, label = tree.children[:2]
+    role, interval, whole = _ROLES[keyword.word], tree.value_of("range"), tree.whole
+    declaration = Declaration(role, name(label), tree.span, label.span, bool(interval), whole)
+    known_errors = len(state.errors)
+    bounds = None
+    if interval:
+        with state.recovering(interval):
+            bounds = checked_range(map(number, interval.children[1::2]), f"`{declaration.name}`")
+    settings = build_settings(tree.subtrees("settings"), state)
 
     terms: list[m.Term] = []
     for node, comments in _members(tree, state, "term", "partition", "labels"):
@@ -139,41 +134,62 @@ def build_variable(tree: Node, state: BuildState, whole: bool) -> Declaration:
             for token in _term_names(node):
                 declaration.term_spans.setdefault(name(token), token.span)
             if node.data == "term":
-                terms.append(_term(node, role, comments))
+                terms.append(_term(node, role, comments, state))
             elif node.data == "labels":
                 terms += _labels(node, role, state)
             elif bounds is not None:
                 terms += _partition(node, role, bounds, state)
-            elif whole and not ranged:
+            elif whole and not interval:
                 hint = f"write `{role.role} {label.text} in [low, high]`, or list labels alone"
-                raise FuzzyError.of("a partition needs a range", node.children[0].span, hint)
-    default = extras.get("default")
-    if whole and not ranged and isinstance(default, str) and default not in declaration.term_spans:
-        message = f"the default of `{declaration.name}` is not one of its labels"
-        written = tree.subtrees("default")[0].children[1]
-        state.report(*unknown(message, written, declaration.term_spans).diagnostics)
-        del extras["default"]
+                raise FuzzyError.of("a partition needs a range", node.first.span, hint)
+    default = None
+    with state.recovering(tree):
+        default = _default(tree, declaration, state)
     # Even with some terms missing, the rest can be checked against one another.
-    range_is_known = bounds is not None or not ranged
+    range_is_known = bounds is not None or not interval
     if whole and range_is_known and (terms or len(state.errors) == known_errors):
         with state.recovering(tree):
-            extras.update(span=tree.span, comments=state.block_comments(tree))
-            variable = role(declaration.name, bounds, tuple(terms), settings, **extras)
+            place: dict[str, Any] = {"span": tree.span, "comments": state.block_comments(tree)}
+            variable = role(declaration.name, bounds, tuple(terms), settings, default, **place)
+            _refuse_default_as_term(tree, variable, state)
             declaration.variable = variable if len(state.errors) == known_errors else None
     return declaration
 
 
-def build_test(tree: Node, state: BuildState, whole: bool) -> m.Scenario | None:
+def _default(tree: Node, declaration: Declaration, state: BuildState) -> float | str | None:
+    part = tree.value_of("default")
+    if not isinstance(part, Token):
+        return number(part) if part else None
+    label = state.use(part, declaration.name)
+    if declaration.whole and not declaration.ranged and label not in declaration.term_spans:
+        message = f"the default of `{declaration.name}` is not one of its labels"
+        raise unknown(message, part, declaration.term_spans)
+    return label
+
+
+def _refuse_default_as_term(tree: Node, variable: m.Variable, state: BuildState) -> None:
+    """A `default = 0` among shapes, which no rule names, is not meant as a term.
+
+    Taken as one, it would leave the output without a default and change its defuzzifier.
+    """
+    for label in (node.first for node in tree.subtrees("term") if node.first.word == "default"):
+        is_number = isinstance(variable.term(label.text).definition, m.Number)
+        shaped = any(isinstance(term.definition, m.Shape) for term in variable.terms)
+        if is_number and shaped and (variable.name, label.text) not in state.uses.values():
+            raise FuzzyError(default_in_block(label.span))
+
+
+def build_test(tree: Node, state: BuildState) -> m.Scenario | None:
     known_errors = len(state.errors)
     givens, expectations = [], []
     for group in tree.subtrees("givens", "expectations"):
         for node, comments in state.items(group):
             with state.recovering(node):
                 if node.data == "given":
-                    givens.append(_given(node, comments))
+                    givens.append(_given(node, comments, state))
                 else:
-                    expectations.append(_expectation(node, comments))
-    if not expectations and (not whole or len(state.errors) > known_errors):
+                    expectations.append(_expectation(node, comments, state))
+    if not expectations and (not tree.whole or len(state.errors) > known_errors):
         return None
     title, comments = name(tree.children[1]), state.block_comments(tree)
     return m.Scenario(title, tuple(givens), tuple(expectations), span=tree.span, comments=comments)
@@ -187,14 +203,6 @@ def _members(block: Node, state: BuildState, *kinds: str) -> Iterator[tuple[Node
             yield child, state.comments(child, following if comma else child)
 
 
-def _bounds(interval: Node, variable: str) -> Range:
-    low, high = map(building.number, interval.children[1::2])
-    if low >= high:
-        hint = "write the lower end first: [low, high]"
-        raise FuzzyError.of(f"the range of `{variable}` is empty", interval.span, hint)
-    return low, high
-
-
 def _term_names(node: Node) -> list[Token]:
     if node.data == "term":
         return node.children[:1]
@@ -205,7 +213,7 @@ def _term_names(node: Node) -> list[Token]:
 def _labels(node: Node, role: type[m.Variable], state: BuildState) -> Iterator[m.Term]:
     for label, comments in state.items(node):
         if label.data == "term":
-            yield _term(label, role, comments)
+            yield _term(label, role, comments, state)
         else:
             yield m.Term(name(label), span=label.span, comments=comments)
 
@@ -213,77 +221,78 @@ def _labels(node: Node, role: type[m.Variable], state: BuildState) -> Iterator[m
 def _partition(
     node: Node, role: type[m.Variable], bounds: Range, state: BuildState
 ) -> Iterator[m.Term]:
-    places = (place for peak in node.subtrees("peak") for place in peak.subtrees("number"))
-    peaks = list(map(building.number, places))
-    if peaks and len(peaks) < len(_term_names(node)):
+    labels = [name(token) for token in _term_names(node)]
+    peaks = [number(place) for peak in node.subtrees("peak") for place in peak.subtrees("number")]
+    if peaks and len(peaks) < len(labels):
         hint = "write `partition low at 0, high at 10`, or `partition low, high` for even spacing"
         raise FuzzyError.of("only some terms of this partition have a peak", hint=hint)
-    terms = role.partition(bounds, [name(token) for token in _term_names(node)], peaks or None)
+    terms = role.partition(bounds, labels, peaks or None)
     for term, (peak, comments) in zip(terms, state.items(node), strict=True):
         yield replace(term, span=peak.span, comments=comments)
 
 
-def _given(node: Node, comments: m.Comments) -> m.Given:
-    variable, relation, value = node.children
-    given = None if relation.word == "is" else building.value(value)
-    if isinstance(given, float) and relation.text != "=":
-        given = (
-            m.Interval(given, math.inf) if relation.text == ">=" else m.Interval(-math.inf, given)
-        )
-    return m.Given(
-        name(variable),
-        given,
-        span=node.span,
-        variable_span=variable.span,
-        value_span=value.span,
-        comments=comments,
-    )
+def _given(node: Node, comments: m.Comments, state: BuildState) -> m.Given:
+    subject, relation, part = node.children
+    variable, given = state.use(subject), None if relation.word == "is" else value(part)
+    if isinstance(given, str):
+        state.use(part, variable)
+    elif isinstance(given, float) and relation.text != "=":
+        ends = (given, math.inf) if relation.text == ">=" else (-math.inf, given)
+        given = m.Interval(*ends)
+    spans = {"span": node.span, "variable_span": subject.span, "value_span": part.span}
+    return m.Given(variable, given, comments=comments, **spans)
 
 
-def _expectation(node: Node, comments: m.Comments) -> m.Expectation:
-    endings = node.subtrees("tolerance", "sampled")
+def _expectation(node: Node, comments: m.Comments, state: BuildState) -> m.Expectation:
+    tolerance, endings = node.value_of("tolerance"), node.subtrees("tolerance", "sampled")
     subject, relation, *operands = node.children[: len(node.children) - len(endings)]
     subject, slope_by = subject.children[2:5:2] if subject.data == "slope" else (subject, None)
-    variable, label = subject.children[2:5:2] if subject.data == "score" else (subject, None)
+    subject, label = subject.children[2:5:2] if subject.data == "score" else (subject, None)
+    variable = state.use(subject)
+    is_number = bool(label or state.ranged.get(variable))
     return m.Expectation(
-        name(variable),
+        variable,
         m.Relation(relation.word),
-        _expected(operands[-1], relation) if operands else None,
-        *(building.number(each.children[1]) for each in node.subtrees("tolerance")),
-        slope_by=name(slope_by) if slope_by else None,
-        label=name(label) if label else None,
-        label_span=label.span if label else None,
+        _expected(operands[-1], relation, variable, is_number, state) if operands else None,
+        tolerance and number(tolerance),
+        slope_by=slope_by and state.use(slope_by),
+        label=label and state.use(label, variable),
+        label_span=label and label.span,
         sampled=bool(node.subtrees("sampled")),
         span=node.span,
-        variable_span=variable.span,
+        variable_span=subject.span,
         value_span=operands[-1].span if operands else None,
-        slope_by_span=slope_by.span if slope_by else None,
+        slope_by_span=slope_by and slope_by.span,
         comments=comments,
     )
 
 
-def _expected(part: Node | Token, relation: Token) -> Value:
-    """A name after `=` is taken for a label here; see `reader.py`."""
-    if part.data == "interval":
-        return building.interval(part)
-    is_name = isinstance(part, Token) and part.type != NUMBER
-    takes_name = relation.word in ("=", "rises", "falls")
-    return name(part.first) if is_name and takes_name else _expression(part, 0)
+def _expected(
+    part: Node | Token, relation: Token, variable: str, is_number: bool, state: BuildState
+) -> Value:
+    if isinstance(part, Token) and part.type != NUMBER:
+        if relation.word in ("rises", "falls"):
+            return state.use(part)
+        # In `y = x`, x is a formula and no label if both have numbers as their values.
+        if relation.text == "=" and not (is_number and state.ranged.get(name(part))):
+            return state.use(part, variable)
+    return value(part) if part.data == "interval" else _expression(part, 0, state)
 
 
-def _term(tree: Node, role: type[m.Variable], comments: m.Comments) -> m.Term:
+def _term(tree: Node, role: type[m.Variable], comments: m.Comments, state: BuildState) -> m.Term:
     label, _, body = tree.children
-    # The first release lacked these settings, so they may be terms; see `reader.py`.
-    always_setting = label.word not in ("missing", "chaining", "rules")
-    if isinstance(body, Token) and is_setting(label.text, body.text) and always_setting:
-        raise FuzzyError(outside_settings(label.text, body.text, label.span))
+    if isinstance(body, Token) and is_setting(label.text, body.text):
+        # The first release lacked these settings, so they are terms if they name a variable.
+        is_formula = label.word in ("missing", "chaining", "rules") and body.text in state.ranged
+        if not is_formula:
+            raise FuzzyError(outside_settings(label.text, body.text, label.span))
     if role is m.Input and isinstance(body, Token) and body.word == "missing":
         return m.Term(name(label), missing=True, span=tree.span, comments=comments)
     height = 1.0
     match body.children if body.data == "product" else ():
         case [factor, operator, shape] if operator.text == "*" and _is_shape(shape):
-            height, body = _constant(factor), shape
-    definition = _shape(body) if _is_shape(body) else _expression(body, 0)
+            height, body = _constant(factor, state), shape
+    definition = _shape(body, state) if _is_shape(body) else _expression(body, 0, state)
     return m.Term(name(label), definition, height, span=tree.span, comments=comments)
 
 
@@ -291,7 +300,7 @@ def _is_shape(part: Node | Token) -> bool:
     return part.data == "call" and part.first.word in m.SHAPES
 
 
-def _shape(call: Node) -> m.Shape:
+def _shape(call: Node, state: BuildState) -> m.Shape:
     shape, arguments = m.SHAPES[call.children[0].word], call.children[2:-1:2]
     usage = f"write {signature(shape)}"
     try:
@@ -300,19 +309,19 @@ def _shape(call: Node) -> m.Shape:
                 if argument.data != "pair":
                     raise FuzzyError.of("each point is a pair", argument.span, usage)
             pairs = (argument.children[1::2] for argument in arguments)
-            return m.Points(tuple((_constant(x), _constant(y)) for x, y in pairs))
+            return m.Points(tuple((_constant(x, state), _constant(y, state)) for x, y in pairs))
         count = len(shape.parameter_names())
         if len(arguments) != count:
             takes = f"takes {plural(count, 'number')}, not {len(arguments)}"
             raise FuzzyError.of(f"`{shape.keyword}` {takes}", hint=usage)
-        return shape(*map(_constant, arguments))
+        return shape(*(_constant(argument, state) for argument in arguments))
     except FuzzyError as error:
         placed = error.placed(span=call.span).diagnostics
         raise FuzzyError(*map(offer_fix, placed)) from None
 
 
-def _constant(part: Node | Token) -> float:
-    expression = _expression(part, 0)
+def _constant(part: Node | Token, state: BuildState) -> float:
+    expression = _expression(part, 0, state)
     if not isinstance(expression, m.Number):
         hint = "a shape's parameters and height are plain numbers"
         if part.last.word in ("inf", "infinity"):
@@ -321,45 +330,47 @@ def _constant(part: Node | Token) -> float:
     return expression.value
 
 
-def _expression(part: Node | Token, depth: int) -> m.Expression:
+def _expression(part: Node | Token, depth: int, state: BuildState) -> m.Expression:
     while isinstance(part, Node) and part.data in _WRAPPERS and part.first.text != "-":
         part = part.children[1]
     if isinstance(part, Token):
         if part.type == NUMBER:
             return m.Number(float(part.text), span=part.span)
-        return m.Reference(name(part), span=part.span)
+        return m.Reference(state.use(part), span=part.span)
     # The model counts no level for the sign of a number.
     if depth > MAX_NESTING:
-        raise FuzzyError(too_deep(part.first))
+        raise too_deep(part.first.span)
     span, children = part.span, part.children
     match part.data:
         case "signed":
-            return m.negate(_expression(children[1], depth + 1))
+            return m.negate(_expression(children[1], depth + 1, state))
         case "sum":
-            addends = [_expression(child, depth + 1) for child in children[::2]]
+            addends = [_expression(child, depth + 1, state) for child in children[::2]]
             signs = ["+", *(token.text for token in children[1::2])]
             signed = (m.negate(a) if s == "-" else a for s, a in zip(signs, addends, strict=True))
             return m.Sum(tuple(signed), span=span)
         case "product" | "power":
-            result, first = _expression(children[0], depth + 1), part.first
+            result, first = _expression(children[0], depth + 1, state), part.first
             for operator, child in zip(children[1::2], children[2::2], strict=True):
-                right = _expression(child, depth + 1)
+                right = _expression(child, depth + 1, state)
                 so_far = span_of(first, child.last)
                 result = m.Binary(operator.text, result, right, span=so_far)
             return result
         case "call" if part.first.word == "score":
-            return _score(part)
+            return _score(part, state)
         case "call":
-            arguments = (_expression(child, depth + 1) for child in children[2:-1:2])
+            arguments = (_expression(child, depth + 1, state) for child in children[2:-1:2])
             return m.Call(_function(children[0]), tuple(arguments), span=span)
     raise FuzzyError.of("a pair belongs in points(...)", span, "a decimal has a point: 0.5")
 
 
-def _score(call: Node) -> m.Score:
+def _score(call: Node, state: BuildState) -> m.Score:
     match call.children[2:-1:2]:
         case [Token(is_name=True) as output, Token(is_name=True) as label]:
             spans = {"variable_span": output.span, "label_span": label.span}
-            return m.Score(name(output), name(label), span=call.span, **spans)
+            return m.Score(
+                state.use(output), state.use(label, name(output)), span=call.span, **spans
+            )
     hint = "write `score(OUTPUT, LABEL)`; a label of digits goes in quotes"
     raise FuzzyError.of("`score` takes an output and one of its labels", call.span, hint)
 

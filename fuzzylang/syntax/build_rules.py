@@ -1,58 +1,48 @@
 """Parse trees to rules and rule tables."""
 
-from collections.abc import Sequence
-from dataclasses import replace
-from typing import Any
+from collections.abc import Callable, Sequence
+from typing import Any, TypeVar
 
 from fuzzylang import model as m
 from fuzzylang.base.limits import MAX_NESTING
-from fuzzylang.base.text import plural, show
+from fuzzylang.base.text import plural
+from fuzzylang.base.values import too_deep
 from fuzzylang.model import Diagnostic, FuzzyError
-from fuzzylang.model.rules import Cell
+from fuzzylang.model.rules import Cell, checked_cf, checked_weight
 from fuzzylang.model.terms import Hedges
 from fuzzylang.syntax.building import BuildState, name, number
-from fuzzylang.syntax.errors import too_deep
 from fuzzylang.syntax.grammar import Node, Token, span_of
 from fuzzylang.syntax.names import NO_RULE
 
+_Checked = TypeVar("_Checked")
 _LAYOUT = "write the columns' terms on the first line, then each row as `TERM: CELL CELL ...`"
 
 
 def build_rule(tree: Node, state: BuildState) -> m.Rule:
-    """The rule. A bad number is reported and replaced, so that its names are still checked."""
-    title, antecedent, cf = None, None, 1.0
-    conclusions = []
-    previous = None
-    for child in tree.children:
-        if isinstance(child, Token):
-            previous = child.word
-        elif previous == "if":
-            antecedent = _condition(child, None, 0, state)
-        elif child.data == "conclusion":
-            conclusions.append(_conclusion(child, state))
-        elif child.data == "title":
-            title = name(child.children[1])
-        else:
-            cf = _certainty(child.children[1], state)
-    comments = state.comments(tree, tree)
-    return m.Rule(antecedent, tuple(conclusions), cf, title, span=tree.span, comments=comments)
+    title, condition, certainty = map(tree.value_of, ("title", "condition", "certainty"))
+    return m.Rule(
+        condition and _condition(condition, None, 0, state),
+        tuple(_conclusion(node, state) for node in tree.subtrees("conclusion")),
+        _checked(checked_cf, certainty, state) if certainty else 1.0,
+        title and name(title),
+        span=tree.span,
+        comments=state.comments(tree, tree),
+    )
 
 
-def _certainty(node: Node, state: BuildState) -> float:
-    cf = number(node)
-    if 0 <= cf <= 1:
-        return cf
-    message = f"this rule's certainty factor is {show(cf)}"
-    state.report(Diagnostic(message, node.span, "`cf` lies between 0 and 1"))
-    return 1.0
+def _checked(check: Callable[[float], _Checked], node: Node, state: BuildState) -> _Checked:
+    """A bad number is reported and replaced by 1, so that the rule's names are still checked."""
+    with state.recovering(node):
+        return check(number(node))
+    return check(1.0)
 
 
 def _conclusion(node: Node, state: BuildState) -> m.Conclusion:
-    powers = [_power(exponent, state) for exponent in node.subtrees("number")]
+    powers = [_checked(m.Power, exponent, state) for exponent in node.subtrees("number")]
     variable, _, *modifiers, term = node.children[:-2] if powers else node.children
     words = [token.word for token in modifiers]
     hedges: Hedges = (*(m.Hedge(word) for word in words if word != "not"), *powers)
-    naming = _naming(variable, term)
+    naming = _naming(variable, term, state)
     return m.Conclusion(**naming, negated="not" in words, hedges=hedges, span=node.span)
 
 
@@ -74,13 +64,13 @@ def _condition(
         else:
             return _compound(node, subject, depth + 1, state)
     assert subject is not None
-    return m.Is(**_naming(subject, node), span=span_of(subject, node))
+    return m.Is(**_naming(subject, node, state), span=span_of(subject, node))
 
 
 def _compound(node: Node, subject: Token | None, depth: int, state: BuildState) -> m.Condition:
     span = span_of(subject or node.first, node.last)
     if depth > MAX_NESTING:
-        raise FuzzyError(too_deep(node.first))
+        raise too_deep(node.first.span)
     if node.data == "modified":
         modifier, child = node.children
         operand = _condition(child, subject, depth, state)
@@ -89,65 +79,47 @@ def _compound(node: Node, subject: Token | None, depth: int, state: BuildState) 
         return m.Hedged(operand, m.Hedge(modifier.word), span=span)
     if node.data == "raised":
         operand = _condition(node.children[0], subject, depth, state)
-        return m.Hedged(operand, _power(node.children[2], state), span=span)
+        return m.Hedged(operand, _checked(m.Power, node.children[2], state), span=span)
     operands, weights = [], []
     for child in node.children[::2]:
         weighted = child.data == "weighted"
         operand = child.children[0] if weighted else child
         operands.append(_condition(operand, subject, depth, state))
-        weights.append(_weight(child.children[2], state) if weighted else 1.0)
+        weights.append(_checked(checked_weight, child.children[2], state) if weighted else 1.0)
     group = m.And if node.data == "all" else m.Or
     return group(tuple(operands), tuple(weights) if set(weights) != {1.0} else (), span=span)
 
 
-def _power(node: Node, state: BuildState) -> m.Power:
-    exponent = number(node)
-    try:
-        return m.Power(exponent)
-    except FuzzyError as error:
-        state.report(replace(error.diagnostics[0], span=node.span))
-        return m.Power(1.0)
-
-
-def _weight(node: Node, state: BuildState) -> float:
-    weight = number(node)
-    if weight > 0:
-        return weight
-    hint = "a weight is above 0; leave out a condition that should not count"
-    state.report(Diagnostic(f"this condition's weight is {show(weight)}", node.span, hint))
-    return 1.0
-
-
 def build_table(tree: Node, state: BuildState) -> m.RuleTable:
     """The table. A row of the wrong length is reported and left out."""
-    _, output, _, row_variable, _, column_variable, after, *rest = tree.children
-    when = _condition(rest[0], None, 0, state) if after.word == "when" else None
+    output, row_variable, column_variable = tree.children[1:6:2]
+    when = tree.value_of("when")
     headings, *rows = _lines([entry.children[0] for entry in tree.subtrees("entry")])
     if not headings or not rows:
         place = rows[0][0].span if rows else tree.children[-1].span
         lacking = "rows" if headings else "columns"
         raise FuzzyError.of(f"this table has no {lacking}", place, _LAYOUT)
-    misfits = [_misfit(row, headings) for row in rows]
-    state.report(*filter(None, misfits))
-    lines = [row if not misfit else [*row[:2]] for row, misfit in zip(rows, misfits, strict=True)]
-    own_lines = () if output.line == tree.children[-1].line else (headings, *rows)
+    cells: list[list[m.Conclusion | None]] = [[None] * len(headings) for _ in rows]
+    empty_spans = {}
+    for row, filled in zip(rows, cells, strict=True):
+        if misfit := _misfit(row, headings):
+            state.report(misfit)
+            continue
+        for column, term in enumerate(row[2:]):
+            if term.text == NO_RULE:
+                empty_spans[Cell(name(row[0]), name(headings[column]))] = term.span
+            else:
+                filled[column] = m.Conclusion(**_naming(output, term, state), span=term.span)
+    own_lines = () if output.line == tree.last.line else (headings, *rows)
     return m.RuleTable(
-        name(output),
-        tuple(_heading(row_variable, row[0]) for row in rows),
-        tuple(_heading(column_variable, heading) for heading in headings),
-        tuple(
-            tuple(_cell(output, token) for token in line[2:]) or (None,) * len(headings)
-            for line in lines
-        ),
-        when,
+        state.use(output),
+        tuple(_heading(row_variable, row[0], state) for row in rows),
+        tuple(_heading(column_variable, heading, state) for heading in headings),
+        tuple(map(tuple, cells)),
+        when and _condition(when, None, 0, state),
         span=tree.span,
         output_span=output.span,
-        empty_spans={
-            Cell(name(line[0]), name(heading)): token.span
-            for line in lines
-            for heading, token in zip(headings, line[2:], strict=False)
-            if token.text == NO_RULE
-        },
+        empty_spans=empty_spans,
         comments=state.block_comments(tree),
         line_comments=tuple(state.comments(line[0], line[-1]) for line in own_lines),
     )
@@ -183,17 +155,13 @@ def _misfit(row: Sequence[Token], headings: Sequence[Token]) -> Diagnostic | Non
     return None
 
 
-def _heading(variable: Token, term: Token) -> m.Is:
+def _heading(variable: Token, term: Token, state: BuildState) -> m.Is:
     if term.text == NO_RULE:
         raise FuzzyError.of(f"a heading is a term of `{variable.text}`", term.span, _LAYOUT)
-    return m.Is(**_naming(variable, term), span=term.span)
+    return m.Is(**_naming(variable, term, state), span=term.span)
 
 
-def _cell(output: Token, term: Token) -> m.Conclusion | None:
-    return None if term.text == NO_RULE else m.Conclusion(**_naming(output, term), span=term.span)
-
-
-def _naming(variable: Token, term: Token) -> dict[str, Any]:
+def _naming(variable: Token, term: Token, state: BuildState) -> dict[str, Any]:
     """The fields that a proposition and a conclusion share."""
-    spans = {"variable_span": variable.span, "term_span": term.span}
-    return {"variable": name(variable), "term": name(term), **spans}
+    subject, spans = state.use(variable), {"variable_span": variable.span, "term_span": term.span}
+    return {"variable": subject, "term": state.use(term, subject), **spans}

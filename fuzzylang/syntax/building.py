@@ -4,16 +4,15 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any
+from typing import Any, NamedTuple
 
 from fuzzylang.base.diagnostics import suggest
-from fuzzylang.base.source import NO_COMMENTS
+from fuzzylang.base.source import END, NO_COMMENTS
 from fuzzylang.base.values import number as checked_number
-from fuzzylang.model import Comments, Diagnostic, Edit, Fix, FuzzyError, Interval
+from fuzzylang.model import Comments, Diagnostic, Edit, Fix, FuzzyError, Interval, Span
 from fuzzylang.model.consistency import UNKNOWN_NAME
-from fuzzylang.syntax.comments import END, TriviaList, with_inner
 from fuzzylang.syntax.errors import stray_character
-from fuzzylang.syntax.grammar import NAME, Node, Token
+from fuzzylang.syntax.grammar import NAME, Node, Token, TriviaList
 from fuzzylang.syntax.names import print_name, unquote
 
 MAX_ERRORS = 500
@@ -25,12 +24,29 @@ class TooManyErrorsError(Exception):
     """Reading on would tell the user nothing more."""
 
 
+class Symbol(NamedTuple):
+    """A variable, or one of its terms."""
+
+    variable: str
+    term: str | None = None
+
+
 class BuildState:
-    """The comments of the file being read, and the errors found in it so far."""
+    """The comments of the file being read, and the errors and names found in it so far."""
 
     def __init__(self) -> None:
         self.trivia = TriviaList()
         self.errors: list[Diagnostic] = []
+        self.uses: dict[Span, Symbol] = {}
+        """Each place that names a variable or a term, apart from where it is declared."""
+        self.ranged: dict[str, bool] = {}
+        """For each variable that the file declares, whether it has a range."""
+
+    def use(self, token: Token, term_of: str | None = None) -> str:
+        """The name of a variable, or of a term of the given one."""
+        text = name(token)
+        self.uses[token.span] = Symbol(term_of, text) if term_of else Symbol(text)
+        return text
 
     def report(self, *diagnostics: Diagnostic) -> None:
         self.errors += diagnostics
@@ -55,7 +71,7 @@ class BuildState:
             return self.comments(block, block)
         brace = next(child for child in children if isinstance(child, Token) and child.text == "{")
         end = self.comments(children[-1], children[-1])
-        return with_inner(self.comments(block, brace), {**inner, END: end})
+        return replace(self.comments(block, brace), inner={**inner, END: end})
 
     def items(self, node: Node) -> Iterator[tuple[Any, Comments]]:
         """Each item of a list with commas, with its comments.
@@ -92,17 +108,15 @@ def number(node: Node) -> float:
     return checked_number(float(written), "this", node.span)
 
 
-def interval(node: Node) -> Interval:
-    try:
-        return Interval(number(node.children[1]), number(node.children[3]))
-    except FuzzyError as error:
-        raise error.placed(span=node.span) from None
-
-
 def value(part: Node | Token) -> float | str | Interval:
     if isinstance(part, Token):
         return name(part)
-    return number(part) if part.data == "number" else interval(part)
+    if part.data == "number":
+        return number(part)
+    try:
+        return Interval(*map(number, part.subtrees("number")))
+    except FuzzyError as error:
+        raise error.placed(span=part.span) from None
 
 
 def offer_fix(diagnostic: Diagnostic) -> Diagnostic:

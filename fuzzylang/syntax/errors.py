@@ -1,35 +1,18 @@
-"""From the token that does not fit to its message. Slips in characters and words are here."""
+"""The place of a syntax error, and slips in characters and words that any statement can have."""
 
 import unicodedata
 from collections.abc import Iterator, Sequence
-from itertools import chain, islice
+from itertools import chain, islice, pairwise
 
 from fuzzylang.base.diagnostics import closest
-from fuzzylang.base.limits import MAX_NESTING
 from fuzzylang.model import Diagnostic, Edit, Fix, Hedge, Related, Span
-from fuzzylang.syntax import mistakes
-from fuzzylang.syntax.grammar import (
-    END_OF_FILE,
-    KEYWORDS,
-    NAME,
-    NUMBER,
-    OPENERS,
-    ROLES,
-    RULE_OPENERS,
-    SPELLINGS,
-    STRAY,
-    Parser,
-    Token,
-    expected_after,
-    open_blocks,
-    scan_line,
-    span_of,
-    starts_member,
-    starts_statement,
-)
-from fuzzylang.syntax.mistakes import SYNTAX, ErrorContext, error, rewrite, shown, touch
+from fuzzylang.syntax import grammar
+from fuzzylang.syntax.grammar import END_OF_FILE, NAME, NUMBER, ROLES, STRAY, STRING, Token, span_of
 from fuzzylang.syntax.names import QUOTES, RESERVED, quote
 
+SYNTAX = "syntax"
+NOTHING = Token(END_OF_FILE, "", 1, 1)
+_SHOWN_CHARACTERS = 40
 _LOOKAHEAD = 50
 _LOOK_ALIKES = {
     **dict.fromkeys("−–—‐‑", "-"),
@@ -42,11 +25,10 @@ _LOOK_ALIKES = {
     "|": "or",
     "!": "not",
 }
-_OTHER_FORMATS = {"function_block": "FCL", "var_input": "FCL", "engine": "FLL", "[system": "FIS"}
 _QUALITIES = "continuous", "odd", "even"
 _TAKE_A_VALUE = "cf", "weight", "default", "within"
 _EXAMPLES = {
-    **dict.fromkeys(RULE_OPENERS, "a rule reads `if x is low and y is high then z is big`"),
+    **dict.fromkeys(grammar.RULE_OPENERS, "a rule reads `if x is low and y is high then z is big`"),
     **{role: f"write `{role} x in [0, 10] {{ low = triangle(0, 2, 4) }}`" for role in ROLES},
     "settings": "write `settings { conjunction = product }`",
     "table": "write `table OUTPUT by ROWS, COLUMNS { a b  c: p q  d: q - }`, a row on each line",
@@ -55,42 +37,92 @@ _EXAMPLES = {
 }
 
 
-def explain(taken: Sequence[Token], token: Token, lines: Sequence[str]) -> Diagnostic:
-    line = scan_line(lines[token.line - 1], token.line)
-    opening = list(islice(line, _LOOKAHEAD))
-    rest = list(islice((t for t in chain(opening, line) if t.column > token.column), _LOOKAHEAD))
-    # A statement that stops early swallows the first words of the next one.
-    above = [each for each in taken if each.line < token.line]
-    member = bool(open_blocks(above)) and starts_member(opening)
-    continues = not above or above[-1].text == ":" or member
-    cut_short = token.type == END_OF_FILE or (starts_statement(opening) and not continues)
-    if token.type != END_OF_FILE and (cut_short or (member and not _can_close(above))):
-        taken, token, rest = above, opening[0], opening[1:]
-    context = ErrorContext(taken, token, rest, expected_after(taken), cut_short)
-    recognised = (diagnostic for recognise in _RECOGNISERS for diagnostic in recognise(context))
-    return next(recognised, None) or _unexpected(context)
+class ErrorContext:
+    """The statement so far (`taken`), the `token` that does not fit, and the `rest` of its line."""
+
+    def __init__(self, taken: Sequence[Token], token: Token, line: str) -> None:
+        scanned = grammar.scan_line(line, token.line)
+        opening = list(islice(scanned, _LOOKAHEAD))
+        later = (each for each in chain(opening, scanned) if each.column > token.column)
+        rest = list(islice(later, _LOOKAHEAD))
+        # A statement that stops early swallows the first words of the next one.
+        above = [each for each in taken if each.line < token.line]
+        member = bool(grammar.open_blocks(above)) and grammar.starts_member(opening)
+        continues = not above or above[-1].text == ":" or member
+        at_end = token.type == END_OF_FILE
+        self.cut_short = at_end or (grammar.starts_statement(opening) and not continues)
+        """Whether the statement was left unfinished, so that the token is not to blame."""
+        if not at_end and (self.cut_short or (member and not _can_close(above))):
+            taken, token, rest = above, opening[0], opening[1:]
+        self.taken, self.token, self.rest = taken, token, rest
+        self.following = self.ahead(1)
+        self.expected = grammar.expected_after(taken)
+        self.opener = taken[0].word if taken else ""
+        self.in_rule = self.opener in grammar.RULE_OPENERS
+        self.in_variable = self.opener in ROLES
+        self.between_statements = not taken or END_OF_FILE in self.expected
+        self.concluding = any(each.type in ("then", "always") for each in taken)
+        self.blocks = grammar.open_blocks(taken)
+        self.parentheses = grammar.open_blocks(taken, "(", ")")
+        self.adjacent = bool(taken) and taken[-1].line == token.line
+        """Whether the token is on the line of the one before."""
+        self.gap = self.back(1).after
+        """The empty span after the last token of the statement."""
+
+    def ahead(self, count: int) -> Token:
+        return self.rest[count - 1] if len(self.rest) >= count else NOTHING
+
+    def back(self, count: int) -> Token:
+        return self.taken[-count] if len(self.taken) >= count else NOTHING
 
 
-def _unexpected(context: ErrorContext) -> Diagnostic:
+def touch(*tokens: Token) -> bool:
+    return all((a.line, a.span.end_column) == b.place for a, b in pairwise(tokens))
+
+
+def shown(token: Token) -> str:
+    if token.type == END_OF_FILE:
+        return "the end of the file"
+    long = len(token.text) > _SHOWN_CHARACTERS
+    return f"`{token.text[:_SHOWN_CHARACTERS]}...`" if long else f"`{token.text}`"
+
+
+def error(message: str, span: Span, hint: str, *edits: Edit) -> Diagnostic:
+    title = hint[0].upper() + hint[1:]
+    return Diagnostic(message, span, hint, SYNTAX, fixes=(Fix(title, edits),) if edits else ())
+
+
+def rewrite(message: str, span: Span, text: str) -> Diagnostic:
+    return error(message, span, f"write `{text}`", Edit(span, text))
+
+
+def expectation(context: ErrorContext) -> str:
+    expected = context.expected
+    if END_OF_FILE in expected:
+        expected = expected & {"and", "cf", END_OF_FILE}
+    words = {NAME: "a name", STRING: "a name", NUMBER: "a number", END_OF_FILE: "a new statement"}
+    hidden = {"+", "-", "*", "/", "%", "^", "somewhat", "extremely", "seldom"}
+    options = {words.get(kind) or f"`{kind}`" for kind in expected - hidden}
+    *others, last = sorted(options, key=lambda option: (option[0] == "`", option))
+    listed = f"{', '.join(others)} or {last}" if others else last
+    return f"expected {listed}, not {shown(context.token)}"
+
+
+def unexpected(context: ErrorContext) -> Diagnostic:
     if not context.taken or (END_OF_FILE in context.expected and not context.adjacent):
-        hint = f"a statement starts with {', '.join(OPENERS[:-1])} or {OPENERS[-1]}"
+        hint = f"a statement starts with {', '.join(grammar.OPENERS[:-1])} or {grammar.OPENERS[-1]}"
         return error(f"{shown(context.token)} does not start a statement", context.token.span, hint)
     if context.cut_short:
         return error("this statement is unfinished", context.gap, _EXAMPLES[context.opener])
     blocks = len(context.blocks)
     example = _EXAMPLES["settings" if blocks > 1 else context.opener]
     if blocks and not context.adjacent and not _can_close(context.taken):
-        return error(mistakes.expectation(context), context.gap, example)
-    return error(mistakes.expectation(context), context.token.span, example)
+        return error(expectation(context), context.gap, example)
+    return error(expectation(context), context.token.span, example)
 
 
 def _can_close(tokens: Sequence[Token]) -> bool:
-    return Parser.after([*tokens, *scan_line("}", 1)]) is not None
-
-
-def too_deep(token: Token) -> Diagnostic:
-    hint = "split it into several simpler ones"
-    return Diagnostic(f"nested more than {MAX_NESTING} levels deep", token.span, hint)
+    return grammar.Parser.after([*tokens, Token("}", "}", 1, 1)]) is not None
 
 
 def stray_character(token: Token) -> Diagnostic:
@@ -110,18 +142,17 @@ def stray_character(token: Token) -> Diagnostic:
         return error(message, span, 'names and titles go in double quotes: "flow rate"')
     if character in ";." or not character.isprintable():
         return error(message, span, "delete it", Edit(span, ""))
-    if plain != character and plain in SPELLINGS.values():
+    if plain != character and plain in grammar.SPELLINGS:
         edits = [] if plain.isalpha() else [Edit(span, plain)]
         return error(message, span, f"write `{plain}`", *edits)
     return error(message, span, "a name with such characters goes in double quotes")
 
 
-def _bad_character(context: ErrorContext) -> Iterator[Diagnostic]:
-    token = context.token
+def bad_character(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
     if token.type == STRAY and token.text[0] in QUOTES:
         yield error("this quote is never closed", token.span, 'end the name with `"` on its line')
     if token.text == "." and context.following.is_name and touch(token, context.following):
-        yield from _split_name(context)
+        yield from split_name(context, token)
         yield stray_character(token)
     if token.text == "!" and context.following.text == "=":
         hint = "write `<` or `>`" if context.opener == "test" else "write `is not`"
@@ -133,32 +164,25 @@ def _bad_character(context: ErrorContext) -> Iterator[Diagnostic]:
         yield stray_character(before)
 
 
-def _other_format(context: ErrorContext) -> Iterator[Diagnostic]:
-    word = f"[{context.following.word}" if context.token.text == "[" else context.token.word
-    if not context.taken and (kind := _OTHER_FORMATS.get(word)):
-        hint = f"give the file the suffix .{kind.lower()}; `fuzzylang convert` turns it into .fz"
-        yield error(f"this looks like {kind}, not a .fz file", context.token.span, hint)
-
-
-def _bad_sign(context: ErrorContext) -> Iterator[Diagnostic]:
-    token, following = context.token, context.following
+def bad_sign(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
+    following = context.following
     pairs = token.text + following.text, context.back(1).text + token.text
     if {"//", "/*"}.intersection(pairs) or (token.text == "%" and not context.adjacent):
         yield error("this is not how a comment starts", token.span, "comments start with `#`")
     if context.back(1).text + token.text in ("==", "**"):
         right = "=" if token.text == "=" else "^"
         yield rewrite(f"there is no `{token.text * 2}`", span_of(context.back(1), token), right)
-    if context.expects("continuous") and token.word == "is" and following.word in _QUALITIES:
+    if "continuous" in context.expected and token.word == "is" and following.word in _QUALITIES:
         yield rewrite("an expectation has no `is`", span_of(token, following), following.text)
-    if context.expects("=") and token.word in ("is", ":") and not context.cut_short:
+    if "=" in context.expected and token.word in ("is", ":") and not context.cut_short:
         yield error(f"expected `=`, not {shown(token)}", token.span, "write `NAME = VALUE`")
-    if token.word in _TAKE_A_VALUE and context.expects(token.word) and following.text == "=":
+    if token.word in _TAKE_A_VALUE and token.word in context.expected and following.text == "=":
         span = span_of(token, following)
         yield rewrite(f"{shown(token)} takes its value without `=`", span, token.word)
 
 
-def _decimal_comma(context: ErrorContext) -> Iterator[Diagnostic]:
-    around = context.back(2), context.back(1), context.token, context.following
+def decimal_comma(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
+    around = context.back(2), context.back(1), token, context.following
     for whole, comma, fraction in (around[:3], around[1:]):
         numbers = whole.type == NUMBER and fraction.type == NUMBER
         if numbers and comma.text == "," and touch(whole, comma, fraction):
@@ -166,10 +190,10 @@ def _decimal_comma(context: ErrorContext) -> Iterator[Diagnostic]:
             yield rewrite("a decimal has a point, not a comma", span, text)
 
 
-def _unclosed(context: ErrorContext) -> Iterator[Diagnostic]:
+def unclosed(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
     blocks, parentheses = context.blocks, context.parentheses
-    ends_group = context.token.word in ("then", "}") or not context.adjacent or context.cut_short
-    if parentheses and ends_group and context.expects(")"):
+    ends_group = token.word in ("then", "}") or not context.adjacent or context.cut_short
+    if parentheses and ends_group and ")" in context.expected:
         opening, closing = parentheses[-1], ")"
     elif blocks and context.cut_short:
         opening, closing = blocks[-1], "}"
@@ -182,21 +206,7 @@ def _unclosed(context: ErrorContext) -> Iterator[Diagnostic]:
     yield Diagnostic(message, opening.span, hint, SYNTAX, related=related, fixes=(fix,))
 
 
-def _misspelt_keyword(context: ErrorContext) -> Iterator[Diagnostic]:
-    if context.token.type != NAME or context.cut_short:
-        return
-    keywords = [word for word, kind in KEYWORDS.items() if kind in context.expected]
-    token = context.token
-    if context.opener in ROLES and context.back(2).text == "{" and context.back(1).is_name:
-        token, keywords = context.back(1), ["partition"]
-    meant = closest(token.text[: mistakes.SHOWN_CHARACTERS], keywords)
-    if meant and meant != token.word and abs(len(meant) - len(token.text)) <= 1:
-        edit = Edit(token.span, meant)
-        yield error(f"unknown word {shown(token)}", token.span, f"did you mean `{meant}`?", edit)
-
-
-def _reserved_name(context: ErrorContext) -> Iterator[Diagnostic]:
-    token = context.token
+def reserved_name(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
     named = context.following.word in ("=", ",", "}", "{", ":", "in", "is")
     declaring = context.opener in (*ROLES, "system") and not context.cut_short
     if token.word not in RESERVED or NAME not in context.expected or not (named or declaring):
@@ -209,9 +219,21 @@ def _reserved_name(context: ErrorContext) -> Iterator[Diagnostic]:
     yield rewrite(message, token.span, quote(token.text))
 
 
-def _split_name(context: ErrorContext) -> Iterator[Diagnostic]:
+def misspelt_keyword(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
+    if token.type != NAME or context.cut_short:
+        return
+    keywords = [word for word in grammar.KEYWORDS if word in context.expected]
+    if context.in_variable and context.back(2).text == "{" and context.back(1).is_name:
+        token, keywords = context.back(1), ["partition"]
+    meant = closest(token.text[:_SHOWN_CHARACTERS], keywords)
+    if meant and meant != token.word and abs(len(meant) - len(token.text)) <= 1:
+        edit = Edit(token.span, meant)
+        yield error(f"unknown word {shown(token)}", token.span, f"did you mean `{meant}`?", edit)
+
+
+def split_name(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
     """A name with a space or a hyphen in it, or one that starts with a digit."""
-    before, token = context.back(1), context.token
+    before = context.back(1)
     if token.type == NUMBER and before.word == "partition" and context.following.text != ",":
         hint = "write `partition low, medium, high`"
         yield error("a partition lists the names of its terms", token.span, hint)
@@ -232,36 +254,8 @@ def _split_name(context: ErrorContext) -> Iterator[Diagnostic]:
         yield rewrite("a term needs no keyword", span_of(before, token), token.text)
     span, spelt = span_of(before, token), quote(f"{before.text} {token.text}")
     hint = f"write `{spelt}` or `{before.text}_{token.text}`"
-    if context.expects(",") and context.following.text != "=":
+    if "," in context.expected and context.following.text != "=":
         hint += ", or put a comma between two names"
-    elif context.back(2).word == "is" and context.expects("or") and token.type == NAME:
+    elif context.back(2).word == "is" and "or" in context.expected and token.type == NAME:
         hint += f"; the hedges are {', '.join(f'`{hedge}`' for hedge in Hedge)}"
     yield error("a name cannot hold a space unless it is in quotes", span, hint, Edit(span, spelt))
-
-
-# The first to recognise the mistake words the error.
-_RECOGNISERS = (
-    _other_format,
-    mistakes.unfilled_blank,
-    mistakes.bad_table,
-    mistakes.rule_weight,
-    _bad_character,
-    _bad_sign,
-    mistakes.bare_alternative,
-    mistakes.no_definition,
-    _unclosed,
-    mistakes.bad_test,
-    mistakes.other_opening,
-    mistakes.bad_conclusion,
-    mistakes.bad_connective,
-    mistakes.bad_proposition,
-    mistakes.bad_range,
-    _decimal_comma,
-    mistakes.missing_product,
-    mistakes.bad_shape,
-    mistakes.misplaced_setting,
-    _reserved_name,
-    _misspelt_keyword,
-    mistakes.missing_is,
-    _split_name,
-)

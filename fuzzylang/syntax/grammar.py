@@ -1,45 +1,82 @@
 """The Lark grammar at work: its tokens, a parser that takes them one at a time, and brackets."""
 
+import json
 import re
+import zlib
+from bisect import bisect_left, bisect_right
 from collections.abc import Container, Iterable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass
-from typing import Any
+from pathlib import Path
+from typing import Any, NamedTuple
 
+import platformdirs
+
+from fuzzylang import __version__
 from fuzzylang.base.limits import MAX_NESTING
-from fuzzylang.model import Span
-from fuzzylang.syntax.comments import Place, Trivia, TriviaList, comment_text
-from fuzzylang.syntax.names import QUOTES, RESERVED
-from fuzzylang.syntax.parse_table import cached_table
+from fuzzylang.base.source import NO_COMMENTS
+from fuzzylang.files import write_text
+from fuzzylang.model import Comments, FuzzyError, Span
+from fuzzylang.syntax.names import QUOTES, RESERVED, comment_text
+
+# The folder is inside an installed package, and beside that of a clone.
+_FOLDERS = (parent / "grammar" for parent in Path(__file__).parents[1:3])
+GRAMMAR = (next(filter(Path.is_dir, _FOLDERS)) / "fuzzylang.lark").read_text("utf-8")
 
 
-class Node:
-    """A parse tree: the grammar rule that matched, and its tokens and subtrees."""
+class ParseTable(NamedTuple):
+    """`patterns` holds the terminals that are regular expressions, and `spellings` the others.
 
-    __slots__ = ("children", "data")
+    In a state, a token's type or a `<rule>` leads to a number: the next state, or from -1 down
+    a place among the `reductions`. A reduction has its rule and that rule's length, the name of its
+    node or None if its parts join those of the parent, and whether a lone part stands for it.
+    """
 
-    def __init__(self, data: str, children: list[Any]) -> None:
-        self.data, self.children = data, children
+    patterns: dict[str, str]
+    spellings: list[str]
+    states: list[dict[str, int]]
+    reductions: list[tuple[str, int, str | None, bool]]
+    start: int
+    end: int
 
-    @property
-    def first(self) -> "Token":
-        return self._outermost(0)
 
-    @property
-    def last(self) -> "Token":
-        return self._outermost(-1)
+def cached_table() -> ParseTable:
+    """Lark takes longer to load than most files take to parse."""
+    name = f"grammar-{__version__}-{zlib.crc32(GRAMMAR.encode()):08x}.json"
+    path = platformdirs.user_cache_path("fuzzylang", appauthor=False) / name
+    with suppress(OSError, ValueError, TypeError):
+        return ParseTable(*json.loads(path.read_bytes()))
+    table = _table()
+    with suppress(OSError, FuzzyError):
+        path.parent.mkdir(parents=True, exist_ok=True)
+        write_text(path, json.dumps(table))
+    return table
 
-    @property
-    def span(self) -> Span:
-        return span_of(self.first, self.last)
 
-    def subtrees(self, *kinds: str) -> list["Node"]:
-        return [child for child in self.children if child.data in kinds]
+def _table() -> ParseTable:
+    from lark import Lark
 
-    def _outermost(self, side: int) -> "Token":
-        part = self.children[side]
-        while not isinstance(part, Token):
-            part = part.children[side]
-        return part
+    lark: Any = Lark(GRAMMAR, parser="lalr", keep_all_tokens=True, maybe_placeholders=False)
+    table = lark.parse_interactive("").parser_state.parse_conf.parse_table
+    patterns, spellings = (
+        {each.name: each.pattern.value for each in lark.terminals if each.pattern.type == kind}
+        for kind in ("re", "str")
+    )
+    keys = spellings | {rule.origin.name: f"<{rule.origin.name}>" for rule in lark.rules}
+    numbers = {rule: place - len(lark.rules) for place, rule in enumerate(lark.rules)}
+    states = [
+        {keys.get(name, name): numbers.get(to, to) for name, (_, to) in table.states[state].items()}
+        for state in range(len(table.states))
+    ]
+    reductions = []
+    for rule in lark.rules:
+        name = str(rule.origin.name)
+        inlined = name.startswith("_")
+        node = None if inlined else str(rule.alias or rule.options.template_source or name)
+        transparent = inlined or (rule.options.expand1 and not rule.alias)
+        reductions.append((keys[name], len(rule.expansion), node, transparent))
+    start, end = table.start_states["start"], table.end_states["start"]
+    return ParseTable(patterns, [*spellings.values()], states, reductions, start, end)
 
 
 PATTERNS, SPELLINGS, _STATES, _REDUCTIONS, _START, _END = cached_table()
@@ -49,8 +86,8 @@ STRAY = "STRAY"
 """The type of a character that no terminal starts with."""
 END_OF_FILE = "$END"
 
-KEYWORDS = {text: kind for kind, text in SPELLINGS.items() if text.isalpha()}
-SYMBOLS = {text: kind for kind, text in SPELLINGS.items() if not text.isalpha()}
+KEYWORDS = dict.fromkeys(filter(str.isalpha, SPELLINGS))
+_SYMBOLS = sorted(set(SPELLINGS).difference(KEYWORDS), key=len, reverse=True)
 _TOKEN_TYPES = {*PATTERNS, *SPELLINGS, END_OF_FILE}
 ROLES = "input", "output", "internal"
 RULE_OPENERS = "if", "always", "rule"
@@ -63,7 +100,7 @@ _MAX_DEPTH = 8 * MAX_NESTING
 
 _ALTERNATIVES = {
     **{kind: PATTERNS[kind] for kind in (NAME, NUMBER, STRING, COMMENT)},
-    "SYMBOL": "|".join(map(re.escape, sorted(SYMBOLS, key=len, reverse=True))),
+    "SYMBOL": "|".join(map(re.escape, _SYMBOLS)),
     # An open quote takes the rest of its line, so that no later quote searches it again.
     STRAY: f"[{QUOTES}].*|.",
 }
@@ -73,10 +110,16 @@ _TOKEN = re.compile(
     + "|$)"
 )
 
+Place = tuple[int, int]
+"""The line and column at which a token starts."""
+
 
 @dataclass(slots=True)
 class Token:
-    """A word starts as a `NAME`; `Parser.classify` may find it to be a keyword."""
+    """The type of a symbol or a keyword is its spelling.
+
+    A word starts as a `NAME`; `Parser.classify` may find it to be a keyword.
+    """
 
     type: str
     text: str
@@ -115,6 +158,78 @@ class Token:
         return self.type == STRING or (self.type == NAME and self.word not in RESERVED)
 
 
+class Supplied(Token):
+    """A token that is not in the text. It closes or reopens a block at a syntax error."""
+
+
+@dataclass(slots=True)
+class Node:
+    """A parse tree: the grammar rule that matched, and its tokens and subtrees."""
+
+    data: str
+    children: list[Any]
+
+    @property
+    def first(self) -> Token:
+        return self._outermost(0)
+
+    @property
+    def last(self) -> Token:
+        return self._outermost(-1)
+
+    @property
+    def span(self) -> Span:
+        return span_of(self.first, self.last)
+
+    @property
+    def whole(self) -> bool:
+        """False for what is left of a block that has a syntax error."""
+        return not any(isinstance(child, Supplied) for child in self.children)
+
+    def subtrees(self, *kinds: str) -> list["Node"]:
+        return [child for child in self.children if child.data in kinds]
+
+    def value_of(self, kind: str) -> Any:
+        """What an optional part such as `cf 0.5` ends with, or None if it is left out."""
+        return next((child.children[-1] for child in self.children if child.data == kind), None)
+
+    def _outermost(self, side: int) -> Token:
+        part = self.children[side]
+        while not isinstance(part, Token):
+            part = part.children[side]
+        return part
+
+
+class Trivia(NamedTuple):
+    """A comment or, with no text, a blank line. It is `beside` its token, or else above it."""
+
+    token: Place
+    text: str | None
+    beside: bool = False
+
+
+class TriviaList(list[Trivia]):
+    """The comments and blank lines of a file, in order."""
+
+    def between(self, first: Place, last: Place) -> Comments:
+        """Those of a part's tokens. It will take one line, so only one can stay beside it."""
+        if not self or self[-1].token < first:
+            return NO_COMMENTS
+        start = bisect_left(self, first, key=lambda item: item.token)
+        found = self[start : bisect_right(self, last, key=lambda item: item.token)]
+        if not found:
+            return NO_COMMENTS
+        beside = found.pop().text if found[-1].beside else None
+        before: list[str] = []
+        blanks = set()
+        for item in found:
+            if item.text is not None:
+                before.append(item.text)
+            elif item.token == first:
+                blanks.add(len(before))
+        return Comments(tuple(before), beside, frozenset(blanks))
+
+
 def span_of(first: Token, last: Token) -> Span:
     return Span(first.line, first.column, last.line, last.column + len(last.text))
 
@@ -125,10 +240,8 @@ def scan_line(text: str, line: int) -> Iterator[Token]:
         kind = match.lastgroup
         if kind is None:  # only spaces were left
             return
-        written = match[kind]
-        yield Token(
-            SYMBOLS[written] if kind == "SYMBOL" else kind, written, line, match.start(kind) + 1
-        )
+        written, column = match[kind], match.start(kind) + 1
+        yield Token(written if kind == "SYMBOL" else kind, written, line, column)
 
 
 def scan(
@@ -186,16 +299,16 @@ class Parser:
         """Turn a word into a keyword if it is reserved, or if it can only be one here."""
         word = token.text.lower()
         if word in RESERVED or (word in KEYWORDS and self._is_keyword(word, following)):
-            token.type = KEYWORDS[word]
+            token.type = word
 
     def _is_keyword(self, word: str, following: Token) -> bool:
-        if KEYWORDS[word] not in _STATES[self._states[-1]]:
+        if word not in _STATES[self._states[-1]]:
             return False
         if word in ("slope", "score"):
             return following.text == "("
         if word in _LAST_IN_A_CLAIM and following.text != "=":
             # A state has what may follow a name or a number anywhere, not just here.
-            return self._fits(KEYWORDS[word])
+            return self._fits(word)
         return following.text not in _NEVER_AFTER_A_KEYWORD
 
     def take(self, token: Token) -> bool:

@@ -4,141 +4,36 @@ A function that recognises some yields their messages, of which only the first i
 """
 
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
-from itertools import pairwise
 
 from fuzzylang.base.text import show
-from fuzzylang.model import SHAPES, Diagnostic, Edit, Fix, Points, Span
+from fuzzylang.model import SHAPES, Diagnostic, Edit, Points, Span
 from fuzzylang.model.settings import KEYS
-from fuzzylang.syntax.grammar import (
-    END_OF_FILE,
-    KEYWORDS,
-    NAME,
-    NUMBER,
-    ROLES,
-    RULE_OPENERS,
-    SPELLINGS,
-    STRING,
-    Token,
-    open_blocks,
-    span_of,
-)
+from fuzzylang.syntax import errors
+from fuzzylang.syntax.errors import NOTHING, ErrorContext, error, expectation, rewrite, shown, touch
+from fuzzylang.syntax.grammar import NAME, NUMBER, STRING, Token, span_of
 from fuzzylang.syntax.names import BLANK, RESERVED, quote
 from fuzzylang.syntax.print_parts import signature
 
-SYNTAX = "syntax"
-SHOWN_CHARACTERS = 40
-_NOTHING = Token(END_OF_FILE, "", 1, 1)
+_OTHER_FORMATS = {"function_block": "FCL", "var_input": "FCL", "engine": "FLL", "[system": "FIS"}
 # How other languages mark a rule's weight.
 _WEIGHT_WORDS = "with", "weight"
 _WEIGHT_SIGNS = "%", "@", "*", ":", ",", "="
 _CONNECTIVES = {"and": "conjunction", "or": "disjunction"}
 
 
-@dataclass(frozen=True)
-class ErrorContext:
-    """The statement so far, the token that does not fit, and what would have."""
-
-    taken: Sequence[Token]
-    token: Token
-    rest: Sequence[Token]
-    """What follows the token on its line."""
-    expected: set[str]
-    cut_short: bool
-    """Whether the statement was left unfinished, so that the token is not to blame."""
-
-    @property
-    def following(self) -> Token:
-        return self.ahead(1)
-
-    def ahead(self, count: int) -> Token:
-        return self.rest[count - 1] if len(self.rest) >= count else _NOTHING
-
-    def back(self, count: int) -> Token:
-        return self.taken[-count] if len(self.taken) >= count else _NOTHING
-
-    def expects(self, spelling: str) -> bool:
-        return any(SPELLINGS.get(kind) == spelling for kind in self.expected)
-
-    @property
-    def opener(self) -> str:
-        return self.taken[0].word if self.taken else ""
-
-    @property
-    def blocks(self) -> list[Token]:
-        """The `{` of each open block."""
-        return open_blocks(self.taken)
-
-    @property
-    def parentheses(self) -> list[Token]:
-        return open_blocks(self.taken, "(", ")")
-
-    @property
-    def between_statements(self) -> bool:
-        return not self.taken or END_OF_FILE in self.expected
-
-    @property
-    def concluding(self) -> bool:
-        """Whether it is a rule that has come to its conclusions."""
-        return any(token.type in (KEYWORDS["then"], KEYWORDS["always"]) for token in self.taken)
-
-    @property
-    def adjacent(self) -> bool:
-        """Whether the token is on the line of the one before."""
-        return bool(self.taken) and self.taken[-1].line == self.token.line
-
-    @property
-    def gap(self) -> Span:
-        """The empty span after the last token of the statement."""
-        return self.taken[-1].after
+def explain(taken: Sequence[Token], token: Token, lines: Sequence[str]) -> Diagnostic:
+    """The first to recognise the mistake words the error."""
+    context = ErrorContext(taken, token, lines[token.line - 1])
+    recognised = (each for recognise in _RECOGNISERS for each in recognise(context, context.token))
+    return next(recognised, None) or errors.unexpected(context)
 
 
-def touch(*tokens: Token) -> bool:
-    return all((a.line, a.span.end_column) == b.place for a, b in pairwise(tokens))
-
-
-def shown(token: Token) -> str:
-    if token.type == END_OF_FILE:
-        return "the end of the file"
-    long = len(token.text) > SHOWN_CHARACTERS
-    return f"`{token.text[:SHOWN_CHARACTERS]}...`" if long else f"`{token.text}`"
-
-
-def error(message: str, span: Span, hint: str, *edits: Edit) -> Diagnostic:
-    title = hint[0].upper() + hint[1:]
-    return Diagnostic(message, span, hint, SYNTAX, fixes=(Fix(title, edits),) if edits else ())
-
-
-def rewrite(message: str, span: Span, text: str) -> Diagnostic:
-    return error(message, span, f"write `{text}`", Edit(span, text))
-
-
-def expectation(context: ErrorContext) -> str:
-    expected = context.expected
-    if END_OF_FILE in expected:
-        expected = expected & {KEYWORDS["and"], KEYWORDS["cf"], END_OF_FILE}
-    words = {NAME: "a name", STRING: "a name", NUMBER: "a number", END_OF_FILE: "a new statement"}
-    hidden = {"+", "-", "*", "/", "%", "^", "somewhat", "extremely", "seldom"}
-    options = {
-        words.get(kind) or f"`{SPELLINGS[kind]}`"
-        for kind in expected
-        if SPELLINGS.get(kind) not in hidden
-    }
-    *others, last = sorted(options, key=lambda option: (option[0] == "`", option))
-    listed = f"{', '.join(others)} or {last}" if others else last
-    return f"expected {listed}, not {shown(context.token)}"
-
-
-def unfilled_blank(context: ErrorContext) -> Iterator[Diagnostic]:
-    subject = context.back(3 if context.back(1).word == "not" else 2)
-    if context.token.text == BLANK and context.concluding and context.back(1).word in ("is", "not"):
-        hint = f"replace `{BLANK}` with the term that `{subject.text}` should take here"
-        yield error("this rule's conclusion is still blank", context.token.span, hint)
-
-
-def other_opening(context: ErrorContext) -> Iterator[Diagnostic]:
-    """A rule that starts as it would in another language."""
-    token = context.token
+def other_opening(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
+    """A file or a rule that starts as it would in another language."""
+    word = f"[{context.following.word}" if token.text == "[" else token.word
+    if not context.taken and (kind := _OTHER_FORMATS.get(word)):
+        hint = f"give the file the suffix .{kind.lower()}; `fuzzylang convert` turns it into .fz"
+        yield error(f"this looks like {kind}, not a .fz file", token.span, hint)
     if context.between_statements:
         if token.word in ("else", "otherwise"):
             hint = "write a second rule with `not`, or give the output a `default`"
@@ -151,10 +46,15 @@ def other_opening(context: ErrorContext) -> Iterator[Diagnostic]:
             yield error("only `rule NAME:` may stand before `if`", token.span, hint)
 
 
-def rule_weight(context: ErrorContext) -> Iterator[Diagnostic]:
-    token, following = context.token, context.following
+def bad_ending(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
+    """A blank for a rule's last term, or its weight as another language has it."""
+    subject = context.back(3 if context.back(1).word == "not" else 2)
+    if token.text == BLANK and context.concluding and context.back(1).word in ("is", "not"):
+        hint = f"replace `{BLANK}` with the term that `{subject.text}` should take here"
+        yield error("this rule's conclusion is still blank", token.span, hint)
+    following = context.following
     number = following.text if following.type == NUMBER else "0.8"
-    if context.expects("cf"):
+    if "cf" in context.expected:
         message = "a rule's weight is written `cf`"
         if token.word in _WEIGHT_WORDS:
             hint = f"write `cf {number}`, its certainty factor"
@@ -163,10 +63,10 @@ def rule_weight(context: ErrorContext) -> Iterator[Diagnostic]:
             span, text = span_of(token, weight[1]), f"cf {weight[0]}"
             edit = Edit(span, f" {text}" if touch(context.back(1), token) else text)
             yield error(message, span, f"write `{text}`", edit)
-    if token.word in ("cf", "with") and context.expects("weight") and following.type == NUMBER:
+    if token.word in ("cf", "with") and "weight" in context.expected and following.type == NUMBER:
         hint = f"end the rule with `cf {number}`, or write `weight {number}` for this condition"
         yield error(f"{shown(token)} does not belong in a condition", token.span, hint)
-    if context.back(2).type == KEYWORDS["cf"] and context.adjacent:
+    if context.back(2).type == "cf" and context.adjacent:
         if token.text == "%":
             yield error("`cf` is not a percentage", token.span, "write a number from 0 to 1")
         if token.word == "and":
@@ -192,10 +92,10 @@ def _marked_weight(context: ErrorContext) -> tuple[str, Token] | None:
     return None
 
 
-def bare_alternative(context: ErrorContext) -> Iterator[Diagnostic]:
+def bare_alternative(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
     """`x is a or b`"""
-    ends = context.token.word in (*RESERVED, ")", "weight")
-    if not (context.expects("is") and ends and context.opener in RULE_OPENERS):
+    ends = token.word in (*RESERVED, ")", "weight")
+    if not ("is" in context.expected and ends and context.in_rule):
         return
     start = max((i for i, token in enumerate(context.taken) if token.word == "is"), default=0)
     terms = context.taken[start + 1 :]
@@ -203,7 +103,7 @@ def bare_alternative(context: ErrorContext) -> Iterator[Diagnostic]:
     if not start or context.concluding or not {"or", "and"}.intersection(words) or ")" in words:
         return
     alone = terms[-1].text
-    ahead = [context.token, *context.rest, _NOTHING, _NOTHING]
+    ahead = [token, *context.rest, NOTHING, NOTHING]
     while ahead[0].word == "or" and ahead[1].is_name and ahead[2].word != "is":
         terms, ahead = [*terms, *ahead[:2]], ahead[2:]
     subject, span = context.taken[start - 1].text, span_of(terms[0], terms[-1])
@@ -212,12 +112,11 @@ def bare_alternative(context: ErrorContext) -> Iterator[Diagnostic]:
     yield error(message, span, f"write `{subject} is {grouped}`", Edit(span, grouped))
 
 
-def bad_conclusion(context: ErrorContext) -> Iterator[Diagnostic]:
-    token = context.token
+def bad_conclusion(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
     if not context.concluding:
         return
     bracketed = token.text == "(" and context.ahead(2).word == "is"
-    if context.expects("and") and (token.word in ("or", ",") or bracketed):
+    if "and" in context.expected and (token.word in ("or", ",") or bracketed):
         edit = Edit(token.span, {"or": "and", ",": " and", "(": " and ("}[token.word])
         yield error("conclusions are joined by `and`", token.span, "write `and`", edit)
     starting = context.back(1).word in ("then", "always", "and", "(")
@@ -230,26 +129,22 @@ def bad_conclusion(context: ErrorContext) -> Iterator[Diagnostic]:
         yield error("a conclusion names one term", token.span, hint)
 
 
-def bad_connective(context: ErrorContext) -> Iterator[Diagnostic]:
-    token = context.token
-    if context.expects("then") and not context.parentheses:
+def bad_condition(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
+    following = context.following
+    if "then" in context.expected and not context.parentheses:
         if context.cut_short:
             yield error("this rule has no `then`", context.gap, "end it with `then OUTPUT is TERM`")
-        if token.is_name and context.following.word == "is":
+        if token.is_name and following.word == "is":
             message = f"expected `then`, `and` or `or` before {shown(token)}"
             hint = "put `then` between the conditions and the conclusions"
             yield error(message, token.span, hint, Edit(context.gap, " then"))
-    if token.text == "," and context.expects("or"):
+    if token.text == "," and "or" in context.expected:
         yield error("a comma does not join conditions", token.span, "write `and` or `or`")
-    arrow = token.text + context.following.text
-    if context.expects("then") and (token.text == ":" or arrow in ("->", "=>")):
-        written, last = (":", token) if token.text == ":" else (arrow, context.following)
+    arrow = token.text + following.text
+    if "then" in context.expected and (token.text == ":" or arrow in ("->", "=>")):
+        written, last = (":", token) if token.text == ":" else (arrow, following)
         yield error(f"expected `then`, not `{written}`", span_of(token, last), "write `then`")
-
-
-def bad_proposition(context: ErrorContext) -> Iterator[Diagnostic]:
-    token, following = context.token, context.following
-    if context.expects("is"):
+    if "is" in context.expected:
         if (token.word, following.word) == ("not", "is"):
             yield rewrite("`not` follows `is`", span_of(token, following), "is not")
         if token.word in ("isn", "isn’t"):
@@ -257,39 +152,38 @@ def bad_proposition(context: ErrorContext) -> Iterator[Diagnostic]:
         if token.word in ("=", "<", ">", "<=", ">=", "in"):
             hint = "declare a term for these values, and write `VARIABLE is TERM`"
             yield error(f"rules use `is`, not {shown(token)}", token.span, hint)
-    after_is = context.opener in RULE_OPENERS and context.back(1).word == "is"
+    after_is = context.in_rule and context.back(1).word == "is"
     if after_is and token.type == NUMBER and not touch(token, following):
         hint = f"declare a term for this value, or write `{quote(token.text)}` if that is its name"
         yield error("a rule names a term here, not a number", token.span, hint)
 
 
-def missing_is(context: ErrorContext) -> Iterator[Diagnostic]:
-    token = context.token
+def missing_is(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
     starts_term = token.is_name or token.word in ("(", *RESERVED - {"if", "then", "and", "or"})
-    is_left_out = context.expects("is") and context.following.word != "is"
+    is_left_out = "is" in context.expected and context.following.word != "is"
     if is_left_out and starts_term and not context.cut_short:
         message = f"expected `is` before {shown(token)}"
         hint = f"write `{context.back(1).text} is {token.text}`"
         yield error(message, token.span, hint, Edit(context.gap, " is"))
 
 
-def bad_range(context: ErrorContext) -> Iterator[Diagnostic]:
-    if context.opener not in ROLES or context.blocks or context.cut_short:
+def bad_range(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
+    if not context.in_variable or context.blocks or context.cut_short:
         return
-    within = context.expects("[") or any(token.text == "[" for token in context.taken[-4:])
-    in_range = (context.token.text in ("[", "(") or within) and context.back(1).text != "]"
+    within = "[" in context.expected or any(token.text == "[" for token in context.taken[-4:])
+    in_range = (token.text in ("[", "(") or within) and context.back(1).text != "]"
     if len(context.taken) > 1 and in_range:
         hint = f"write `{context.opener} {context.taken[1].text} in [low, high]`, with two numbers"
-        yield error(expectation(context), context.token.span, hint)
+        yield error(expectation(context), token.span, hint)
 
 
-def no_definition(context: ErrorContext) -> Iterator[Diagnostic]:
+def no_definition(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
     """`a =` before the end of its block, or before a line whose first name then passes for it."""
-    if context.opener not in ROLES or len(context.blocks) != 1:
+    if not context.in_variable or len(context.blocks) != 1:
         return
-    if context.back(1).text == "=" and (context.token.text in ("}", ",") or not context.adjacent):
+    if context.back(1).text == "=" and (token.text in ("}", ",") or not context.adjacent):
         term = context.back(2)
-    elif context.back(2).text == "=" and context.back(1).is_name and context.token.text == "=":
+    elif context.back(2).text == "=" and context.back(1).is_name and token.text == "=":
         term = context.back(3)
     else:
         return
@@ -297,9 +191,9 @@ def no_definition(context: ErrorContext) -> Iterator[Diagnostic]:
     yield error(f"the term {shown(term)} has no definition", term.span, hint)
 
 
-def missing_product(context: ErrorContext) -> Iterator[Diagnostic]:
-    token, before, earlier = context.token, context.back(1), context.back(2)
-    if context.opener not in ROLES or not context.blocks:
+def missing_product(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
+    before, earlier = context.back(1), context.back(2)
+    if not context.in_variable or not context.blocks:
         return
     if before.type == NUMBER and token.text == "(" and context.adjacent:
         yield rewrite("a product needs `*`", span_of(before, token), f"{before.text} * (")
@@ -311,14 +205,14 @@ def missing_product(context: ErrorContext) -> Iterator[Diagnostic]:
             yield rewrite("a product needs `*`", span, f"{number.text} * {factor.text}")
 
 
-def bad_shape(context: ErrorContext) -> Iterator[Diagnostic]:
-    token, before = context.token, context.back(1)
-    if context.opener not in ROLES or context.cut_short or not context.adjacent:
+def bad_shape(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
+    before = context.back(1)
+    if not context.in_variable or context.cut_short or not context.adjacent:
         return
     if token.text == "[" and before.word in SHAPES:
         hint = f"write `{before.text}(...)`, with commas between the numbers"
         yield error("a shape's parameters go in parentheses", token.span, hint)
-    if token.word in SHAPES and context.following.text == "(" and context.expects("="):
+    if token.word in SHAPES and context.following.text == "(" and "=" in context.expected:
         yield rewrite(f"expected `=` before {shown(token)}", token.span, f"= {token.text}")
     if token.text == "(" and before.text == ")" and context.following.type == NUMBER:
         yield error("a term's corners go in `points`", token.span, f"write {signature(Points)}")
@@ -329,8 +223,8 @@ def bad_shape(context: ErrorContext) -> Iterator[Diagnostic]:
             yield error(expectation(context), token.span, hint)
 
 
-def misplaced_setting(context: ErrorContext) -> Iterator[Diagnostic]:
-    token, before = context.token, context.back(1)
+def misplaced_setting(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
+    before = context.back(1)
     if context.between_statements and token.word in KEYS and context.following.text == "=":
         yield outside_settings(token.text, context.ahead(2).text, token.span)
     in_settings = context.opener == "settings" or len(context.blocks) > 1
@@ -340,7 +234,7 @@ def misplaced_setting(context: ErrorContext) -> Iterator[Diagnostic]:
     if in_settings and token.type == STRING and before.text == "=":
         yield error("a setting's value has no quotes", token.span, "leave them out")
     signed = token.type == NUMBER or token.text in ("-", ":")
-    if context.opener in ROLES and before.word == "default" and signed and context.expects("="):
+    if context.in_variable and before.word == "default" and signed and "=" in context.expected:
         yield default_in_block(before.span)
 
 
@@ -354,41 +248,39 @@ def default_in_block(span: Span) -> Diagnostic:
     return error("a variable's `default` stands before its `{`", span, hint)
 
 
-def bad_test(context: ErrorContext) -> Iterator[Diagnostic]:
-    token = context.token
+def bad_test(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
     if context.opener != "test" or not context.blocks:
         return
-    if token.word == "and" and context.expects(","):
+    if token.word == "and" and "," in context.expected:
         yield rewrite("a test's lists have commas, not `and`", token.span, ",")
     starts_claim = context.back(1).word in ("given", "expect")
     if starts_claim and token.type == NUMBER and context.following.text in ("<", "<="):
         yield error("the variable comes first", token.span, "write `NAME in [low, high]`")
-    if token.text in ("<", ">") and context.expects("is"):
+    if token.text in ("<", ">") and "is" in context.expected:
         yield rewrite("a `given` includes its bound", token.span, f"{token.text}=")
-    if context.expects("missing"):
+    if "missing" in context.expected:
         hint = "a `given` takes a value: write `NAME = VALUE`, or `NAME is missing`"
         yield error(expectation(context), token.span, hint)
-    if token.word == "within" and context.back(1).type == KEYWORDS["sampled"]:
+    if token.word == "within" and context.back(1).type == "sampled":
         hint = "write `within TOLERANCE sampled`"
         yield error("`sampled` comes last", context.back(1).span, hint)
-    in_slope = any(each.type == KEYWORDS["slope"] for each in context.taken[-6:])
+    in_slope = any(each.type == "slope" for each in context.taken[-6:])
     if in_slope and not context.cut_short:
         hint = "write `slope(OUTPUT, INPUT) in [low, high]`, or compare it with a number"
         yield error(expectation(context), token.span, hint)
-    if token.text == "(" and context.expects("continuous"):
+    if token.text == "(" and "continuous" in context.expected:
         hint = "write `slope(OUTPUT, INPUT)`, `score(OUTPUT, LABEL)`, or an output's name alone"
         yield error(f"a test has no function {shown(context.back(1))}", context.back(1).span, hint)
 
 
-def bad_table(context: ErrorContext) -> Iterator[Diagnostic]:
-    token = context.token
+def bad_table(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
     if context.opener != "table" or context.cut_short:
         return
     if not context.blocks:
-        if token.text == "," and context.expects("when"):
+        if token.text == "," and "when" in context.expected:
             hint = "write a table for each term of the third, with `when VARIABLE is TERM`"
             yield error("a table is over two variables", token.span, hint)
-        if token.text == "{" and context.expects(","):
+        if token.text == "{" and "," in context.expected:
             yield error("a table is over two variables", token.span, "write `by ROWS, COLUMNS`")
         return
     if token.text in (",", "|", ";", "&"):
@@ -401,3 +293,27 @@ def bad_table(context: ErrorContext) -> Iterator[Diagnostic]:
     if token.word in RESERVED - {"if"} or token.text in ("(", "^"):
         hint = f"write anything more as a rule; a term called {shown(token)} needs quotes"
         yield error("a cell is one term, or `-` for no rule", token.span, hint)
+
+
+_RECOGNISERS = (
+    other_opening,
+    bad_table,
+    bad_ending,
+    errors.bad_character,
+    errors.bad_sign,
+    bare_alternative,
+    no_definition,
+    errors.unclosed,
+    bad_test,
+    bad_conclusion,
+    bad_condition,
+    bad_range,
+    errors.decimal_comma,
+    missing_product,
+    bad_shape,
+    misplaced_setting,
+    errors.reserved_name,
+    errors.misspelt_keyword,
+    missing_is,
+    errors.split_name,
+)

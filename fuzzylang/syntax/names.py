@@ -1,8 +1,10 @@
-"""Names as they are written: bare, or in quotes with escapes."""
+"""Users' text as it is written: names, bare or in quotes with escapes, and comments."""
 
 import re
 import sys
+from string import whitespace
 
+from fuzzylang.base.source import LINE_END
 from fuzzylang.model import FuzzyError, Hedge
 
 RESERVED = frozenset({"if", "then", "and", "or", "not", "is", *map(str, Hedge)})
@@ -43,3 +45,21 @@ def _unescape(escape: re.Match[str]) -> str:
         return _ESCAPED[letter]
     hint = r"write `\\` for a backslash; the other escapes are \" \n \r \t and \u{1F600}"
     raise FuzzyError.of(f"`{escape[0]}` is not an escape", hint=hint)
+
+
+def _is_verbatim(text: str) -> bool:
+    # Banners and `#!` lines would be spoilt by a space after the first `#`.
+    return text.lstrip(" ").startswith(("#", "!"))
+
+
+def comment_text(written: str) -> str:
+    """A comment without its `#` and the one space after it."""
+    # Only ASCII is stripped: in a misread code page, U+0085 or U+00A0 is part of a letter.
+    text = written[1:].rstrip(whitespace)
+    return text if _is_verbatim(text) else text.removeprefix(" ")
+
+
+def comment_lines(text: str) -> list[str]:
+    """The lines that spell a comment; text from another format may hold line breaks."""
+    lines = (f"#{line}" if _is_verbatim(line) else f"# {line}" for line in LINE_END.split(text))
+    return [line.rstrip(whitespace) for line in lines]

@@ -69,7 +69,7 @@ def _rule(text: str, line: int, parse: _Parse) -> m.Rule | None:
 def _parsed(phrase: str, ending: str) -> m.Rule | None:
     """The rule with this one operand and this text after `then`, if they have no fault."""
     tree, state = lone_statement(f"{_IF}{phrase}{_THEN}{ending}"), BuildState()
-    if not tree or tree.children[1].data in ("any", "all"):
+    if not tree or tree.value_of("condition").data in ("any", "all"):
         return None
     rule = build_rule(tree, state)
     if state.errors or not rule.antecedent:

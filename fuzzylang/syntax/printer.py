@@ -5,13 +5,12 @@ from dataclasses import replace
 from itertools import groupby
 
 from fuzzylang.base.diagnostics import screen_width
-from fuzzylang.base.source import NO_COMMENTS
+from fuzzylang.base.source import END, NO_COMMENTS
 from fuzzylang.base.text import show
 from fuzzylang.model import Comments, Rule, RuleTable, Scenario, Settings, System, Variable
 from fuzzylang.model.variables import even_peaks
 from fuzzylang.syntax import print_parts
-from fuzzylang.syntax.comments import END, Layout, blanks_of, comment_lines, inner_of
-from fuzzylang.syntax.names import NO_RULE, print_name, quote
+from fuzzylang.syntax.names import NO_RULE, comment_lines, print_name, quote
 
 Statement = System | Settings | Variable | Rule | RuleTable | Scenario
 """What stands at the top level of a file. The system itself stands for its `system` line."""
@@ -28,11 +27,7 @@ def dumps(system: System) -> str:
 def statements(system: System) -> list[Statement]:
     named = [] if system.name is None else [system]
     settings = [system.settings] if _is_written(system.settings) else []
-    rules: list[Rule | RuleTable] = [*system.rules]
-    # From the end, so that the earlier indices stay right.
-    for table, indices in sorted(system.table_ranges, key=lambda pair: pair[1].start)[::-1]:
-        rules[indices.start : indices.stop] = [table]
-    return [*named, *settings, *system.inputs, *system.outputs, *rules, *system.tests]
+    return [*named, *settings, *system.inputs, *system.outputs, *system.written, *system.tests]
 
 
 def print_file(system: System, ordered: Sequence[Statement]) -> str:
@@ -41,7 +36,7 @@ def print_file(system: System, ordered: Sequence[Statement]) -> str:
         if index and not (isinstance(statement, Rule) and isinstance(ordered[index - 1], Rule)):
             lines.append("")
         lines += _statement(statement, system)
-    lines += _above(inner_of(system.comments, END))
+    lines += _above(system.comments.inside(END))
     return "".join(f"{line}\n" for line in _tidy(lines))
 
 
@@ -52,7 +47,7 @@ def _header(system: System, first: Statement | None) -> list[str]:
         lines += comment_lines(comments.beside)
     # Without a blank line, the header would run into the first statement's own comments.
     bare_block = isinstance(first, Settings | Variable | Scenario) and not first.comments.before
-    one_paragraph = isinstance(comments, Layout) and "" not in _tidy(lines)
+    one_paragraph = comments.laid_out and "" not in _tidy(lines)
     return lines if first is system or (bare_block and one_paragraph) else [*lines, ""]
 
 
@@ -69,7 +64,7 @@ def _statement(statement: Statement, system: System) -> list[str]:
         case Scenario():
             return _test(statement)
     line = f"system {print_name(statement.name or '')}"
-    above = _above(inner_of(statement.comments, "system"))
+    above = _above(statement.comments.inside("system"))
     return above + _line(line, Comments(beside=statement.comments.beside))
 
 
@@ -79,11 +74,11 @@ def _is_written(settings: Settings) -> bool:
 
 def _settings(settings: Settings) -> list[str]:
     comments = settings.comments
-    if isinstance(comments, Layout) and not any(settings.items()):
+    if not any(settings.items()):
         # Set apart at the top of a file, they would become its header, and the block would go.
         comments = replace(comments, blanks=frozenset())
     values = {key: show(v) if isinstance(v, float) else v for key, v in settings.items()}
-    body = (_line(f"{key} = {value}", inner_of(comments, key)) for key, value in values.items())
+    body = (_line(f"{key} = {value}", comments.inside(key)) for key, value in values.items())
     return _block("settings", [line for lines in body for line in lines], comments)
 
 
@@ -95,7 +90,7 @@ def _variable(variable: Variable) -> list[str]:
 
     labels = [(print_parts.print_term(term), term.comments) for term in variable.terms]
     line = f"{head} {{ {', '.join(label for label, _ in labels)} }}"
-    inside = [inner_of(variable.comments, END), *(comments for _, comments in labels)]
+    inside = [variable.comments.inside(END), *(comments for _, comments in labels)]
     if body or len(line) > _WIDTH or any(map(_has_text, inside)):
         return _block(head, body + _one_a_line(labels), variable.comments)
     return _line(line, variable.comments)
@@ -162,7 +157,7 @@ def _one_a_line(items: Sequence[tuple[str, Comments]]) -> list[str]:
 
 
 def _block(head: str, body: list[str], comments: Comments) -> list[str]:
-    end = inner_of(comments, END)
+    end = comments.inside(END)
     body = _tidy(body + _above(end))
     if not body and end.beside is None:
         return _line(f"{head} {{}}", comments)
@@ -180,11 +175,10 @@ def _line(code: str, comments: Comments) -> list[str]:
 
 
 def _above(comments: Comments) -> list[str]:
-    blanks = blanks_of(comments)
     lines = []
     for index, text in enumerate(comments.before):
-        lines += ["", *comment_lines(text)] if index in blanks else comment_lines(text)
-    return [*lines, ""] if len(comments.before) in blanks else lines
+        lines += ["", *comment_lines(text)] if index in comments.blanks else comment_lines(text)
+    return [*lines, ""] if len(comments.before) in comments.blanks else lines
 
 
 def _has_text(comments: Comments) -> bool:

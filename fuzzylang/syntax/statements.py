@@ -1,44 +1,22 @@
 """Splitting a file into parsed statements, and carrying on after a syntax error."""
 
 from collections.abc import Container, Generator, Iterable, Iterator, Sequence
-from dataclasses import replace
 from itertools import chain, islice
 from typing import NamedTuple
 
+from fuzzylang.base.values import too_deep
 from fuzzylang.model import Diagnostic
-from fuzzylang.syntax import errors
-from fuzzylang.syntax.comments import TriviaList
-from fuzzylang.syntax.grammar import (
-    COMMENT,
-    END_OF_FILE,
-    KEYWORDS,
-    NAME,
-    OPENERS,
-    ROLES,
-    Node,
-    Parser,
-    Token,
-    open_blocks,
-    scan,
-    scan_line,
-    starts_member,
-    starts_statement,
-)
+from fuzzylang.syntax import grammar
+from fuzzylang.syntax.grammar import END_OF_FILE, ROLES, Node, Parser, Token, TriviaList, scan_line
 from fuzzylang.syntax.limits import check_limits
+from fuzzylang.syntax.mistakes import explain
 from fuzzylang.syntax.names import QUOTES
 
-_OPENING_TYPES = frozenset({END_OF_FILE, *(KEYWORDS[word] for word in OPENERS)})
+_OPENING_TYPES = frozenset({END_OF_FILE, *grammar.OPENERS})
 _SKIPPED_TOKENS_A_LINE = 10_000
 _SALVAGE_ATTEMPTS = 3
 _BRACES = {"{": 1, "}": -1}
 _IN_TEST = "given", "expect", "}"
-
-
-class Parsed(NamedTuple):
-    """A statement or, if it is not `whole`, a part of a block that has a syntax error."""
-
-    tree: Node
-    whole: bool = True
 
 
 class Unparsed(NamedTuple):
@@ -51,42 +29,36 @@ class Unparsed(NamedTuple):
     token: Token
 
 
-class _Stop(NamedTuple):
-    taken: list[Token]
-    token: Token
-    whole: bool
-    too_deep: bool = False
-
-
 def parse_statements(
     lines: Sequence[str], trivia: TriviaList, skipped: Container[int] = ()
-) -> Iterator[Parsed | Unparsed]:
-    """Each statement or error in turn. After an error, parsing resumes at a later line."""
+) -> Iterator[Node | Unparsed]:
+    """Each statement or error in turn. After an error, parsing resumes at a later line.
+
+    A block with errors comes in pieces that all start with its keyword.
+    """
     line = 1
     heads: list[Token] = []
-    while stop := (yield from _run(heads, scan(lines, trivia, line, skipped))):
-        taken, token, whole, too_deep = stop
-        diagnostic = errors.too_deep(token) if too_deep else errors.explain(taken, token, lines)
+    while stop := (yield from _run(heads, grammar.scan(lines, trivia, line, skipped))):
+        taken, token, fits = stop
+        diagnostic = too_deep(token.span).diagnostics[0] if fits else explain(taken, token, lines)
         # A finished statement is not to blame for what follows it.
         apart = taken and (taken[-1].line < token.line or taken[-1].text == "}")
-        if apart and (finished := _completed(taken)):
-            yield Parsed(finished, whole)
-            taken = []
-        elif salvaged := _salvaged(taken, token):
-            yield Parsed(salvaged, whole=False)
+        finished = _completed(taken) if apart else None
+        if tree := finished or _salvaged(taken, token):
+            yield tree
+        spoilt = [] if finished else taken
         # An unfinished line shows only on the next, which then deserves a second chance.
-        retry = bool(taken) and token.line > max(line, taken[0].line)
-        line, heads, names = _skip(lines, taken, token, retry)
-        yield Unparsed(diagnostic, names, stop.taken, token)
+        retry = bool(spoilt) and token.line > max(line, spoilt[0].line)
+        line, heads, names = _skip(lines, spoilt, token, retry)
+        yield Unparsed(diagnostic, names, taken, token)
         if token.type == END_OF_FILE or line > len(lines):
             return
 
 
 def lone_statement(line: str) -> Node | None:
     """The statement on a line that has nothing else."""
-    parsed = next(_run([], scan([line], TriviaList())), None)
-    is_last = parsed and parsed.tree.last.span.end_column > len(line.rstrip())
-    return parsed.tree if parsed and is_last else None
+    tree = next(_run([], grammar.scan([line], TriviaList())), None)
+    return tree if tree and tree.last.span.end_column > len(line.rstrip()) else None
 
 
 def statement_so_far(lines: Sequence[str]) -> list[Token]:
@@ -94,7 +66,7 @@ def statement_so_far(lines: Sequence[str]) -> list[Token]:
     start = len(lines) - 1
     while start > 0:
         opening = list(islice(scan_line(lines[start], start), 3))
-        at_top_level = starts_statement(opening) and not starts_member(opening)
+        at_top_level = grammar.starts_statement(opening) and not grammar.starts_member(opening)
         if at_top_level and not _opens_block(lines, start):
             break
         start -= 1
@@ -109,33 +81,37 @@ def statement_so_far(lines: Sequence[str]) -> list[Token]:
 def _opens_block(lines: Sequence[str], index: int) -> bool:
     """Whether a line is the first after a `{`, like a table's headings `internal  external`."""
     for above in reversed(range(index)):
-        if code := [token for token in scan_line(lines[above], above) if token.type != COMMENT]:
+        if code := [each for each in scan_line(lines[above], 1) if each.type != grammar.COMMENT]:
             return code[-1].text == "{"
     return False
 
 
-def _run(heads: list[Token], tokens: Iterator[Token]) -> Generator[Parsed, None, _Stop | None]:
-    """Statements up to the first error. `heads` reopens the blocks that an error interrupted."""
-    parser, whole, braces = Parser(), not heads, 0
+def _run(
+    heads: list[Token], tokens: Iterator[Token]
+) -> Generator[Node, None, tuple[list[Token], Token, bool] | None]:
+    """Statements up to the first error. `heads` reopens the blocks that an error interrupted.
+
+    An error is the tokens taken, the next one, and whether that fits but nests too deep.
+    """
+    parser, braces = Parser(), 0
     taken: list[Token] = []
     stream = chain(heads, tokens)
     token = next(stream)
     while True:
         following = next(stream, token)
-        if token.type == NAME:
+        if token.type == grammar.NAME:
             parser.classify(token, following)
         # The colon is that of a rule's title, which its `if` follows.
         if token.type in _OPENING_TYPES and taken and not braces and taken[-1].text != ":":
             if not (trees := parser.finish()):
-                return _Stop(taken, token, whole)
-            yield Parsed(trees[0], whole)
-            parser, taken, whole = Parser(), [], True
+                return taken, token, False
+            yield trees[0]
+            parser, taken = Parser(), []
         if token.type == END_OF_FILE:
-            return _Stop(taken, token, whole) if taken else None
-        if not parser.take(token):
-            return _Stop(taken, token, whole)
-        if parser.too_deep:
-            return _Stop(taken, token, whole, too_deep=True)
+            return (taken, token, False) if taken else None
+        fits = parser.take(token)
+        if not fits or parser.too_deep:
+            return taken, token, fits
         braces += _BRACES.get(token.text, 0)
         taken.append(token)
         token = following
@@ -155,7 +131,7 @@ def _salvaged(taken: list[Token], token: Token) -> Node | None:
     tokens = [*taken, token]
     cuts = [i for i in range(braces[0] + 1, len(tokens)) if tokens[i - 1].line < tokens[i].line]
     for cut in [*reversed(cuts[-_SALVAGE_ATTEMPTS:]), braces[0] + 1]:
-        closers = _made_up("}" * len(open_blocks(taken[:cut])), taken[cut - 1])
+        closers = _supplied("}" * len(grammar.open_blocks(taken[:cut])), taken[cut - 1])
         if tree := _completed([*taken[:cut], *closers]):
             return tree
     return None
@@ -168,7 +144,7 @@ def _skip(
     first, start = at.line, (taken[0] if taken else at).place
     before = [token for token in taken if token.line < first]
     opening = before[:2]
-    depth = len(open_blocks(before))
+    depth = len(grammar.open_blocks(before))
     names = _declared(before)
     for line in range(first, len(lines) + 1):
         scanned = (token for token in scan_line(lines[line - 1], line) if token.place >= start)
@@ -176,12 +152,12 @@ def _skip(
         if not tokens:
             continue
         if line > first or retry:
-            if depth and starts_member(tokens):
+            if depth and grammar.starts_member(tokens):
                 # In a test, `x = 1` only continues a list that began on an earlier line.
                 continues = opening and opening[0].word == "test" and tokens[0].word not in _IN_TEST
                 if not continues and (heads := _heads(opening, depth)):
                     return line, heads, names
-            elif starts_statement(tokens):
+            elif grammar.starts_statement(tokens):
                 return line, [], names
         if not depth and (not opening or any(token.text == "{" for token in tokens[1:])):
             opening = tokens[:2]
@@ -199,16 +175,17 @@ def _heads(opening: list[Token], depth: int) -> list[Token]:
         return []
     keyword, name = opening
     if keyword.word == "settings" and depth == 1:
-        return _made_up("settings {", keyword)
+        return [keyword, *_supplied("{", keyword)]
     deepest = 2 if keyword.word in ROLES else 1  # a variable may hold settings
     if keyword.word not in (*ROLES, "test") or depth > deepest:
         return []
-    named = [name] if name.is_name else _made_up("_", name)
-    return [keyword, *named, *_made_up("{" + " settings {" * (depth - 1), name)]
+    named = [name] if name.is_name else _supplied("_", name)
+    return [keyword, *named, *_supplied("{" + " settings {" * (depth - 1), name)]
 
 
-def _made_up(text: str, at: Token) -> list[Token]:
-    return [replace(token, column=at.span.end_column - 1) for token in scan_line(text, at.line)]
+def _supplied(text: str, at: Token) -> list[Token]:
+    column = at.span.end_column - 1
+    return [grammar.Supplied(each.type, each.text, at.line, column) for each in scan_line(text, 1)]
 
 
 def _declared(tokens: list[Token]) -> set[str]:
