@@ -6,7 +6,6 @@ from itertools import takewhile
 from fuzzylang.base.source import Commented
 from fuzzylang.model import Rule, RuleTable, System, Term, Variable
 from fuzzylang.rewrite.editing import allowances
-from fuzzylang.syntax.comments import blanks_of, inner_of
 
 
 class Silencer:
@@ -19,7 +18,7 @@ class Silencer:
     def __init__(self, system: System, codes: Container[str]) -> None:
         self._codes = codes
         comments = system.comments
-        top = [*comments.before, comments.beside or "", *inner_of(comments, "system")]
+        top = [*comments.before, comments.beside or "", *comments.inside("system")]
         self._of_cells = {}
         for table, indices in system.table_ranges:
             by_row = table.row_comments
@@ -32,7 +31,7 @@ class Silencer:
         self._first = placed[min(placed)] if placed else Commented()
         above = self._first.comments.before
         owned = isinstance(self._first, Rule | RuleTable) or system.name is not None
-        own = max(blanks_of(self._first.comments), default=0) if owned else len(above)
+        own = max(self._first.comments.blanks, default=0) if owned else len(above)
         self._everywhere = self.allowed([*top, *above[:own]])
         self._for_other_kinds = self.allowed(above[own:])
 

@@ -51,9 +51,7 @@ def complete(document: Document, params: types.CompletionParams) -> list[types.C
         choices += _entries(taken, _declarations(lines), before_colon, taken[-1].line < line)
     elif grammar.NAME in expected:
         choices += _names(taken, _declarations(lines))
-    choices += [
-        _Offer(word, Kind.Keyword) for word, kind in grammar.KEYWORDS.items() if kind in expected
-    ]
+    choices += [_Offer(word, Kind.Keyword) for word in grammar.KEYWORDS if word in expected]
 
     # An open quote runs to the end of its line, which is not all to be replaced.
     end = column if typed.type == grammar.STRAY else typed.span.end_column
@@ -84,7 +82,7 @@ def _declarations(lines: Sequence[str]) -> list[Declaration]:
 def _names(taken: list[grammar.Token], declarations: list[Declaration]) -> Iterator[_Offer]:
     """The names that make sense after these tokens."""
     opener, last = taken[0].word, taken[-1]
-    keywords = [token.word for token in taken if token.type in grammar.KEYWORDS.values()]
+    keywords = [token.word for token in taken if token.type in grammar.KEYWORDS]
     blocks = len(grammar.open_blocks(taken))
     after_a_name = grammar.expected_after([*taken, _ANY_NAME])
     nominal = (each for each in declarations if not each.ranged)
@@ -97,7 +95,7 @@ def _names(taken: list[grammar.Token], declarations: list[Declaration]) -> Itera
         roles = _READ if taken[1:] else (Output,)
         yield from _variables(_other_than(declarations, taken[1::2]), *roles)
     elif opener in (*grammar.RULE_OPENERS, "table"):
-        if grammar.KEYWORDS["is"] in after_a_name:
+        if "is" in after_a_name:
             concluding = "then" in keywords or "always" in keywords
             yield from _variables(declarations, *((Output,) if concluding else _READ))
         elif "is" in keywords:
@@ -105,21 +103,21 @@ def _names(taken: list[grammar.Token], declarations: list[Declaration]) -> Itera
             yield from _terms(declarations, taken[subject])
     elif opener == "test" and blocks:
         labels = [*_terms(nominal, taken[-2])] if last.text == "=" else []
-        if labels or (last.text == "=" and grammar.SYMBOLS["("] not in after_a_name):
+        if labels or (last.text == "=" and "(" not in after_a_name):
             yield from labels
-        elif grammar.SYMBOLS["^"] in after_a_name:
+        elif "^" in after_a_name:
             yield from _operands(declarations)
         else:
             verb = next(w for w in reversed(keywords) if w in ("given", "expect"))
-            along = last.type == grammar.KEYWORDS["with"] or grammar.SYMBOLS[")"] in after_a_name
+            along = last.type == "with" or ")" in after_a_name
             checked = verb == "expect" and not along
             yield from _variables(declarations, Output if checked else Input)
     elif opener == "settings" or blocks > 1:
         known = CHOICES.get(taken[-2].word, ()) if last.text == "=" else KEYS
         yield from (_Offer(str(word), Kind.Property) for word in known)
-    elif opener in grammar.ROLES and last.type == grammar.KEYWORDS["default"]:
+    elif opener in grammar.ROLES and last.type == "default":
         yield from _terms(nominal, taken[1])
-    elif opener in grammar.ROLES and grammar.SYMBOLS["("] in after_a_name:
+    elif opener in grammar.ROLES and "(" in after_a_name:
         among_labels = taken[2].text == "{" and taken[-3].text == ","
         starts_term = last.text == "=" or (last.text == "*" and taken[-3].text == "=")
         if starts_term and not among_labels:

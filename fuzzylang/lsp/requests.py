@@ -7,12 +7,13 @@ from typing import Any
 from lsprotocol import types
 from lsprotocol.types import SemanticTokenTypes as Colour
 
-from fuzzylang.lsp.document import Document, Mention, Symbol
+from fuzzylang.lsp.document import Document, Mention
 from fuzzylang.model import SHAPES, Edit, FuzzyError, Span
 from fuzzylang.model.expressions import FUNCTIONS
 from fuzzylang.model.settings import KEYS
 from fuzzylang.syntax import format_source, print_name, print_rule, print_term
 from fuzzylang.syntax.build_blocks import Declaration
+from fuzzylang.syntax.building import Symbol
 from fuzzylang.syntax.grammar import COMMENT, KEYWORDS, NAME, NUMBER, STRING, scan_line
 from fuzzylang.syntax.names import unquote
 from fuzzylang.syntax.print_parts import print_head, print_table_head, signature

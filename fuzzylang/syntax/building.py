@@ -30,6 +30,10 @@ class Symbol(NamedTuple):
     variable: str
     term: str | None = None
 
+    @property
+    def name(self) -> str:
+        return self.term or self.variable
+
 
 class BuildState:
     """The comments of the file being read, and the errors and names found in it so far."""

@@ -21,7 +21,7 @@ with atheris.instrument_imports(include=["fuzzylang"]):
     from fuzzylang.syntax.reader import read
 
 ROOT = Path(__file__).parents[2]
-WORDS = [*SPELLINGS.values(), *SHAPES, *CHOICES, "# c\n", "\n\n", '"a b"', "“a”", "1e99", "\\u{0}"]
+WORDS = [*SPELLINGS, *SHAPES, *CHOICES, "# c\n", "\n\n", '"a b"', "“a”", "1e99", "\\u{0}"]
 
 
 def check(data):

@@ -15,7 +15,6 @@ from fuzzylang.model.expressions import FUNCTIONS
 from fuzzylang.model.settings import KEYS
 from fuzzylang.syntax import highlighting
 from fuzzylang.syntax.grammar import COMMENT, KEYWORDS, NAME, NUMBER, STRING, Parser, scan_line
-from fuzzylang.syntax.names import RESERVED
 
 HERE = Path(__file__).parent
 EXTENSION = HERE.parents[1] / "grammar" / "vscode"
@@ -77,7 +76,7 @@ def coloured(tokens):
 def as_parsed(text):
     tokens = [token for line in text.split("\n") for token in scan_line(line, 1)]
     kinds = {COMMENT: "comment", STRING: "string", NUMBER: "number", NAME: "name"}
-    kinds |= dict.fromkeys(KEYWORDS.values(), "keyword")
+    kinds |= dict.fromkeys(KEYWORDS, "keyword")
     parser, found = Parser(), []
     for token, following in zip(tokens, [*tokens[1:], tokens[-1]], strict=True):
         if token.type == NAME:
@@ -97,11 +96,20 @@ def test_colours_agree_with_the_parser(tokenize):
     assert coloured(tokenize(SAMPLE + calls)) == expected
 
 
-def test_neither_has_a_word_that_the_language_lacks():
-    listed = highlighting.DECLARING, highlighting.BEFORE_A_NAME, highlighting.OTHER_KEYWORDS
-    in_one_place = ["table", "by", "when"], highlighting.LAST_IN_AN_EXPECTATION
-    in_one_place += (["slope", "score", "missing"],)
-    assert RESERVED.union(*listed, *in_one_place) == set(KEYWORDS)
+@pytest.mark.parametrize(
+    ("text", "keywords"),
+    [
+        ("  expect y rises with x within 1 # why\n", "expect rises with within"),
+        ('input ? { weight = 1 }\nif x is "a then\nalways y is cf\n', "input if is always is"),
+    ],
+)
+def test_pygments_colours_fragments_and_broken_text(text, keywords):
+    tokens = pygments_tokens(text)
+    assert "".join(value for value, _ in tokens) == text
+    assert [word for word, kind in coloured(tokens) if kind == "keyword"] == keywords.split()
+
+
+def test_textmate_has_no_word_that_the_language_lacks():
     grammar = (EXTENSION / "fuzzylang.tmLanguage.json").read_text("utf-8")
     words = {
         word for group in re.findall(r"\(\?i:([\w|]+)\)", grammar) for word in group.split("|")

@@ -287,6 +287,12 @@ def test_an_error_does_not_reopen_an_earlier_block_of_its_line():
     assert len(reading.errors) == 1
 
 
+def test_one_error_among_many_sugeno_terms_brings_no_other():
+    terms = " ".join(f"t{i} = {i}" for i in range(600))
+    (error,) = errors(term(f"{terms} bad = (1, 2)", "output"))
+    assert "pair" in error.message
+
+
 def test_a_bad_number_does_not_hide_a_bad_name():
     assert len(errors(VARIABLES + rule("x is hott") + " cf 2")) == 2
 

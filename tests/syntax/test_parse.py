@@ -11,9 +11,8 @@ from lark.lexer import Lexer
 from fuzzylang import model as m
 from fuzzylang.files import read_source
 from fuzzylang.syntax import dumps, parse, parse_source, print_condition, print_name, print_term
-from fuzzylang.syntax.grammar import KEYWORDS
+from fuzzylang.syntax.grammar import GRAMMAR, KEYWORDS, cached_table
 from fuzzylang.syntax.names import RESERVED
-from fuzzylang.syntax.parse_table import GRAMMAR, cached_table
 
 EVERYTHING = Path(__file__).with_name("everything.fz").read_text("utf-8")
 VARIABLES = """\

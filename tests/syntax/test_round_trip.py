@@ -6,8 +6,7 @@ from hypothesis import given, strategies as st
 
 from fuzzylang.model import Comments, Number, Output, Scenario, Source, System, Term
 from fuzzylang.syntax import dumps, format_source, parse, print_name
-from fuzzylang.syntax.comments import TriviaList
-from fuzzylang.syntax.grammar import scan
+from fuzzylang.syntax.grammar import TriviaList, scan
 from tests.strategies import expectations, systems
 
 SYSTEM = parse(Path(__file__).with_name("everything.fz").read_text("utf-8"))

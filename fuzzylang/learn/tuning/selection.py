@@ -10,7 +10,6 @@ from fuzzylang.base.diagnostics import suggest
 from fuzzylang.base.source import Commented
 from fuzzylang.learn.arrays import Flags
 from fuzzylang.learn.tuning.parameters import Parameter, Parameters, Slot, SlotKind
-from fuzzylang.syntax.comments import inner_of
 
 _KEEP = re.compile(r"(?:^|#)\s*tune\s*:\s*keep\b", re.IGNORECASE)
 
@@ -56,7 +55,7 @@ def _marked(system: m.System) -> set[int | tuple[str, str]]:
     variables = system.variables.values()
     statements = [*variables, system.settings, *system.rules, *system.tables, *system.tests]
     # A comment at the top of the file is stored with the system, but stands above one statement.
-    top = (*system.comments.before, *inner_of(system.comments, "system"))
+    top = (*system.comments.before, *system.comments.inside("system"))
     first = min((part.span.line for part in statements if part.span), default=0)
     terms = (term for variable in variables for term in variable.terms)
     lines = {
