@@ -2,84 +2,16 @@
 
 import os
 import re
-from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
-from typing import NamedTuple
 
 from fuzzylang import files
-from fuzzylang.base.values import choice
 from fuzzylang.files import ENCODING_HINT, PathLike, file_error, same_file, suffix_of
-from fuzzylang.formats.dialects import Dialect, Suffix
-from fuzzylang.formats.origin import Written, refuse_losses
+from fuzzylang.formats.dialects import Format, format_of
 from fuzzylang.model import Diagnostic, FuzzyError, Severity, Source, System
 from fuzzylang.syntax import dumps, parse_source
 
-
-class Format(NamedTuple):
-    """`read` and `write` are given one of the `dialects`, or None."""
-
-    suffix: Suffix
-    dialects: tuple[Dialect, ...]
-    read: Callable[[Source, Dialect | None], System]
-    write: Callable[[System, Dialect | None], Written]
-
-    @property
-    def foreign(self) -> bool:
-        return self.suffix is not Suffix.FZ
-
-    def dialect(self, name: str | None) -> Dialect | None:
-        """A dialect of another format is ignored, as one option serves both files of `convert`."""
-        named = None if name is None else choice(str(name).lower(), Dialect, "dialect")
-        return named if named in self.dialects else None
-
-
-# Each is imported on first use, so that a command on a .fz file loads none of them.
-def _read_fcl(source: Source, dialect: Dialect | None, block: str | None = None) -> System:
-    from fuzzylang.formats.importing.fcl import read
-
-    return read(source, dialect, block)
-
-
-def _read_fis(source: Source, dialect: Dialect | None) -> System:
-    from fuzzylang.formats.importing.fis import read
-
-    return read(source, dialect)
-
-
-def _read_fll(source: Source, _: Dialect | None) -> System:
-    from fuzzylang.formats.importing.fll import read
-
-    return read(source)
-
-
-def _write_fcl(system: System, dialect: Dialect | None) -> Written:
-    from fuzzylang.formats.exporting.fcl import write
-
-    return write(system, dialect)
-
-
-def _write_fis(system: System, dialect: Dialect | None) -> Written:
-    from fuzzylang.formats.exporting.fis import write
-
-    return write(system, dialect)
-
-
-def _write_fll(system: System, _: Dialect | None) -> Written:
-    from fuzzylang.formats.exporting.fll import write
-
-    return write(system)
-
-
-FORMATS = FZ, FCL, FIS, FLL = (
-    Format(Suffix.FZ, (), lambda text, _: parse_source(text), lambda s, _: Written(s, dumps(s))),
-    Format(
-        Suffix.FCL, (Dialect.JFUZZYLOGIC, Dialect.IEC, Dialect.FUZZYLITE), _read_fcl, _write_fcl
-    ),
-    Format(Suffix.FIS, (Dialect.MATLAB, Dialect.OCTAVE, Dialect.FUZZYLITE), _read_fis, _write_fis),
-    Format(Suffix.FLL, (), _read_fll, _write_fll),
-)
-RULE_SUFFIXES = tuple(Suffix)
+RULE_SUFFIXES = tuple(Format)
 
 # What is given in place of a rule file, and the remedy.
 _ANY_FORMAT = "give a .fz, .fcl, .fis or .fll file"
@@ -90,14 +22,9 @@ _OTHER_FILES = {
 }
 
 
-def format_of(path: PathLike) -> Format:
-    """The format that the name ends in; any other name means `.fz`."""
-    return next((each for each in FORMATS if each.suffix == suffix_of(path)), FZ)
-
-
 def editable(system: System) -> Source | None:
     """The system's source, unless it was imported."""
-    return system.source if system.source and format_of(system.source.name) is FZ else None
+    return system.source if system.source and format_of(system.source.name) is Format.FZ else None
 
 
 def load(
@@ -120,10 +47,15 @@ def load_source(source: Source, dialect: str | None = None, *, block: str | None
     """Read text in the format of its name."""
     kind = format_of(source.name)
     reading = kind.dialect(dialect)
-    if block is not None and kind is not FCL:
+    if block is not None and kind is not Format.FCL:
         raise file_error(source.name, "only an FCL file has function blocks to pick from")
     try:
-        system = kind.read(source, reading) if block is None else _read_fcl(source, reading, block)
+        if kind.foreign:
+            from fuzzylang.formats import importing  # a command on a .fz file loads none of it
+
+            system = importing.read(source, reading, block)
+        else:
+            system = parse_source(source)
     except FuzzyError as error:
         raise _explained(error.placed(source), source) from None
     return _with_guess_noted(system, source) if source.guessed else system
@@ -189,13 +121,19 @@ def save(
     """
     kind, saved = format_of(path), _saved_as(system.source, os.fspath(path), encoding)
     writing = kind.dialect(dialect or saved.dialect)
-    if kind.foreign and system.source and same_file(path, system.source.name):
-        refuse_losses(system, system.source)
-    written = kind.write(system, writing)
-    text = written.text.replace("\n", saved.line_end)
-    check_reads_back(written.system, Source(saved.name, text, dialect=writing))
+    notices: tuple[Diagnostic, ...] = ()
+    if kind.foreign:
+        from fuzzylang.formats import exporting
+
+        if system.source and same_file(path, system.source.name):
+            exporting.refuse_losses(system, system.source)
+        system, text, notices = exporting.write(system, kind, writing)
+    else:
+        text = dumps(system)
+    text = text.replace("\n", saved.line_end)
+    check_reads_back(system, Source(saved.name, text, dialect=writing))
     files.write_source(path, saved, text)
-    return written.notices
+    return notices
 
 
 def _saved_as(source: Source | None, name: str, encoding: str | None) -> Source:

@@ -11,8 +11,7 @@ from fuzzylang import model as m
 from fuzzylang.analysis.cells import Budget, Firing, OutOfBudget, Region, find
 from fuzzylang.analysis.cells.conclusions import least_activations
 from fuzzylang.analysis.cells.memberships import POSITIVE, Level, extremes
-from fuzzylang.formats.chains import activation_sources
-from fuzzylang.formats.conditions import connectives
+from fuzzylang.formats.rules import connectives
 from fuzzylang.model import FuzzyError
 from fuzzylang.model.conditions import conjuncts, with_propositions
 
@@ -35,7 +34,6 @@ class Coverage:
 
     def __init__(self, system: m.System, unbounded: Collection[str] = ()) -> None:
         self._system, self._unbounded = system, unbounded
-        self._sources = activation_sources(system)
         self._budget = Budget(_STEPS)
         self._firings: dict[object, Firing] = {}
 
@@ -126,7 +124,7 @@ class Coverage:
         key = tuple(levels), inference.conjunction, inference.disjunction
         if key not in self._firings:
             rules, least = [self._system.rules[i] for i, _ in levels], [x for _, x in levels]
-            if self._sources:
+            if self._system.chains.by_activation:
                 rules = [self._unchained(rule, inference) for rule in rules]
             self._pay_for(rules)
             firing = Firing(self._held, rules, inference, floor=False, beyond=True, least=least)
@@ -141,9 +139,9 @@ class Coverage:
         system = self._system
 
         def behind(depth: int, read: m.Is) -> m.Condition:
-            source = self._sources.get(read.variable)
-            if source is None or depth > _DEEPEST_CHAIN:
+            if read.variable not in system.chains.by_activation or depth > _DEEPEST_CHAIN:
                 return read
+            source = system.output(read.variable)
             pairs, theirs = system.conclusions(source), system.inference(source)
             self._budget.spend(_STEPS_A_PROPOSITION + len(pairs))
             rules = [system.rules[i] for i, c in pairs if read.term in source.supported_terms(c)]

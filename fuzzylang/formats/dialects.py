@@ -2,18 +2,12 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
+from typing import Any
 
+from fuzzylang.base.values import choice
+from fuzzylang.files import PathLike, suffix_of
 from fuzzylang.model import Defuzzifier, Norm
 from fuzzylang.semantics.shapes import Range
-
-
-class Suffix(StrEnum):
-    """What the name of a rule file ends in, which says its format."""
-
-    FZ = ".fz"
-    FCL = ".fcl"
-    FIS = ".fis"
-    FLL = ".fll"
 
 
 class Dialect(StrEnum):
@@ -32,6 +26,35 @@ class Dialect(StrEnum):
         return dict(zip(Dialect, names, strict=True))[self]
 
 
+class Format(StrEnum):
+    """A format, by the suffix of its files."""
+
+    FZ = ".fz"
+    FCL = ".fcl"
+    FIS = ".fis"
+    FLL = ".fll"
+
+    @property
+    def foreign(self) -> bool:
+        return self is not Format.FZ
+
+    def dialect(self, name: str | None) -> Dialect | None:
+        """A dialect of another format is ignored, as one option serves both files of `convert`."""
+        named = None if name is None else choice(str(name).lower(), Dialect, "dialect")
+        return named if named in _DIALECTS.get(self, ()) else None
+
+
+def format_of(path: PathLike) -> Format:
+    """The format that the name ends in; any other name means `.fz`."""
+    return next((each for each in Format if each == suffix_of(path)), Format.FZ)
+
+
+_DIALECTS = {
+    Format.FCL: (Dialect.JFUZZYLOGIC, Dialect.IEC, Dialect.FUZZYLITE),
+    Format.FIS: (Dialect.MATLAB, Dialect.OCTAVE, Dialect.FUZZYLITE),
+}
+
+
 BY_VALUE = Dialect.JFUZZYLOGIC, Dialect.IEC
 """In these an output of singletons accumulates the activations of each value, by `ACCU`."""
 
@@ -39,7 +62,7 @@ LEFT_OUT = "left_out"
 """The term, 0, that MATLAB takes a Sugeno rule to conclude for an output that it leaves out."""
 
 Operator = Norm | Defuzzifier
-Spellings = Mapping[Operator, tuple[str, ...]]
+Spellings = Mapping[Any, tuple[str, ...]]
 """The names of each operator. All of them are read, in any letter case; the first is written."""
 
 # fuzzylite's normalized sum, (a + b) / max(1, a + b), is the bounded sum by another name.
@@ -72,6 +95,11 @@ _TABLE: Mapping[Operator, tuple[str, str, str, str]] = {
     Defuzzifier.LARGEST_OF_MAXIMUM: ("LargestOfMaximum", "lom", "RM", "RM"),
     Defuzzifier.WEIGHTED_AVERAGE: ("WeightedAverage", "wtaver", "COGS", "COGS COGF"),
     Defuzzifier.WEIGHTED_SUM: ("WeightedSum", "wtsum", "COGSS", ""),
+    # These share a name with one above. The terms or the dialect tell the reader which is meant.
+    Defuzzifier.TSUKAMOTO: ("WeightedAverage", "wtaver", "COGS", ""),
+    Defuzzifier.TSUKAMOTO_SUM: ("WeightedSum", "wtsum", "COGSS", ""),
+    Defuzzifier.SMALLEST_MAGNITUDE_OF_MAXIMUM: ("", "som", "", ""),
+    Defuzzifier.LARGEST_MAGNITUDE_OF_MAXIMUM: ("", "lom", "", ""),
 }
 
 
@@ -88,11 +116,6 @@ STANDARD_NAMES: Spellings = {
 }
 """All the operators of IEC 61131-7."""
 
-INVERTED: Mapping[Operator, Defuzzifier] = {
-    Defuzzifier.WEIGHTED_AVERAGE: Defuzzifier.TSUKAMOTO,
-    Defuzzifier.WEIGHTED_SUM: Defuzzifier.TSUKAMOTO_SUM,
-}
-"""What fuzzylite's weighted defuzzifiers are when their terms are shapes."""
 
 SIGNED = {
     Defuzzifier.SMALLEST_MAGNITUDE_OF_MAXIMUM: Defuzzifier.SMALLEST_OF_MAXIMUM,
@@ -112,13 +135,11 @@ JFUZZYLOGIC_PAIRS = {
 
 
 def by_name(*tables: Spellings) -> Mapping[str, Operator]:
-    """The operators of these tables by their names in lower case."""
-    return {name.lower(): key for table in tables for key, names in table.items() for name in names}
-
-
-def spelt(operator: Operator | None, table: Spellings) -> str:
-    """The name to write. Tsukamoto's method is the weighted one, told apart by its terms."""
-    return next(names[0] for key, names in table.items() if operator in (key, INVERTED.get(key)))
+    """The operators of these tables by their names in lower case; of namesakes, the first."""
+    found: dict[str, Operator] = {}
+    for operator, names in (row for table in tables for row in table.items()):
+        found |= {name.lower(): operator for name in names if name.lower() not in found}
+    return found
 
 
 def equivalents(bounds: Range) -> dict[Defuzzifier, Defuzzifier]:

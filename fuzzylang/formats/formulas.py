@@ -2,7 +2,7 @@
 
 import math
 import re
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Collection, Hashable, Mapping, Sequence
 from dataclasses import dataclass
 from decimal import Decimal
 
@@ -12,7 +12,6 @@ from fuzzylang.base.diagnostics import suggest
 from fuzzylang.formats.scanning import MAGNITUDE, Cursor, Word
 from fuzzylang.model import FuzzyError
 from fuzzylang.model.expressions import FUNCTIONS, OPERATORS, linear_form
-from fuzzylang.semantics.shapes import Range
 
 
 @dataclass(frozen=True)
@@ -44,18 +43,15 @@ _PRODUCT, _FLAT_PRODUCT = re.compile(r"[*/%]"), re.compile(r"[*/]")
 _POWER, _FLAT_POWER = re.compile(r"\^|\*\*"), re.compile(r"[\^%]")
 
 
-def read_formula(cursor: Cursor, notation: Notation, inputs: frozenset[str]) -> m.Expression:
-    """The formula at the cursor; an input's name hides a constant's."""
-    return _FormulaParser(cursor, notation, inputs).sum()
-
-
 @dataclass
-class _FormulaParser:
+class FormulaParser:
+    """`read` gives the formula at the cursor. A name among the `inputs` hides a constant's."""
+
     cursor: Cursor
     notation: Notation
-    inputs: frozenset[str]
+    inputs: Collection[str] = ()
 
-    def sum(self) -> m.Expression:
+    def read(self) -> m.Expression:
         start, addends = self.cursor.position, [self._product()]
         while sign := self.cursor.take(_ADDITION):
             addends.append(m.negate(self._product()) if sign[0] == "-" else self._product())
@@ -89,7 +85,7 @@ class _FormulaParser:
                 return m.negate(self._atom())
         if cursor.accept("("):
             with cursor.nested():
-                inner = self.sum()
+                inner = self.read()
             cursor.expect(")")
             return inner
         name = cursor.word("a number, a name or `(`")
@@ -105,9 +101,9 @@ class _FormulaParser:
             hint = suggest(name.text, self.notation.functions)
             raise FuzzyError.of(f"the function `{name.text}` cannot be imported", name.span, hint)
         with self.cursor.nested():
-            arguments = [self.sum()]
+            arguments = [self.read()]
             while self.cursor.accept(","):
-                arguments.append(self.sum())
+                arguments.append(self.read())
         self.cursor.expect(")")
         while function in ("min", "max") and len(arguments) > 2:  # as in Python, for simpful
             arguments[:2] = [m.Call(function, tuple(arguments[:2]), span=name.span)]
@@ -171,22 +167,19 @@ def value_key(term: m.Term) -> Hashable:
     return frozenset(pair for pair in form[0].items() if pair[1]), form[1]
 
 
-def has_mixed_remainder(term: m.Term, system: m.System) -> bool:
-    """Whether the operands of a `%` in the term may differ in sign, within the inputs' ranges."""
-    parts = _parts(term.definition) if isinstance(term.definition, m.Expression) else ()
-    remainders = (part for part in parts if isinstance(part, m.Binary) and part.operator == "%")
-    return not all(_signs_agree(part, system) for part in remainders)
+def has_mixed_remainder(formula: m.Expression | m.Shape | None, system: m.System) -> bool:
+    """Whether the operands of a `%` in it may differ in sign, within the inputs' ranges."""
+    parts = formula.children if isinstance(formula, m.Expression) else ()
+    if isinstance(formula, m.Binary) and formula.operator == "%":
+        spans = [formula_bounds(part, lambda name: system.variables[name].bounds) for part in parts]
+        if min(low for low, _ in spans) < 0 < max(high for _, high in spans):
+            return True
+    return any(has_mixed_remainder(part, system) for part in parts)
 
 
-def _parts(formula: m.Expression) -> Iterator[m.Expression]:
-    yield formula
-    for child in formula.children:
-        yield from _parts(child)
-
-
-def _signs_agree(remainder: m.Binary, system: m.System) -> bool:
-    def bounds(name: str) -> Range:
-        return system.variables[name].bounds
-
-    ends = [end for operand in remainder.children for end in formula_bounds(operand, bounds)]
-    return min(ends) >= 0 or max(ends) <= 0
+def coefficients(formula: m.Expression, inputs: Sequence[m.Input]) -> list[float] | None:
+    """A constant alone, or a slope for every input and then the constant, if it has that form."""
+    if (form := linear_form(formula)) is None or form[0].keys() - {each.name for each in inputs}:
+        return None
+    slopes, constant = form
+    return [*(slopes.get(each.name, 0.0) for each in inputs if slopes), constant]

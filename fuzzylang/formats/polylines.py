@@ -1,13 +1,14 @@
 """Exact work on straight-line shapes: recognising, splitting and combining them, and edges."""
 
 import math
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Sequence
 from itertools import groupby, pairwise
 
 from fuzzylang.model import Norm, Points, Polyline, Ramp, Trapezoid, Triangle
 from fuzzylang.semantics.polylines import Vertex
 
-Corners = tuple[float, float, float, float]
+OnEdge = Callable[[float, Sequence[float]], float]
+"""Picks the membership on a vertical edge, from its place and the memberships of its vertices."""
 
 # These norms are straight on either side of the line where the given function is 0.
 _FOLDS: dict[Norm, Callable[[float, float], float]] = {
@@ -27,7 +28,7 @@ def essential(vertices: Sequence[Vertex]) -> tuple[Vertex, ...]:
     return tuple(kept) or (distinct[0],)
 
 
-def corners(shape: Polyline) -> Corners | None:
+def corners(shape: Polyline) -> tuple[float, float, float, float] | None:
     """The shape as a trapezoid, with infinite corners for a shoulder, if it is one."""
     xs, ys = zip(*essential(shape.vertices()), strict=True)
     left, right = (-math.inf, -math.inf), (math.inf, math.inf)
@@ -66,16 +67,14 @@ def complement(shape: Polyline) -> Points:
     return Points(tuple((x, 1 - y) for x, y in shape.vertices()))
 
 
-def without_edges(
-    shape: Polyline, on_edge: Callable[[float, Sequence[float]], float] = lambda _, ys: max(ys)
-) -> Points:
+def without_edges(shape: Polyline, on_edge: OnEdge = lambda _, ys: max(ys)) -> Points:
     """The shape with each vertical edge tilted by the least step that a float can take.
 
     Engines differ on the membership right on an edge; a tilted one leaves them no choice.
-    `on_edge` picks that membership from the edge's place and the memberships of its vertices.
     """
     vertices: list[Vertex] = []
-    for x, ys in _columns(shape):
+    for x, column in groupby(shape.vertices(), key=lambda vertex: vertex[0]):
+        ys = [y for _, y in column]
         value = on_edge(x, ys)
         before = [(beside(x, -1), ys[0])] if ys[0] != value else []
         after = [(beside(x, 1), ys[-1])] if ys[-1] != value else []
@@ -83,9 +82,11 @@ def without_edges(
     return Points(tuple(sorted(vertices, key=lambda vertex: vertex[0])))
 
 
-def lower_on_edges(shape: Polyline) -> bool:
-    """Whether the first vertex of some vertical edge is not its highest."""
-    return any(ys[0] < max(ys) for _, ys in _columns(shape))
+def with_edges_as(shape: Points, on_edge: OnEdge) -> Points:
+    """The same object, unless it takes tilted edges to give these memberships on them."""
+    tilted = without_edges(shape, on_edge)
+    alike = all(tilted.membership(x) == shape.membership(x) for x in shape.knots())
+    return shape if alike else tilted
 
 
 def beside(x: float, side: int) -> float:
@@ -118,8 +119,3 @@ def humps(shape: Polyline) -> list[Points]:
         if vertex[1] == 0:
             parts.append([vertex])
     return [Points(tuple(part)) for part in parts if any(y > 0 for _, y in part)]
-
-
-def _columns(shape: Polyline) -> Iterator[tuple[float, list[float]]]:
-    for x, column in groupby(shape.vertices(), key=lambda vertex: vertex[0]):
-        yield x, [y for _, y in column]

@@ -7,13 +7,12 @@ from bisect import bisect_right
 from collections import deque
 from collections.abc import Iterator
 from contextlib import contextmanager
-from dataclasses import replace
 from typing import NamedTuple
 
 from fuzzylang.base.limits import MAX_NESTING, MAX_POINTS
 from fuzzylang.base.source import LINE_END
 from fuzzylang.formats.dialects import Dialect
-from fuzzylang.model import Comments, Diagnostic, FuzzyError, Severity, Source, Span
+from fuzzylang.model import Comments, FuzzyError, Source, Span
 
 # `\w` leaves out the combining marks that many scripts spell their words with.
 NAME_CHARACTERS = r"\w.\u0300-\u1fff"
@@ -24,7 +23,7 @@ _NUMBER = re.compile(rf"([-+]?)\s*+({MAGNITUDE}|(?i:infinity|inf|nan))(?!\w|\.[0
 _SPACE = re.compile(r"\s*")
 _LINE = re.compile(r"\S[^\r\n]*")
 _VISIBLE = re.compile(r"[^\r\n]+")
-BANNER = re.compile(r"generated (?:with|by) (?:py)?fuzzylite", re.IGNORECASE)
+_BANNER = re.compile(r"generated (?:with|by) (?:py)?fuzzylite", re.IGNORECASE)
 DIALECT_MARKS = {Dialect.OCTAVE: "dialect: octave", Dialect.IEC: "dialect: iec"}
 """The comments that name a file's dialect, since nothing else in it need tell."""
 # What word processors and web pages put in place of plain characters, one for one.
@@ -41,39 +40,37 @@ def joined(first: Span, last: Span) -> Span:
     return Span(first.line, first.column, last.end_line, last.end_column)
 
 
+def marked_dialect(comment: str) -> Dialect | None:
+    """The dialect that a comment names, be it by fuzzylite's banner."""
+    if _BANNER.search(comment):
+        return Dialect.FUZZYLITE
+    return next((key for key, mark in DIALECT_MARKS.items() if mark == comment.lower()), None)
+
+
 class Page:
-    """The text with its comments blanked out, and what the reader has to say about it.
+    """The text with its comments blanked out. `marks` are the dialects that the comments name.
 
     `comment` matches a comment with its text in a group, or, with no group, something to skip.
     """
 
     def __init__(self, source: Source, comment: re.Pattern[str]) -> None:
         self.source = source
-        self.from_fuzzylite = False
-        self._marks: set[str] = set()
+        self.marks: set[Dialect] = set()
         self._starts = array("q", [0])
         self._starts.extend(map(re.Match.end, LINE_END.finditer(source.text)))
         self._comments: deque[tuple[int, str]] = deque()
-        self._notices: dict[str, Diagnostic] = {}
         self.text = comment.sub(self._blank, source.text.translate(_PASTED))
-
-    def read_as(self, dialect: str) -> None:
-        """Record the dialect, which a command that rewrites the file keeps."""
-        self.source = replace(self.source, dialect=str(dialect))
-
-    def marked(self, dialect: Dialect) -> Dialect | None:
-        """The dialect, if a comment names it."""
-        return dialect if DIALECT_MARKS[dialect] in self._marks else None
 
     def span(self, start: int, end: int) -> Span:
         line, end_line = bisect_right(self._starts, start), bisect_right(self._starts, end)
         column, end_column = start - self._starts[line - 1], end - self._starts[end_line - 1]
         return Span(line, column + 1, end_line, end_column + 1)
 
-    def lines(self) -> Iterator["Cursor"]:
-        """A cursor for each line that holds more than a comment."""
+    def lines(self) -> Iterator[tuple["Cursor", Span]]:
+        """Each line that holds more than a comment."""
         for match in _LINE.finditer(self.text):
-            yield Cursor(self, match.start(), match.start() + len(match[0].rstrip()))
+            start, end = match.start(), match.start() + len(match[0].rstrip())
+            yield Cursor(self, start, end), self.span(start, end)
 
     def comments(self, span: Span | None = None) -> Comments:
         """The comments up to the end of a part's last line that no earlier part has taken."""
@@ -82,18 +79,6 @@ class Page:
             taken.append(self._comments.popleft())
         beside = taken.pop()[1] if span and taken and taken[-1][0] >= span.line else None
         return Comments(tuple(text for _, text in taken), beside)
-
-    def notice(self, topic: str, message: str, span: Span | None, hint: str = "") -> None:
-        """Say something, unless it has been said about another place already."""
-        note = Diagnostic(message, span, hint, "import", Severity.NOTE, source=self.source)
-        self._notices.setdefault(topic, note)
-
-    def forget_notices(self) -> None:
-        self._notices.clear()
-
-    @property
-    def notices(self) -> tuple[Diagnostic, ...]:
-        return tuple(sorted(self._notices.values(), key=lambda notice: notice.line or 0))
 
     def limit(self, pattern: str, most: int, what: str, per: str = r"\Z") -> None:
         """Refuse too many of something before the work of reading them. `per` resets the count."""
@@ -112,10 +97,8 @@ class Page:
         for offset, line in enumerate(lines):
             text = line.strip(" \t")  # in a misread code page, U+00A0 is part of a letter
             text = text.removeprefix("*").strip(" \t") if len(lines) > 1 else text
-            if BANNER.search(text):
-                self.from_fuzzylite = True
-            elif text.lower() in DIALECT_MARKS.values():
-                self._marks.add(text.lower())
+            if dialect := marked_dialect(text):
+                self.marks.add(dialect)
             elif text:
                 self._comments.append((first + offset, text))
         return _VISIBLE.sub(lambda part: " " * len(part[0]), match[0])
@@ -199,19 +182,12 @@ class Cursor:
             return float(match[1] + match[2])
         raise self.expected("a number")
 
-    def numbers(self) -> list[float]:
-        """The numbers that fill the rest of the line."""
-        values: list[float] = []
-        while not self.done:
-            self.append(values, self.number())
-        return values
-
     def append(self, values: list[float], value: float) -> None:
         """Add to a list of parameters, which must not grow without end."""
-        if len(values) >= _MOST_NUMBERS:
+        values.append(value)
+        if len(values) > _MOST_NUMBERS:
             message = f"this list has more than {_MOST_NUMBERS:,} numbers"
             raise FuzzyError.of(message, self.since(self.position))
-        values.append(value)
 
     def boolean(self, expected: str = "`true` or `false`") -> bool:
         if (word := self.keyword("true", "false")) is None:

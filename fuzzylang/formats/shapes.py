@@ -1,21 +1,24 @@
-"""What each format calls the shapes, and how the engines read parameters that the model refuses."""
+"""Terms in each format, and how the engines read parameters that the model refuses."""
 
 import math
-from collections.abc import Callable, Mapping, Sequence
-from dataclasses import astuple, dataclass
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import astuple
+from typing import NamedTuple
 
 from fuzzylang import model as m
 from fuzzylang.analysis.cells.memberships import POSITIVE, level_set
+from fuzzylang.base.diagnostics import suggest
 from fuzzylang.base.text import show
 from fuzzylang.base.values import number
 from fuzzylang.formats.dialects import Dialect
-from fuzzylang.formats.polylines import beside
+from fuzzylang.formats.formulas import FUZZYLITE, FormulaParser, coefficients, write_formula
+from fuzzylang.formats.polylines import beside, with_edges_as
+from fuzzylang.formats.scanning import Cursor, Word
 from fuzzylang.model import FuzzyError, Points, Shape, Term
 from fuzzylang.semantics.shapes import Range
 
 
-@dataclass(frozen=True)
-class NamedShape:
+class NamedShape(NamedTuple):
     """A shape in one format; `order` holds the model's index of each written parameter."""
 
     name: str
@@ -33,8 +36,9 @@ class NamedShape:
         return shape
 
     def parameters(self, shape: Shape) -> list[float]:
-        values = astuple(shape)
-        return [values[index] for index in self.order]
+        if isinstance(shape, Points):
+            return [value for vertex in shape.points for value in vertex]
+        return [astuple(shape)[index] for index in self.order]
 
 
 _TABLE: Mapping[type[Shape], tuple[str, str, str]] = {
@@ -57,6 +61,7 @@ _TABLE: Mapping[type[Shape], tuple[str, str, str]] = {
     m.Spike: ("Spike", "spikemf", ""),
     m.Arc: ("Arc", "", ""),
     m.SemiEllipse: ("SemiEllipse", "", ""),
+    m.Points: ("Discrete", "discretemf", ""),
 }
 
 
@@ -75,14 +80,68 @@ FLL_SHAPES, FIS_SHAPES, JFUZZYLOGIC_SHAPES = map(_column, range(3))
 
 INVERTIBLE = m.Ramp, m.Sigmoid, m.SShape, m.ZShape, m.Concave, m.Arc
 """The shapes that fuzzylite's weighted defuzzifiers invert."""
-MISINVERTED = m.SShape, m.ZShape, m.Concave
-"""Those that fuzzylite 6 inverts wrongly."""
 CUTS_OFF = Dialect.JFUZZYLOGIC, Dialect.OCTAVE
 """These take a negative difference of sigmoids as 0, and the others take its size."""
 
 
 def by_name(spellings: Mapping[type[Shape], NamedShape]) -> Mapping[str, NamedShape]:
     return {spelling.name.lower(): spelling for spelling in spellings.values()}
+
+
+_FLL_SPELLINGS = by_name(FLL_SHAPES)
+_OTHER_KINDS = "Constant", "Linear", "Function", "Binary"
+FUZZYLITE_KINDS = frozenset([*_FLL_SPELLINGS, *map(str.lower, _OTHER_KINDS)])
+
+
+def fuzzylite_term(name: str, kind: Word, values: Sequence[float], inputs: Sequence[str]) -> Term:
+    """Of any kind but `Function`. One number more than a shape takes is its height."""
+    key = kind.text.lower()
+    if key == "constant":
+        require_count(kind.text, values, 1)
+        return Term(name, m.Number(values[0]))
+    if key == "linear":
+        require_count(kind.text, values, len(inputs) + 1, len(inputs))
+        return Term(name, m.linear(dict(zip(inputs, values, strict=False)), *values[len(inputs) :]))
+    if key not in FUZZYLITE_KINDS:
+        known = [*(spelling.name for spelling in FLL_SHAPES.values()), *_OTHER_KINDS]
+        raise FuzzyError.of(f"unknown shape `{kind.text}`", kind.span, suggest(kind.text, known))
+    count = len(_FLL_SPELLINGS[key].order) if key in _FLL_SPELLINGS else 2
+    if key == "discrete":
+        count = len(values) - len(values) % 2
+    require_count(kind.text, values, count, count + 1)
+    height = values[count] if values[count:] else 1.0
+    if height == 0:
+        return Term(name, level(0))
+    if key == "discrete":
+        return Term(name, discrete(values), height)
+    if key == "binary":
+        start, direction = values[:2]
+        edge = step(start, rising=direction > start)
+        return Term(name, level(0) if direction == start else edge, height)
+    return Term(name, _FLL_SPELLINGS[key].read(values[:count], Dialect.FUZZYLITE), height)
+
+
+def fuzzylite_function(name: str, cursor: Cursor, inputs: Sequence[str]) -> Term:
+    formula = FormulaParser(cursor, FUZZYLITE, inputs).read()
+    for reference in formula.references():
+        if reference.variable == "x":
+            message = "a `Function` of fuzzylite's own argument `x` cannot be imported"
+            hint = "use one of the shapes; if `x` means an input, give that input another name"
+            raise FuzzyError.of(message, reference.span, hint)
+    return Term(name, formula)
+
+
+def fuzzylite_definition(term: Term, inputs: Sequence[m.Input]) -> str:
+    """`Kind parameters`, as fuzzylite writes a term in FLL and FCL."""
+    definition, height = term.definition, [] if term.height == 1 else [term.height]
+    if isinstance(definition, m.Expression):
+        if (values := coefficients(definition, inputs)) is None:
+            return f"Function {write_formula(definition, FUZZYLITE)}"
+        kind = "Linear" if values[1:] else "Constant"
+    else:
+        spelling = FLL_SHAPES[type(term.shape)]
+        kind, values = spelling.name, spelling.parameters(term.shape)
+    return " ".join([kind, *map(show, [*values, *height])])
 
 
 def require_count(name: str, values: Sequence[float], *counts: int) -> None:
@@ -104,9 +163,11 @@ def pairs(values: Sequence[float]) -> Points:
     return Points(tuple(zip(values[::2], values[1::2], strict=False)))
 
 
-def support(term: Term, bounds: Range) -> tuple[Range, ...]:
-    """Where, within the bounds, the term is above 0."""
-    return level_set(term, POSITIVE, bounds)
+def discrete(values: Sequence[float]) -> Points:
+    """Right on a vertical edge the first point counts, but on one that ends the list, the last."""
+    shape = pairs(values)
+    first, last = shape.points[0][0], shape.points[-1][0]
+    return with_edges_as(shape, lambda x, ys: ys[-1] if x == last and last != first else ys[0])
 
 
 def result_bounds(system: m.System, output: m.Output) -> Range:
@@ -114,7 +175,7 @@ def result_bounds(system: m.System, output: m.Output) -> Range:
     conclusions = {conclusion for _, conclusion in system.conclusions(output)}
     if any(conclusion.negated for conclusion in conclusions):
         return output.bounds
-    supports = (support(output.term(c.term), output.bounds) for c in conclusions)
+    supports = (level_set(output.term(c.term), POSITIVE, output.bounds) for c in conclusions)
     ends = [x for support in supports for interval in support for x in interval]
     return (min(ends), max(ends)) if ends else output.bounds
 
@@ -153,6 +214,14 @@ def reach(shape: Shape) -> tuple[float, ...]:
 
 def _around(centre: float, distance: float) -> tuple[float, float]:
     return centre - distance, centre + distance
+
+
+def hull(places: Iterable[float]) -> Range:
+    """The range of a variable that states none; never empty."""
+    places = list(places) or [0.0, 1.0]
+    low, high = min(places), max(places)
+    margin = 0 if low < high else max(abs(low), 1)
+    return low - margin, high + margin
 
 
 def _trapezoid(a: float, b: float, c: float, d: float) -> Shape:

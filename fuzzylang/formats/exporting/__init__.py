@@ -1,45 +1,81 @@
 """Writing for other engines. A system is rewritten, with the same results, into what a format can
 say, and a writer spells that."""
 
-from collections import defaultdict, deque
+import re
+from collections import Counter, defaultdict
 from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
 from fuzzylang import model as m
 from fuzzylang.base.limits import MAX_RULES
 from fuzzylang.base.names import Namer, distinct
-from fuzzylang.base.source import NO_COMMENTS
-from fuzzylang.formats.conditions import strength_hedges
+from fuzzylang.files import file_error
 from fuzzylang.formats.coverage import Coverage
-from fuzzylang.formats.dialects import BY_VALUE, LEFT_OUT, Dialect, Suffix
+from fuzzylang.formats.dialects import BY_VALUE, LEFT_OUT, Dialect, Format
 from fuzzylang.formats.differences import differences
+from fuzzylang.formats.exporting import fcl, fis, fll
 from fuzzylang.formats.exporting.chains import cap_sums, in_running_order, prepared
-from fuzzylang.formats.exporting.layout import kept_blocks, with_table_comments
 from fuzzylang.formats.exporting.outputs import OutputRewriter, RulePart
 from fuzzylang.formats.exporting.target import Export
 from fuzzylang.formats.exporting.terms import TermPool, input_term, unclamped
-from fuzzylang.formats.formulas import has_mixed_remainder
-from fuzzylang.formats.fuzzylite_terms import coefficients
-from fuzzylang.formats.importing.draft import hull
-from fuzzylang.formats.origin import EngineOptions, Written
+from fuzzylang.formats.formulas import coefficients, has_mixed_remainder
+from fuzzylang.formats.origin import EngineOptions, ImportedSource
+from fuzzylang.formats.rules import strength_hedges
+from fuzzylang.formats.shapes import hull
 from fuzzylang.model import FuzzyError
 from fuzzylang.model.renaming import renamed
 
 _LISTED_NAMES = 6
 _NEW_FLL_STEPS = 1000
 _NO_SAFE_STATES = "`convert --no-safe-states` removes all"
+_LOSSES = {
+    "its separate function blocks": r"\bend_function_block\b.*\bend_function_block\b",
+    "the parts that are switched off": r"\benabled\s*[:=]\s*(?:false|0)\b",
+    "an output's hold on its previous value": (
+        r"\block-?(?:previous|valid)\s*[:=]\s*(?:true|1)\b"
+        r"|\block\s*:\s*(?:range\s*\|\s*)?(?:previous|valid)\b|\|\s*nc\b"
+    ),
+}
+# For jFuzzyLogic and the standard, an output without a default is written to hold it again.
+_NO_CHANGE = r"\bdefault\s*:=\s*nc\b"
+_COMMENT_LINE = re.compile(r"^[ \t]*(?:#|%|//).*", re.MULTILINE)
 
 
-def written(
-    system: m.System, export: Export, lines: Callable[[m.System, Export], Iterator[str]]
-) -> Written:
-    """The system as a writer's `lines` spell it."""
+def write(
+    system: m.System, kind: Format, dialect: Dialect | None
+) -> tuple[m.System, str, tuple[m.Diagnostic, ...]]:
+    """The system as the text says it, the text, and what to know about it in its engine."""
+    targets = (each for each in (*fcl.TARGETS, *fis.TARGETS, fll.TARGET) if each.format is kind)
+    export = Export(next(t for t in targets if dialect in (None, t.dialect)), system.source)
+    lines = {Format.FCL: fcl.lines, Format.FIS: fis.lines, Format.FLL: fll.lines}[kind]
+    if kind is Format.FCL and dialect is None:
+        message = "this is fuzzylite's FCL, which jFuzzyLogic cannot read"
+        hint = "choose with `--dialect jfuzzylogic`, `iec` or `fuzzylite`"
+        export.notice("form", message, hint=hint)
     try:
         lowered = _lower(system, export)
         text = "".join(f"{line}\n" for line in lines(lowered, export))
     except FuzzyError as error:
         raise error.placed(system.source) from None
-    return Written(lowered, text, export.notices)
+    return lowered, text, tuple(export.notices.values())
+
+
+def refuse_losses(system: m.System, original: m.Source) -> None:
+    """Stop before an imported file is replaced by less than it holds."""
+    patterns = {**_LOSSES}
+    if original.dialect not in BY_VALUE:
+        patterns["`DEFAULT := NC`"] = _NO_CHANGE
+    flags = re.IGNORECASE | re.DOTALL
+    text = _COMMENT_LINE.sub("", original.text)
+    losses = [loss for loss, pattern in patterns.items() if re.search(pattern, text, flags)]
+    if isinstance(original, ImportedSource):
+        if original.named_blocks and not original.keeps_blocks(system):
+            losses.append("its separate rule blocks")
+        if len(system.results) < len(system.outputs):
+            losses.append("its list of outputs, to which each `internal` would be added")
+    if losses:
+        message = f"writing over this file would lose {losses[0]}"
+        raise file_error(original.name, message, "write to another name")
 
 
 def _lower(system: m.System, export: Export) -> m.System:
@@ -52,10 +88,14 @@ def _lower(system: m.System, export: Export) -> m.System:
         message = f"{export.target.name} has no place for tests, so they stay behind"
         export.notice("tests", message, system.tests[0].span)
         system = replace(system, tests=())
-    export.blocks = kept_blocks(system, export)
+    if export.origin and export.origin.keeps_blocks(system):
+        export.blocks = export.origin.blocks
+    elif export.origin and export.origin.named_blocks:
+        message = "the rules have changed, so the rule blocks are merged and lose their names"
+        export.notice("blocks", message, export.origin.named_blocks[0].span)
     _refuse_stand_ins(system, export)
     export.stop_if_refused()
-    system = prepared(with_table_comments(system), export)
+    system = prepared(_with_table_comments(system), export)
     for variable in system.variables.values():
         if variable.nominal:
             hint = "give it a range, and a number for each label"
@@ -82,20 +122,29 @@ def _lower(system: m.System, export: Export) -> m.System:
             message = f"`{term.shape.keyword}` needs fuzzylite 7 or pyfuzzylite 8"
             export.notice("version", message, term.span)
     settings = m.Settings(outside=m.Outside.EXTEND, comments=system.settings.comments)
-    rules = tuple(_rules(system, parts, export))
+    # MATLAB counts a Sugeno rule that leaves an output out as setting it to 0.
+    sets_all = export.target.dialect is Dialect.MATLAB and all(each.crisp for each in outputs)
+    rules = tuple(_rules(system, parts, export, across_rules=sets_all and len(outputs) > 1))
     result = replace(
         system, inputs=tuple(inputs), outputs=tuple(outputs), rules=rules, settings=settings
     )
-    if export.target.dialect is Dialect.MATLAB:
+    if sets_all:
         result = _with_every_output(result, system, export)
     result = in_running_order(result, export)
     export.options = {output.name: _options(result, output, export) for output in result.outputs}
     cap_sums(result, export)
-    _note_differences(result, export)
+    for term in output_terms if export.target.format is Format.FLL else ():
+        if has_mixed_remainder(term.definition, result):
+            message = (
+                f"the remainder `%` in `{term.name}` is written as `fmod`, because in"
+                " pyfuzzylite 8 `%` has the sign of the divisor"
+            )
+            export.notice("remainder", message, term.span)
+    for found in differences(result, export.target.format, export.target.dialect, export.options):
+        export.notice(*found)
     # In a `Function`, fuzzylite keeps `x` for itself.
-    names = [variable.name for variable in inputs]
     formulas = (t.definition for t in output_terms if isinstance(t.definition, m.Expression))
-    has_function = not all(coefficients(formula, names) for formula in formulas)
+    has_function = not all(coefficients(formula, inputs) for formula in formulas)
     result = _spelt(result, export, has_function and export.target.dialect is Dialect.FUZZYLITE)
     spelt_names = (output.name for output in result.outputs)
     export.options = dict(zip(spelt_names, export.options.values(), strict=True))
@@ -126,23 +175,10 @@ def _options(system: m.System, output: m.Output, export: Export) -> EngineOption
     keeps_previous = target.dialect in BY_VALUE and output.default is None
     given = export.origin.options.get(output.name) if export.origin else None
     if given is None or not target.has_fuzzylite_rules:
-        steps = _NEW_FLL_STEPS if target.suffix is Suffix.FLL else None
+        steps = _NEW_FLL_STEPS if target.format is Format.FLL else None
         return EngineOptions(steps, keeps_previous)
     aggregation = given.aggregation if system.kind(output).weighs else m.Norm.SUM
     return EngineOptions(given.steps, keeps_previous, aggregation)
-
-
-def _note_differences(system: m.System, export: Export) -> None:
-    target = export.target
-    for term in (term for output in system.outputs for term in output.terms):
-        if target.suffix is Suffix.FLL and has_mixed_remainder(term, system):
-            message = (
-                f"the remainder `%` in `{term.name}` is written as `fmod`, because in"
-                " pyfuzzylite 8 `%` has the sign of the divisor"
-            )
-            export.notice("remainder", message, term.span)
-    for difference in differences(system, target.suffix, target.dialect, export.options):
-        export.notice(difference.message, difference.message, difference.span, difference.hint)
 
 
 def _input(
@@ -152,7 +188,7 @@ def _input(
     for term in pool.terms[variable.name].values():
         with export.collecting(term.span):
             terms.append(input_term(export, variable, outside, term))
-    clamped = outside is m.Outside.CLAMP and export.target.suffix is Suffix.FLL
+    clamped = outside is m.Outside.CLAMP and export.target.format is Format.FLL
     if outside is m.Outside.MISSING:
         message = (
             f"{export.target.name} gives results, not NaN, where an input is outside its range"
@@ -173,41 +209,34 @@ def _input(
     return replace(variable, range=bounds, terms=tuple(terms), settings=settings)
 
 
-def _rules(system: m.System, parts: Sequence[RulePart], export: Export) -> Iterator[m.Rule]:
-    """The parts of each rule together again, as far as they share a condition."""
-    rows: dict[tuple[int, m.Condition | None, float], list[dict[str, m.Conclusion]]] = {}
-    for index, antecedent, conclusion, cf in sorted(parts, key=lambda part: part.rule):
-        alike = rows.setdefault((index, antecedent, cf), [{}])
+def _rules(
+    system: m.System, parts: Sequence[RulePart], export: Export, across_rules: bool
+) -> Iterator[m.Rule]:
+    """The parts that share a condition and a weight together again, each output once in a rule."""
+    alike: dict[object, dict[int, list[RulePart]]] = defaultdict(dict)
+    counts: Counter[object] = Counter()
+    for part in sorted(parts, key=lambda part: part.rule):
+        index, antecedent, conclusion, cf = part
         # A hedge in one conclusion would reach the later ones in some versions of fuzzylite, and
         # readers of the standard differ on which of several conclusions a weight belongs to.
         alone = strength_hedges(antecedent) or (cf != 1 and export.target.dialect is Dialect.IEC)
-        if conclusion.variable in alike[-1] or (alike[-1] and alone):
-            alike.append({})
-        alike[-1][conclusion.variable] = conclusion
-    comments = _comments(system, parts)
-    previous = None
-    for (index, antecedent, cf), alike in rows.items():
-        for conclusions in alike:
-            rule = replace(
-                system.rules[index],
-                antecedent=antecedent,
-                conclusions=tuple(conclusions.values()),
-                cf=cf,
-                comments=comments[index],
-            )
-            yield replace(rule, name=None, comments=NO_COMMENTS) if index == previous else rule
-            previous = index
-
-
-def _comments(system: m.System, parts: Sequence[RulePart]) -> list[m.Comments]:
-    """Those of each rule. A rule that was joined to the first for its term hands them on."""
-    comments = [rule.comments for rule in system.rules]
+        key = None if across_rules else index, antecedent, cf
+        slot = key, None if alone else conclusion.variable
+        counts[slot] += 1
+        alike[key].setdefault(counts[slot], []).append(part)
+    comments = {index: list(rule.comments) for index, rule in enumerate(system.rules)}
     kept, firsts = {part.rule for part in parts}, {part.conclusion: part.rule for part in parts}
     for index, rule in enumerate(system.rules):
-        first = firsts.get(rule.conclusions[0])
-        if index not in kept and first is not None:
-            comments[first] = m.Comments((*comments[first], *rule.comments))
-    return comments
+        if index not in kept and rule.conclusions[0] in firsts:  # it was joined to another by `or`
+            comments[firsts[rule.conclusions[0]]] += rule.comments
+    rows = (row for numbered in alike.values() for row in numbered.values())
+    for row in sorted(rows, key=lambda row: row[0].rule):
+        index, antecedent, _, cf = row[0]
+        rule = system.rules[index]
+        name = rule.name if index in comments else None  # only a rule's first row gets either
+        said = m.Comments(tuple(text for part in row for text in comments.pop(part.rule, ())))
+        conclusions = tuple(part.conclusion for part in row)
+        yield m.Rule(antecedent, conclusions, cf, name, span=rule.span, comments=said)
 
 
 def _spelt(system: m.System, export: Export, keeps_x: bool) -> m.System:
@@ -236,13 +265,11 @@ def _spelt(system: m.System, export: Export, keeps_x: bool) -> m.System:
 
 
 def _with_every_output(system: m.System, original: m.System, export: Export) -> m.System:
-    """For MATLAB, which counts a Sugeno rule that leaves an output out as setting it to 0."""
-    if len(system.outputs) < 2 or not all(output.crisp for output in system.outputs):
-        return system
-    rules, outputs = _joined(system), list(system.outputs)
+    """With a new term of 0 for each output that a rule leaves out, where that changes nothing."""
+    rules, outputs = list(system.rules), list(system.outputs)
     coverage = Coverage(original, unbounded=original.variables)
     for number, output in enumerate(system.outputs):
-        lacking = [index for index, rule in enumerate(rules) if output.name not in _set_by(rule)]
+        lacking = sorted({*range(len(rules))} - {index for index, _ in system.conclusions(output)})
         if not lacking:
             continue
         # A 0 adds nothing to a sum, but it fills a gap. In an average it always counts.
@@ -259,27 +286,17 @@ def _with_every_output(system: m.System, original: m.System, export: Export) -> 
     return replace(system, outputs=tuple(outputs), rules=tuple(rules))
 
 
-def _set_by(rule: m.Rule) -> set[str]:
-    return {conclusion.variable for conclusion in rule.conclusions}
-
-
-def _joined(system: m.System) -> list[m.Rule]:
-    """Rules with one condition and one `cf` as one rule, if they set different outputs."""
-    rules: list[m.Rule] = []
-    unfinished: dict[object, deque[int]] = defaultdict(deque)
-    for rule in system.rules:
-        alike = unfinished[rule.antecedent, rule.cf]
-        if alike and _set_by(rules[alike[0]]).isdisjoint(_set_by(rule)):
-            first = rules[alike[0]]
-            rules[alike[0]] = replace(
-                first,
-                conclusions=(*first.conclusions, *rule.conclusions),
-                comments=m.Comments((*first.comments, *rule.comments)),
-            )
-            if len(rules[alike[0]].conclusions) == len(system.outputs):
-                alike.popleft()
-            continue
-        if len(rule.conclusions) < len(system.outputs):
-            alike.append(len(rules))
-        rules.append(rule)
-    return rules
+def _with_table_comments(system: m.System) -> m.System:
+    """The system with the comments that no rule of a table carries, as those of its empty rows."""
+    rules, comments = list(system.rules), list(system.comments)
+    for table, indices in system.table_ranges:
+        every = [*table.comments, *(text for line in table.line_comments for text in line)]
+        left = every[sum(1 for index in indices for _ in rules[index].comments) :]
+        if left and indices:
+            last = rules[indices[-1]]
+            rules[indices[-1]] = replace(last, comments=m.Comments((*last.comments, *left)))
+        else:
+            comments += left
+    if not system.tables:
+        return system
+    return replace(system, rules=tuple(rules), tables=(), comments=m.Comments(tuple(comments)))

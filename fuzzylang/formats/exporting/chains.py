@@ -6,8 +6,8 @@ from graphlib import TopologicalSorter
 
 from fuzzylang import model as m
 from fuzzylang.analysis.cells.local import stays_in_range
-from fuzzylang.formats.chains import activation_sources, early_reads, level_reads, sums_above_one
 from fuzzylang.formats.exporting.target import Export
+from fuzzylang.formats.rules import early_reads, level_reads, sums_above_one
 from fuzzylang.model import Defuzzifier, Expression, Internal, Norm, Output, Outside, Rule, System
 from fuzzylang.model.renaming import with_references
 
@@ -25,7 +25,7 @@ def prepared(system: System, export: Export) -> System:
         settings = replace(output.settings, missing=system.inference(output).missing)
         plain = Output(output.name, output.range, output.terms, settings, output.default)
         outputs[output.name] = replace(plain, span=output.span, comments=output.comments)
-        if output.nominal and output.name in activation_sources(system):
+        if output.nominal and output.name in system.chains.by_activation:
             outputs[output.name] = _with_triangles(outputs[output.name])
             rules = tuple(_with_plain_labels(rule, output) for rule in rules)
 
@@ -42,12 +42,12 @@ def prepared(system: System, export: Export) -> System:
 
 def _refuse_unreadable(system: System, export: Export) -> None:
     chained, has_chains = system.chains.chained, export.target.has_fuzzylite_rules
-    elsewhere, by_activation = "FLL and fuzzylite's FCL have chains", activation_sources(system)
+    elsewhere = "FLL and fuzzylite's FCL have chains"
     for name, reads in level_reads(system.rules, chained).items():
         span = next(iter(reads.values())).span
         if not has_chains:
             export.refuse(f"a condition on the output `{name}`", span, elsewhere)
-        elif name not in by_activation:
+        elif name not in system.chains.by_activation:
             what = f"a condition on the value of `{name}`: fuzzylite passes on activations"
             hint = "write a file for each stage; `chaining = activation` gives other results"
             export.refuse(what, span, hint)
@@ -149,9 +149,10 @@ def _defuzzifying_order(system: System, export: Export) -> Sequence[Output]:
 def cap_sums(system: System, export: Export) -> None:
     """Have the engine pass on the activations of the lowered system as they are passed on here."""
     # In fuzzylite 6 the aggregation of a weighted output serves only to pass activations on.
-    for name in level_reads(system.rules, activation_sources(system)):
+    for name in level_reads(system.rules, system.chains.by_activation):
         export.options[name].aggregation = Norm.SUM
-    for name, read in sums_above_one(system).items():
+    for read in sums_above_one(system):
+        name = read.variable
         if not system.kind(system.output(name)).weighs:
             what = (
                 f"`{name} is {read.term}` under `sum`: fuzzylite passes on a sum above 1 as it is"

@@ -2,30 +2,19 @@
 
 import re
 from collections.abc import Iterable, Iterator, Mapping
-from dataclasses import dataclass, replace
 
 from fuzzylang import model as m
 from fuzzylang.base.names import Namer
 from fuzzylang.base.text import show
-from fuzzylang.formats import formulas, fuzzylite_terms
-from fuzzylang.formats.dialects import (
-    FUZZYLITE_FCL_NAMES,
-    JFUZZYLOGIC_NAMES,
-    JFUZZYLOGIC_PAIRS,
-    STANDARD_NAMES,
-    Dialect,
-    Operator,
-    Suffix,
-    spelt,
-)
-from fuzzylang.formats.exporting import written
+from fuzzylang.formats import dialects
+from fuzzylang.formats.dialects import Dialect, Format
 from fuzzylang.formats.exporting.layout import blocks, comment_lines, named_comments, write_rule
 from fuzzylang.formats.exporting.target import FUZZYLITE_WORDS, Export, Target, identifier
+from fuzzylang.formats.formulas import JFUZZYLOGIC, write_formula
 from fuzzylang.formats.importing.fcl import KEYS
-from fuzzylang.formats.origin import BLOCK_NAME, Written
+from fuzzylang.formats.origin import BLOCK_NAME
 from fuzzylang.formats.scanning import DIALECT_MARKS
-from fuzzylang.formats.shapes import FLL_SHAPES, JFUZZYLOGIC_SHAPES
-from fuzzylang.model import Defuzzifier, Inference, Norm, Output, Rule, System, Term, Variable
+from fuzzylang.formats.shapes import FLL_SHAPES, JFUZZYLOGIC_SHAPES, fuzzylite_definition
 
 _STRUCTURE = (
     "FUNCTION_BLOCK VAR_INPUT VAR_OUTPUT FUZZIFY DEFUZZIFY RULEBLOCK END_FUNCTION_BLOCK END_VAR"
@@ -35,40 +24,12 @@ _OF_JFUZZYLOGIC = (
     "ACCU ACT AND OR NOT IF IS THEN WITH TERM METHOD DEFAULT NC REAL NSUM FUNCTION SINGLETONS"
     " VERY SOMEWHAT EXTREMELY SELDOM ENABLED"
 )
-_JFUZZYLOGIC_WORDS = frozenset(
-    (
-        *f"{_STRUCTURE} {_OF_JFUZZYLOGIC}".split(),
-        *(name for names in JFUZZYLOGIC_NAMES.values() for name in names),
-        *(spelling.name for spelling in JFUZZYLOGIC_SHAPES.values()),
-        *map(str.upper, formulas.JFUZZYLOGIC.functions),
-    )
-)
-_FOR_FUZZYLITE = Target(
-    "fuzzylite's FCL",
-    Suffix.FCL,
-    Dialect.FUZZYLITE,
-    {*FLL_SHAPES, m.Points},
-    lambda name: identifier(
-        name, lambda x: x in FUZZYLITE_WORDS or x.upper() in _STRUCTURE.split()
-    ),
-)
-_FOR_JFUZZYLOGIC = Target(
-    "jFuzzyLogic's FCL",
-    Suffix.FCL,
-    Dialect.JFUZZYLOGIC,
-    {*JFUZZYLOGIC_SHAPES, m.Points},
-    lambda name: identifier(name, lambda word: word.upper() in _JFUZZYLOGIC_WORDS),
-    {
-        "conjunction": JFUZZYLOGIC_PAIRS.keys(),
-        "disjunction": JFUZZYLOGIC_PAIRS.values(),
-        "implication": (Norm.MIN, Norm.PRODUCT),
-        "aggregation": (Norm.MAX, Norm.BOUNDED_SUM, Norm.PROBOR, Norm.SUM),
-        "defuzzifier": [method for method in Defuzzifier if method in JFUZZYLOGIC_NAMES],
-    },
-    remedy="FLL and fuzzylite's FCL can express more",
-)
-
-
+_JFUZZYLOGIC_WORDS = {
+    *f"{_STRUCTURE} {_OF_JFUZZYLOGIC}".split(),
+    *(name for names in dialects.JFUZZYLOGIC_NAMES.values() for name in names),
+    *(spelling.name for spelling in JFUZZYLOGIC_SHAPES.values()),
+    *map(str.upper, JFUZZYLOGIC.functions),
+}
 _STANDARD_WORDS = _JFUZZYLOGIC_WORDS | {"VAR", "OPTION", "OPTIONS", "END_OPTION", "END_OPTIONS"}
 
 
@@ -78,208 +39,164 @@ def _standard_identifier(name: str) -> str:
     return f"{name}_1" if name.upper() in _STANDARD_WORDS else name
 
 
-_STANDARD_PAIRS = {a: b for a, b in JFUZZYLOGIC_PAIRS.items() if a in STANDARD_NAMES}
-_FOR_THE_STANDARD = Target(
-    "the standard's FCL",
-    Suffix.FCL,
-    Dialect.IEC,
-    {m.Points},
-    _standard_identifier,
-    {
-        "conjunction": _STANDARD_PAIRS.keys(),
-        "disjunction": _STANDARD_PAIRS.values(),
-        "implication": (Norm.MIN, Norm.PRODUCT),
-        "aggregation": (Norm.MAX, Norm.BOUNDED_SUM, Norm.SUM),
-        "defuzzifier": STANDARD_NAMES.keys(),
-    },
-    fold=str.lower,
-    remedy="FCL with `--dialect jfuzzylogic` or `fuzzylite` can express more",
+def _reserved_by_fuzzylite(word: str) -> bool:
+    return word in FUZZYLITE_WORDS or word.upper() in _STRUCTURE.split()
+
+
+TARGETS = (
+    Target(
+        "fuzzylite's FCL",
+        Format.FCL,
+        Dialect.FUZZYLITE,
+        FLL_SHAPES,
+        dialects.FUZZYLITE_FCL_NAMES,
+        lambda name: identifier(name, _reserved_by_fuzzylite),
+    ),
+    Target(
+        "jFuzzyLogic's FCL",
+        Format.FCL,
+        Dialect.JFUZZYLOGIC,
+        {*JFUZZYLOGIC_SHAPES, m.Points},
+        dialects.JFUZZYLOGIC_NAMES,
+        lambda name: identifier(name, lambda word: word.upper() in _JFUZZYLOGIC_WORDS),
+        "FLL and fuzzylite's FCL can express more",
+    ),
+    Target(
+        "the standard's FCL",
+        Format.FCL,
+        Dialect.IEC,
+        {m.Points},
+        dialects.STANDARD_NAMES,
+        _standard_identifier,
+        "FCL with `--dialect jfuzzylogic` or `fuzzylite` can express more",
+        fold=str.lower,
+    ),
 )
 
 
-def write(system: System, dialect: Dialect | None) -> Written:
-    writer = _WRITERS[dialect or Dialect.FUZZYLITE]
-    export = Export(writer.target, system.source)
-    if dialect is None:
-        message = "this is fuzzylite's FCL, which jFuzzyLogic cannot read"
-        hint = "choose with `--dialect jfuzzylogic`, `iec` or `fuzzylite`"
-        export.notice("form", message, hint=hint)
-    return written(system, export, lambda lowered, _: writer(lowered, export).lines())
+def lines(system: m.System, export: Export) -> Iterator[str]:
+    return _Writer(system, export).lines()
 
 
-@dataclass
-class _JFuzzyLogicWriter:
-    """The other writers state only where they differ from this one."""
+class _Writer:
+    """For the standard it writes only what the production rules allow, in their order."""
 
-    system: System
-    export: Export
-    target = _FOR_JFUZZYLOGIC
-    block_keys = tuple(KEYS.values())
+    def __init__(self, system: m.System, export: Export) -> None:
+        self.system, self.export, self.target = system, export, export.target
+        self.standard = self.target.dialect is Dialect.IEC
+        self.fuzzylite = self.target.dialect is Dialect.FUZZYLITE
 
     def lines(self) -> Iterator[str]:
         system = self.system
-        yield from self.comments([*system.comments, *system.settings.comments])
+        if self.standard:
+            yield f"(* {DIALECT_MARKS[Dialect.IEC]} *)"
+        yield from self._comments([*system.comments, *system.settings.comments])
         yield f"FUNCTION_BLOCK {self.target.spell(system.name or 'system')}"
         for keyword, variables in (("VAR_INPUT", system.inputs), ("VAR_OUTPUT", system.outputs)):
-            yield from ("", keyword, *_indented(map(self.declaration, variables)), "END_VAR")
+            # This is the one place where jFuzzyLogic accepts the range of an input.
+            ranged = keyword == "VAR_INPUT" and self.target.dialect is Dialect.JFUZZYLOGIC
+            yield from ("", keyword)
+            for each in variables:
+                extent = f" {self._range(each)}" if ranged else ""
+                yield f"    {each.name} : REAL;{extent}"
+            yield "END_VAR"
         for variable in system.variables.values():
-            keyword = "DEFUZZIFY" if isinstance(variable, Output) else "FUZZIFY"
-            yield from ("", *self.comments(variable.comments), f"{keyword} {variable.name}")
-            yield from (*_indented(self.variable(variable)), f"END_{keyword}")
+            keyword = "DEFUZZIFY" if isinstance(variable, m.Output) else "FUZZIFY"
+            yield from ("", *self._comments(variable.comments), f"{keyword} {variable.name}")
+            yield from (f"    {line}" for line in self._variable(variable))
+            yield f"END_{keyword}"
         titles = Namer(fold=self.target.fold)
-        for name, operators, rules in blocks(system, self.block_keys, self.export):
-            yield from ("", f"RULEBLOCK {self.title(name, titles)}")
-            yield from (f"    {word} : {value};" for word, value in self.operators(operators))
-            for number, rule in enumerate(rules, 1):
-                yield from _indented(self.rule(rule, number))
+        keys = [key for word, key in KEYS.items() if not (self.fuzzylite and word == "ACCU")]
+        for name, needed, rules in blocks(system, keys, self.export):
+            # fuzzylite takes any text for a name, and the same name twice.
+            if not (self.fuzzylite and name):
+                name = titles.unique(self.target.spell(name or BLOCK_NAME))
+            yield from ("", f"RULEBLOCK {name}")
+            yield from (f"    {line}" for line in (*self._operators(needed), *self._rules(rules)))
             yield "END_RULEBLOCK"
         yield from ("", "END_FUNCTION_BLOCK")
 
-    def comments(self, texts: Iterable[str]) -> Iterator[str]:
-        return comment_lines(texts, "//")
+    def _comments(self, texts: Iterable[str]) -> Iterator[str]:
+        if not self.standard:
+            return comment_lines(texts, "//")
+        inert = (text.replace("(*", "( *").replace("*)", "* )") for text in texts)
+        return (f"{line} *)" for line in comment_lines(inert, "(*"))
 
-    def number(self, value: float) -> str:
-        return show(value)
+    def _number(self, value: float) -> str:
+        """In the standard an exponent may follow only a decimal point."""
+        text = show(value)
+        return re.sub(r"^(-?[0-9]+)e", r"\1.0e", text).upper() if self.standard else text
 
-    def range(self, variable: Variable) -> str:
-        return f"RANGE := ({' .. '.join(map(self.number, variable.bounds))});"
+    def _range(self, variable: m.Variable) -> str:
+        return f"RANGE := ({' .. '.join(map(self._number, variable.bounds))});"
 
-    def declaration(self, variable: Variable) -> str:
-        # This is the one place where jFuzzyLogic accepts the range of an input.
-        ranged = self.target is _FOR_JFUZZYLOGIC and not isinstance(variable, Output)
-        return f"{variable.name} : REAL;" + (f" {self.range(variable)}" if ranged else "")
-
-    def variable(self, variable: Variable) -> Iterator[str]:
-        if not isinstance(variable, Output):
-            yield from self.terms(variable)
-            return
-        yield from (self.range(variable), *self.terms(variable))
-        computed = any(t.crisp and not isinstance(t.definition, m.Number) for t in variable.terms)
-        method = "COGF" if computed else spelt(variable.settings.defuzzifier, JFUZZYLOGIC_NAMES)
-        yield f"METHOD : {method};"
-        if variable.default is not None:
-            yield f"DEFAULT := {show(float(variable.default))};"
-
-    def terms(self, variable: Variable) -> Iterator[str]:
+    def _variable(self, variable: m.Variable) -> Iterator[str]:
+        if self.fuzzylite or (isinstance(variable, m.Output) and not self.standard):
+            yield self._range(variable)
         for term in variable.terms:
-            yield from self.comments(term.comments)
-            yield f"TERM {term.name} := {self.definition(term)};"
+            yield from self._comments(term.comments)
+            yield f"TERM {term.name} := {self._definition(term)};"
+        if not isinstance(variable, m.Output):
+            return
+        names, settings = self.target.operators, variable.settings
+        computed = any(t.crisp and not isinstance(t.definition, m.Number) for t in variable.terms)
+        has_formulas = computed and self.target.dialect is Dialect.JFUZZYLOGIC
+        yield f"METHOD : {'COGF' if has_formulas else names[settings.defuzzifier][0]};"
+        passing = self.export.options[variable.name].aggregation
+        if self.fuzzylite and settings.implication:  # which it has only if integrated
+            yield f"ACCU : {names[settings.aggregation][0]};"
+        elif passing is not m.Norm.SUM:
+            yield f"ACCU : {names[passing][0]};"
+        if variable.default is not None:
+            yield f"DEFAULT := {self._number(float(variable.default))};"
+        elif self.fuzzylite or self.standard:
+            yield f"DEFAULT := {'NC' if self.standard else 'nan'};"
+        if settings.overshoot:
+            yield "LOCK : RANGE;"
+        if self.standard:
+            yield self._range(variable)
 
-    def definition(self, term: Term) -> str:
+    def _definition(self, term: m.Term) -> str:
+        if self.fuzzylite:
+            return fuzzylite_definition(term, self.system.inputs)
         match term.definition:
             case m.Number(value):
-                return self.number(value)
+                return self._number(value)
+            case m.Reference(variable) if self.standard:
+                return variable
             case m.Expression() as formula:
-                return f"FUNCTION {formulas.write_formula(formula, formulas.JFUZZYLOGIC)}"
+                return f"FUNCTION {write_formula(formula, JFUZZYLOGIC)}"
             case m.Points(points):
-                return " ".join(f"({self.number(x)}, {self.number(y)})" for x, y in points)
+                return " ".join(f"({self._number(x)}, {self._number(y)})" for x, y in points)
             case m.Cosine(centre, width):
                 return f"COSINE {show(width / 2)} {show(centre)}"
         spelling = JFUZZYLOGIC_SHAPES[type(term.shape)]
         return " ".join([spelling.name, *map(show, spelling.parameters(term.shape))])
 
-    def title(self, name: str, titles: Namer) -> str:
-        return titles.unique(self.target.spell(name or BLOCK_NAME))
+    def _operators(self, needed: Mapping[str, dialects.Operator]) -> Iterator[str]:
+        chosen = {word: needed.get(key, getattr(m.Inference(), key)) for word, key in KEYS.items()}
+        if self.fuzzylite:
+            del chosen["ACCU"]
+        else:
+            chosen["AND"], chosen["OR"] = self._pair(needed)
+        if self.standard:
+            del chosen["OR"]  # stating AND sets it
+        for word, operator in chosen.items():
+            probor = word == "ACCU" and operator is m.Norm.PROBOR  # as a disjunction it is ASUM
+            yield f"{word} : {'PROBOR' if probor else self.target.operators[operator][0]};"
 
-    def operators(self, needed: Mapping[str, Operator]) -> Iterator[tuple[str, str]]:
-        for word, operator in self.paired(needed).items():
-            # As a disjunction it is called ASUM.
-            probor = word == "ACCU" and operator is Norm.PROBOR
-            yield word, "PROBOR" if probor else spelt(operator, JFUZZYLOGIC_NAMES)
-
-    def paired(self, needed: Mapping[str, Operator]) -> dict[str, Operator]:
-        """Each keyword's operator, with an AND and an OR that belong together."""
+    def _pair(self, needed: Mapping[str, dialects.Operator]) -> tuple[m.Norm, m.Norm]:
+        """An AND and an OR that belong together."""
         conjunction, disjunction = needed.get("conjunction"), needed.get("disjunction")
-        for first, second in JFUZZYLOGIC_PAIRS.items():
+        for first, second in dialects.JFUZZYLOGIC_PAIRS.items():
             if conjunction in (first, None) and disjunction in (second, None):
-                return _with_defaults(needed) | {"AND": first, "OR": second}
+                return first, second
         what = f"`and` as `{conjunction}` together with `or` as `{disjunction}`"
         raise self.export.cannot(what, None)
 
-    def rule(self, rule: Rule, number: int) -> Iterator[str]:
-        yield from self.comments(rule.comments)
-        label = self.target.spell(rule.name) if rule.name else number
-        end = "" if self.target.has_fuzzylite_rules else ";"
-        yield f"RULE {label} : {write_rule(rule, self.system, self.target.dialect)}{end}"
-
-
-class _FuzzyliteWriter(_JFuzzyLogicWriter):
-    target = _FOR_FUZZYLITE
-    block_keys = "conjunction", "disjunction", "implication"
-
-    def variable(self, variable: Variable) -> Iterator[str]:
-        yield from (self.range(variable), *self.terms(variable))
-        if not isinstance(variable, Output):
-            return
-        settings, default = variable.settings, variable.default
-        yield f"METHOD : {spelt(settings.defuzzifier, FUZZYLITE_FCL_NAMES)};"
-        if settings.implication:  # which a lowered output has only if it is integrated
-            yield f"ACCU : {spelt(settings.aggregation, FUZZYLITE_FCL_NAMES)};"
-        elif (passing := self.export.options[variable.name].aggregation) is not Norm.SUM:
-            yield f"ACCU : {spelt(passing, FUZZYLITE_FCL_NAMES)};"
-        yield f"DEFAULT := {'nan' if default is None else show(float(default))};"
-        if settings.overshoot:
-            yield "LOCK : RANGE;"
-
-    def definition(self, term: Term) -> str:
-        return fuzzylite_terms.write_definition(term, [v.name for v in self.system.inputs])
-
-    def title(self, name: str, titles: Namer) -> str:
-        """fuzzylite takes any text for a name, and the same name twice."""
-        return name or super().title(name, titles)
-
-    def operators(self, needed: Mapping[str, Operator]) -> Iterator[tuple[str, str]]:
-        chosen = _with_defaults(needed)
-        return ((word, spelt(chosen[word], FUZZYLITE_FCL_NAMES)) for word in ("AND", "OR", "ACT"))
-
-
-class _StandardWriter(_JFuzzyLogicWriter):
-    """Only what the production rules of IEC 61131-7 allow, in their order."""
-
-    target = _FOR_THE_STANDARD
-
-    def lines(self) -> Iterator[str]:
-        yield f"(* {DIALECT_MARKS[Dialect.IEC]} *)"
-        yield from super().lines()
-
-    def comments(self, texts: Iterable[str]) -> Iterator[str]:
-        inert = (text.replace("(*", "( *").replace("*)", "* )") for text in texts)
-        return (f"{line} *)" for line in comment_lines(inert, "(*"))
-
-    def number(self, value: float) -> str:
-        """An exponent may follow only a decimal point."""
-        return re.sub(r"^(-?[0-9]+)e", r"\1.0e", show(value)).upper()
-
-    def variable(self, variable: Variable) -> Iterator[str]:
-        yield from self.terms(variable)
-        if isinstance(variable, Output):
-            default = variable.default
-            yield f"METHOD : {spelt(variable.settings.defuzzifier, STANDARD_NAMES)};"
-            yield f"DEFAULT := {'NC' if default is None else self.number(float(default))};"
-            yield self.range(variable)
-
-    def definition(self, term: Term) -> str:
-        if isinstance(term.definition, m.Reference):
-            return term.definition.variable
-        return super().definition(term)
-
-    def operators(self, needed: Mapping[str, Operator]) -> Iterator[tuple[str, str]]:
-        chosen = self.paired(needed)  # stating AND sets OR
-        return ((word, spelt(chosen[word], STANDARD_NAMES)) for word in ("AND", "ACT", "ACCU"))
-
-    def rule(self, rule: Rule, number: int) -> Iterator[str]:
-        yield from self.comments(named_comments(rule))
-        text = write_rule(replace(rule, cf=1), self.system, Dialect.IEC)
-        weight = "" if rule.cf == 1 else f" WITH {self.number(rule.cf)}"
-        yield f"RULE {number} : {text}{weight};"
-
-
-_WRITERS = {w.target.dialect: w for w in (_JFuzzyLogicWriter, _FuzzyliteWriter, _StandardWriter)}
-
-
-def _with_defaults(needed: Mapping[str, Operator]) -> dict[str, Operator]:
-    return {word: needed.get(key, getattr(Inference(), key)) for word, key in KEYS.items()}
-
-
-def _indented(lines: Iterable[str]) -> Iterator[str]:
-    return (f"    {line}" for line in lines)
+    def _rules(self, rules: Iterable[m.Rule]) -> Iterator[str]:
+        for number, rule in enumerate(rules, 1):
+            yield from self._comments(named_comments(rule) if self.standard else rule.comments)
+            label = self.target.spell(rule.name) if rule.name and not self.standard else number
+            text = write_rule(rule, self.system, self.target.dialect, self._number(rule.cf))
+            yield f"RULE {label} : {text}{'' if self.fuzzylite else ';'}"

@@ -2,98 +2,27 @@
 
 import math
 import re
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Sequence
 
 from fuzzylang import model as m
 from fuzzylang.base.diagnostics import printable
 from fuzzylang.base.text import show
-from fuzzylang.formats.conditions import exponent
-from fuzzylang.formats.dialects import FIS_NAMES, SIGNED, Dialect, Operator, Suffix, spelt
-from fuzzylang.formats.exporting import written
+from fuzzylang.formats.dialects import FIS_NAMES, Dialect, Format
 from fuzzylang.formats.exporting.layout import comment_lines, named_comments, shared
 from fuzzylang.formats.exporting.target import FUZZYLITE_WORDS, Export, Target
-from fuzzylang.formats.fuzzylite_terms import coefficients
-from fuzzylang.formats.importing.fis import METHODS
-from fuzzylang.formats.importing.fis_rules import HEDGE_FRACTIONS
-from fuzzylang.formats.origin import Written
+from fuzzylang.formats.formulas import coefficients
+from fuzzylang.formats.importing.fis import HEDGE_FRACTIONS, METHODS
+from fuzzylang.formats.rules import exponent
 from fuzzylang.formats.scanning import DIALECT_MARKS
 from fuzzylang.formats.shapes import FIS_SHAPES
-from fuzzylang.model import Defuzzifier, Inference, Norm, Output, Rule, System, Term, Variable
+from fuzzylang.model import Defuzzifier, Inference, Norm, Output, Rule, System, Variable
 from fuzzylang.model.conditions import NOT, Modifier, split_modifiers
 from fuzzylang.model.rules import Naming
 from fuzzylang.semantics.defuzzifiers import TSUKAMOTO, WEIGHTED
 
-_ADDED_BY_FUZZYLITE = m.Rectangle, m.Ramp, m.Concave, m.Cosine, m.Spike
-_NOT_IN_OCTAVE = Norm.NILPOTENT_MIN, Norm.NILPOTENT_MAX, *TSUKAMOTO
-_MATLAB_OPERATORS: Mapping[str, Sequence[Operator]] = {
-    "conjunction": (Norm.MIN, Norm.PRODUCT),
-    "disjunction": (Norm.MAX, Norm.PROBOR),
-    "implication": (Norm.MIN, Norm.PRODUCT),
-    "aggregation": (Norm.MAX, Norm.PROBOR, Norm.SUM),
-    "defuzzifier": [method for method in Defuzzifier if method not in TSUKAMOTO],
-}
-_OCTAVE_OPERATORS = dict.fromkeys(METHODS.values(), {*Norm, *Defuzzifier} - {*_NOT_IN_OCTAVE})
-_OCTAVE_NAMES = {**FIS_NAMES, Norm.PROBOR: ("algebraic_sum",)}
 _VERSIONS = {Dialect.OCTAVE: "1.0", Dialect.MATLAB: "2.0", Dialect.FUZZYLITE: "6.0"}
 _SUGENO = Inference(Norm.PRODUCT, Norm.PROBOR, Norm.PRODUCT)
 _FRACTIONS = {hedges: hundredths for hundredths, hedges in HEDGE_FRACTIONS.items()}
-
-
-def write(system: System, dialect: Dialect | None) -> Written:
-    shapes = FIS_SHAPES.keys() - _ADDED_BY_FUZZYLITE
-    remedy = "FLL can express more, and so can FIS with `--dialect fuzzylite` or `octave`"
-    target = Target(
-        "MATLAB's FIS", Suffix.FIS, Dialect.MATLAB, shapes, _spell, _MATLAB_OPERATORS, remedy
-    )
-    if dialect is Dialect.OCTAVE:
-        remedy = "FLL can express more"
-        target = Target(
-            "Octave's FIS", Suffix.FIS, dialect, shapes, _unspaced, _OCTAVE_OPERATORS, remedy
-        )
-    elif dialect is Dialect.FUZZYLITE:
-        target = Target(
-            "FIS", Suffix.FIS, dialect, {*FIS_SHAPES, m.Points}, _spell, {}, "write .fll"
-        )
-    return written(system, Export(target, system.source), _lines)
-
-
-def _lines(system: System, export: Export) -> Iterator[str]:
-    if not system.inputs:
-        raise export.cannot("a system without inputs", system.span)
-    chosen = {}
-    for setting in METHODS.values():
-        if len(values := shared(system, setting)) > 1:
-            what = f"outputs that differ in their {setting}: `{values[0]}` and `{values[1]}`"
-            raise export.cannot(what, system.outputs[-1].span, "write .fll, or a file for each")
-        if values:
-            chosen[setting] = values[0]
-    method = chosen.get("defuzzifier")
-    kind = "sugeno" if method in WEIGHTED else "tsukamoto" if method in TSUKAMOTO else "mamdani"
-    usual = _SUGENO if kind == "sugeno" else Inference()
-    octave = export.target.dialect is Dialect.OCTAVE
-
-    if octave:
-        yield f"% {DIALECT_MARKS[Dialect.OCTAVE]}"
-    yield from comment_lines([*system.comments, *system.settings.comments], "%")
-    yield "[System]"
-    yield f"Name='{export.target.spell(system.name or 'system')}'"
-    yield f"Type='{kind}'"
-    yield f"Version={_VERSIONS[export.target.dialect]}"
-    yield f"NumInputs={len(system.inputs)}"
-    yield f"NumOutputs={len(system.outputs)}"
-    yield f"NumRules={len(system.rules)}"
-    for key, setting in METHODS.items():
-        operator = chosen.get(setting, getattr(usual, setting))
-        operator = SIGNED.get(operator, operator) if isinstance(operator, Defuzzifier) else operator
-        yield f"{key}='{spelt(operator, _OCTAVE_NAMES if octave else FIS_NAMES)}'"
-    inputs = [variable.name for variable in system.inputs]
-    for variables in (system.inputs, system.outputs):
-        for number, variable in enumerate(variables, 1):
-            yield from _variable(variable, number, inputs, export)
-    yield from ("", "[Rules]")
-    for rule in system.rules:
-        yield from comment_lines(named_comments(rule), "%")
-        yield _row(rule, system, export)
 
 
 def _spell(name: str) -> str:
@@ -107,12 +36,59 @@ def _unspaced(name: str) -> str:
     return re.sub(r"\s", "_", _spell(name))
 
 
-def _variable(
-    variable: Variable, number: int, inputs: Sequence[str], export: Export
-) -> Iterator[str]:
-    yield ""
-    yield from comment_lines(variable.comments, "%")
-    yield f"[{variable.role.title()}{number}]"
+_SHAPES = FIS_SHAPES.keys() - {m.Rectangle, m.Ramp, m.Concave, m.Cosine, m.Spike, m.Points}
+_IN_OCTAVE = FIS_NAMES.keys() - {Norm.NILPOTENT_MIN, Norm.NILPOTENT_MAX, *TSUKAMOTO}
+_IN_MATLAB = _IN_OCTAVE & {Norm.MIN, Norm.PRODUCT, Norm.MAX, Norm.PROBOR, Norm.SUM, *Defuzzifier}
+_MATLAB_NAMES = {key: FIS_NAMES[key] for key in _IN_MATLAB}
+_OCTAVE_NAMES = {key: FIS_NAMES[key] for key in _IN_OCTAVE} | {Norm.PROBOR: ("algebraic_sum",)}
+_MORE = "FLL can express more"
+_OTHERS = f"{_MORE}, and so can FIS with `--dialect fuzzylite` or `octave`"
+TARGETS = (
+    Target("MATLAB's FIS", Format.FIS, Dialect.MATLAB, _SHAPES, _MATLAB_NAMES, _spell, _OTHERS),
+    Target("Octave's FIS", Format.FIS, Dialect.OCTAVE, _SHAPES, _OCTAVE_NAMES, _unspaced, _MORE),
+    Target("FIS", Format.FIS, Dialect.FUZZYLITE, FIS_SHAPES, FIS_NAMES, _spell, "write .fll"),
+)
+
+
+def lines(system: System, export: Export) -> Iterator[str]:
+    if not system.inputs:
+        raise export.cannot("a system without inputs", system.span)
+    chosen = {}
+    for setting in METHODS.values():
+        if len(values := shared(system, setting)) > 1:
+            what = f"outputs that differ in their {setting}: `{values[0]}` and `{values[1]}`"
+            raise export.cannot(what, system.outputs[-1].span, "write .fll, or a file for each")
+        if values:
+            chosen[setting] = values[0]
+    method = chosen.get("defuzzifier")
+    kind = "sugeno" if method in WEIGHTED else "tsukamoto" if method in TSUKAMOTO else "mamdani"
+    usual = _SUGENO if kind == "sugeno" else Inference()
+
+    if export.target.dialect is Dialect.OCTAVE:
+        yield f"% {DIALECT_MARKS[Dialect.OCTAVE]}"
+    yield from comment_lines([*system.comments, *system.settings.comments], "%")
+    yield "[System]"
+    yield f"Name='{export.target.spell(system.name or 'system')}'"
+    yield f"Type='{kind}'"
+    yield f"Version={_VERSIONS[export.target.dialect]}"
+    yield f"NumInputs={len(system.inputs)}"
+    yield f"NumOutputs={len(system.outputs)}"
+    yield f"NumRules={len(system.rules)}"
+    for key, setting in METHODS.items():
+        operator = chosen.get(setting, getattr(usual, setting))
+        yield f"{key}='{export.target.operators[operator][0]}'"
+    for variables in (system.inputs, system.outputs):
+        for number, variable in enumerate(variables, 1):
+            yield from ("", *comment_lines(variable.comments, "%"))
+            yield f"[{variable.role.title()}{number}]"
+            yield from _variable(variable, system.inputs, export)
+    yield from ("", "[Rules]")
+    for rule in system.rules:
+        yield from comment_lines(named_comments(rule), "%")
+        yield _row(rule, system, export)
+
+
+def _variable(variable: Variable, inputs: Sequence[m.Input], export: Export) -> Iterator[str]:
     yield f"Name='{variable.name}'"
     yield f"Range={_list(variable.bounds)}"
     yield f"NumMFs={len(variable.terms)}"
@@ -121,7 +97,13 @@ def _variable(
     linear = any(len(coefficients(formula, inputs) or ()) > 1 for formula in formulas)
     for index, term in enumerate(variable.terms, 1):
         yield from comment_lines(term.comments, "%")
-        kind, values = _membership(term, inputs, linear)
+        if isinstance(term.definition, m.Expression):
+            values = coefficients(term.definition, inputs) or []
+            zeros = [0.0] * (len(inputs) + 1 - len(values))
+            kind, values = ("linear", [*zeros, *values]) if linear else ("constant", values)
+        else:
+            spelling = FIS_SHAPES[type(term.shape)]
+            kind, values = spelling.name, spelling.parameters(term.shape)
         yield f"MF{index}='{term.name}':'{kind}',{_list(values)}"
     if not isinstance(variable, Output):
         return
@@ -130,18 +112,6 @@ def _variable(
         yield f"Default={show(float(variable.default))}"
     if variable.settings.overshoot:
         yield "LockRange=1"
-
-
-def _membership(term: Term, inputs: Sequence[str], linear: bool) -> tuple[str, Sequence[float]]:
-    definition = term.definition
-    if isinstance(definition, m.Expression):
-        values = coefficients(definition, inputs) or []
-        zeros = [0.0] * (len(inputs) + 1 - len(values))
-        return ("linear", [*zeros, *values]) if linear else ("constant", values)
-    if isinstance(definition, m.Points):
-        return "discretemf", [value for vertex in definition.points for value in vertex]
-    spelling = FIS_SHAPES[type(term.shape)]
-    return spelling.name, spelling.parameters(term.shape)
 
 
 def _list(values: Sequence[float]) -> str:

@@ -7,12 +7,11 @@ from itertools import product
 from typing import NamedTuple
 
 from fuzzylang.base.diagnostics import printable
-from fuzzylang.base.text import show
-from fuzzylang.formats.conditions import connectives, strength_hedges, write_condition
 from fuzzylang.formats.dialects import Dialect, Operator
 from fuzzylang.formats.exporting.target import Export
 from fuzzylang.formats.origin import BlockStart
-from fuzzylang.formats.scanning import BANNER, DIALECT_MARKS
+from fuzzylang.formats.rules import connectives, strength_hedges, write_condition
+from fuzzylang.formats.scanning import marked_dialect
 from fuzzylang.model import Comments, Is, Rule, System
 from fuzzylang.model.conditions import split_modifiers
 
@@ -22,8 +21,7 @@ _HARMLESS = "\xa0\xad\u3000"
 
 def comment_lines(texts: Iterable[str], prefix: str) -> Iterator[str]:
     # fuzzylite's banner and the mark of a dialect would change how the file is read.
-    marks = DIALECT_MARKS.values()
-    kept = (t for t in texts if not BANNER.search(t) and t.strip().lower() not in marks)
+    kept = (text for text in texts if not marked_dialect(text.strip()))
     shown = ("".join(c if c in _HARMLESS else printable(c) for c in text) for text in kept)
     return (f"{prefix} {text}".rstrip(" ") for text in shown)
 
@@ -33,43 +31,16 @@ def named_comments(rule: Rule) -> list[str]:
     return [*rule.comments, f"rule {rule.name}"] if rule.name else list(rule.comments)
 
 
-def shared(system: System, key: str) -> list[Operator]:
-    """The different values that the outputs of a lowered system need for a setting."""
-    values = (getattr(output.settings, key) for output in system.outputs)
-    return list(dict.fromkeys(filter(None, values)))
-
-
-def with_table_comments(system: System) -> System:
-    """The system with the comments that no rule of a table carries, as those of its empty rows."""
-    rules, comments = list(system.rules), list(system.comments)
-    for table, indices in system.table_ranges:
-        every = [*table.comments, *(text for line in table.line_comments for text in line)]
-        left = every[sum(1 for index in indices for _ in rules[index].comments) :]
-        if left and indices:
-            last = rules[indices[-1]]
-            rules[indices[-1]] = replace(last, comments=Comments((*last.comments, *left)))
-        else:
-            comments += left
-    if not system.tables:
-        return system
-    return replace(system, rules=tuple(rules), tables=(), comments=Comments(tuple(comments)))
-
-
-def kept_blocks(system: System, export: Export) -> Sequence[BlockStart]:
-    """The rule blocks of the file that the system came from, if it is known which rule is whose."""
-    origin = export.origin
-    if origin and origin.keeps_blocks(system):
-        return origin.blocks
-    if origin and origin.named_blocks:
-        message = "the rules have changed, so the rule blocks are merged and lose their names"
-        export.notice("blocks", message, origin.named_blocks[0].span)
-    return ()
-
-
 class WrittenBlock(NamedTuple):
     name: str
     operators: dict[str, Operator]
     rules: list[Rule]
+
+
+def shared(system: System, key: str) -> list[Operator]:
+    """The different values that the outputs of a lowered system need for a setting."""
+    values = (getattr(output.settings, key) for output in system.outputs)
+    return list(dict.fromkeys(filter(None, values)))
 
 
 def blocks(system: System, keys: Sequence[str], export: Export) -> list[WrittenBlock]:
@@ -108,17 +79,18 @@ def _as_they_were(
             if needed and operators.setdefault(key, needed) is not needed:
                 return []
         if not rules and rule.comments.before[:1] == (name,):  # the import made it a heading
-            rule = replace(rule, comments=replace(rule.comments, before=rule.comments.before[1:]))
+            rule = replace(rule, comments=Comments(tuple(rule.comments)[1:]))
         rules.append(rule)
     return kept
 
 
-def write_rule(rule: Rule, system: System, dialect: Dialect) -> str:
+def write_rule(rule: Rule, system: System, dialect: Dialect, cf: str) -> str:
+    """`cf` is the rule's weight as the dialect writes numbers."""
     case, comma = (str.lower, " and ") if dialect is Dialect.FUZZYLITE else (str.upper, ", ")
     antecedent = rule.antecedent or Is(next(iter(system.variables)), "any")
     hedges = strength_hedges(antecedent)
     condition = write_condition(split_modifiers(antecedent)[0] if hedges else antecedent, case)
     verb = case(" ".join(["is", *map(str, hedges)]))
     conclusions = comma.join(f"{part.variable} {verb} {part.term}" for part in rule.conclusions)
-    weight = "" if rule.cf == 1 else f" {case('with')} {show(rule.cf)}"
+    weight = "" if rule.cf == 1 else f" {case('with')} {cf}"
     return f"{case('if')} {condition} {case('then')} {conclusions}{weight}"

@@ -1,25 +1,49 @@
-"""One output and its conclusions in the form that a target can take."""
+"""One output, and the conclusions and conditions of its rules, in the form that a target takes."""
 
+import math
 import re
 from collections import defaultdict
 from collections.abc import Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
+from functools import reduce
+from itertools import product
 from typing import Any, NamedTuple
 
 from fuzzylang import model as m
+from fuzzylang.base.limits import MAX_RULES
 from fuzzylang.formats import polylines
-from fuzzylang.formats.conditions import connectives, grouped
 from fuzzylang.formats.dialects import BY_VALUE, SIGNED, Dialect, equivalents
-from fuzzylang.formats.exporting.conditions import ConditionRewriter, fits_a_row
 from fuzzylang.formats.exporting.target import Export
 from fuzzylang.formats.exporting.terms import TermPool, plain_shape, written_term
 from fuzzylang.formats.formulas import value_key
-from fuzzylang.formats.shapes import INVERTIBLE, result_bounds
-from fuzzylang.model import Conclusion, Defuzzifier, Norm, Output, Overshoot, Polyline, System, Term
+from fuzzylang.formats.rules import Antecedent, connectives, exponent, grouped, strength_hedges
+from fuzzylang.formats.shapes import INVERTIBLE, level, result_bounds
+from fuzzylang.model import (
+    Conclusion,
+    Defuzzifier,
+    FuzzyError,
+    Norm,
+    Output,
+    Overshoot,
+    Polyline,
+    System,
+    Term,
+)
+from fuzzylang.model.conditions import (
+    NOT,
+    Modifiers,
+    modified,
+    norm_of,
+    split_modifiers,
+    transformed,
+)
 from fuzzylang.model.expressions import linear_form
 from fuzzylang.model.variables import even_peaks
 from fuzzylang.semantics.defuzzifiers import MAXIMA, TSUKAMOTO
 from fuzzylang.semantics.shapes import Range
+
+# More repeats than this would make a rule unreadable.
+_MOST_REPEATS = 9
 
 
 class RulePart(NamedTuple):
@@ -59,7 +83,7 @@ class OutputRewriter:
         if self.weighs and not self._merges_as_we_do():
             given = self._one_rule_a_term(given)
 
-        rewriter = ConditionRewriter(export, self.pool, self.inference)
+        rewriter = _ConditionRewriter(export, self.pool, self.inference)
         parts = []
         for part in given:
             with export.collecting(self.system.rules[part.rule].span):
@@ -156,9 +180,8 @@ class OutputRewriter:
     def _merges_as_we_do(self) -> bool:
         if self.inference.aggregation is Norm.SUM:
             return True
-        allowed = self.target.operators.get("aggregation", ())
         merges = self.target.dialect in (*BY_VALUE, Dialect.OCTAVE)
-        if not merges or self.inference.aggregation not in allowed:
+        if not merges or not self.target.has("aggregation", self.inference.aggregation):
             return False
         # They merge the activations of each value, where we merge those of each term.
         terms = self.pool.terms[self.output.name].values()
@@ -178,7 +201,7 @@ class OutputRewriter:
             factors = {part.cf for part in (first, *others)}
             factored = factors == {1} or (len(factors) == 1 and aggregation is Norm.MAX)
             either = grouped(m.Or, [part.antecedent for part in (first, *others)])
-            fits = not self.target.tabular or either is None or fits_a_row(either)
+            fits = not self.target.tabular or either is None or _fits_a_row(either)
             if others and not (factored and disjunction is aggregation and fits):
                 what = f"merging the rules that conclude `{term}` by `{aggregation}`"
                 hint = "with `aggregation = sum` every rule counts by itself, as it does there"
@@ -218,7 +241,7 @@ class OutputRewriter:
         needed = (*keys, *areas, "aggregation", "defuzzifier")
         chosen: dict[str, Any] = {key: getattr(inference, key) for key in needed}
         for key, value in chosen.items():
-            if value is Norm.MEAN or value not in self.target.operators.get(key, [value]):
+            if not self.target.has(key, value):
                 hint = "only .fz has it" if value is Norm.MEAN else ""
                 span = output.settings.span or self.system.settings.span or output.span
                 export.refuse(f"`{key} = {value}`", span, hint)
@@ -239,3 +262,150 @@ class OutputRewriter:
 def _within(shape: m.Shape, bounds: Range) -> bool:
     corners = polylines.corners(shape) if isinstance(shape, Polyline) else None
     return corners is not None and bounds[0] <= corners[0] and corners[-1] <= bounds[1]
+
+
+@dataclass
+class _ConditionRewriter:
+    """For the rules of one output. Where no rewriting is exact, a new term may be."""
+
+    export: Export
+    pool: TermPool
+    inference: m.Inference
+
+    def alternatives(self, condition: Antecedent, cf: float) -> Sequence[Antecedent]:
+        """Conditions that, each in a rule of its own, do the work of this one."""
+        target = self.export.target
+        if condition is None and not self.pool.system.inputs:
+            raise FuzzyError.of("a system without inputs can only be written as .fz")
+        if condition is None:
+            has_any, first = target.has_fuzzylite_rules, self.pool.system.inputs[0].name
+            return [None if has_any else self.pool.derive(first, "anything", level(1))]
+        if target.dialect is not Dialect.OCTAVE:
+            condition = transformed(condition, self._without_power)
+        hedges = strength_hedges(condition)
+        if hedges and cf == 1 and target.has_fuzzylite_rules:
+            return [modified(self._inward(split_modifiers(condition)[0]), hedges, condition.span)]
+        condition = self._inward(condition)
+        if not target.tabular or _fits_a_row(condition):
+            return [condition]
+        return [grouped(m.And, row) for wide in self._rows(condition) for row in self._narrow(wide)]
+
+    def _without_power(self, condition: m.Condition) -> m.Condition:
+        """`very`, `somewhat` or a repeated `and` in place of a power, if this is one."""
+        if not (isinstance(condition, m.Hedged) and isinstance(condition.hedge, m.Power)):
+            return condition
+        operand, span, exponent = condition.operand, condition.span, condition.hedge.exponent
+        export, multiplies = self.export, self.inference.conjunction is m.Norm.PRODUCT
+        squarings = math.log2(exponent)
+        if exponent == 1 or (squarings.is_integer() and export.target.dialect is Dialect.FUZZYLITE):
+            hedges = [m.Hedge.VERY if squarings > 0 else m.Hedge.SOMEWHAT] * int(abs(squarings))
+            return modified(operand, hedges, span)
+        repeats = int(exponent) if exponent.is_integer() and exponent <= _MOST_REPEATS else 0
+        # The limit is on the result, as powers of powers would multiply.
+        size = repeats * sum(1 for _ in operand.propositions())
+        if 0 < size <= _MOST_REPEATS**2 and multiplies and not export.target.tabular:
+            return grouped(m.And, [operand] * repeats, span) or operand
+        hint = "FIS with `--dialect octave` has powers"
+        raise export.cannot(f"the power `{condition.hedge}`", span, hint)
+
+    def _inward(self, condition: m.Condition, outer: Modifiers = ()) -> m.Condition:
+        """The condition under these modifiers, with them moved as far in as the target needs."""
+        export, span = self.export, condition.span
+        core, modifiers = split_modifiers(condition, outer, cancel=True)
+        hedge = next((modifier for modifier in modifiers if modifier != NOT), None)
+        if hedge and export.target.dialect not in (Dialect.FUZZYLITE, Dialect.OCTAVE):
+            raise export.cannot(f"the hedge `{hedge}`", span)
+        if not isinstance(core, m.Group):
+            return modified(core, modifiers, core.span)
+        if core.weighted:
+            raise export.cannot("a condition's `weight`", core.span, "remove the weights")
+        kind = type(core)
+        if export.target.dialect in (Dialect.JFUZZYLOGIC, Dialect.IEC):  # these have `not (...)`
+            inner = grouped(kind, [self._inward(part) for part in core.operands], core.span)
+            return modified(inner or core, modifiers, core.span)
+        for modifier in reversed(modifiers):
+            is_power = exponent([modifier]) != 0
+            norm = norm_of(kind, self.inference)
+            commutes = norm in (m.Norm.MIN, m.Norm.MAX) or (is_power and norm is m.Norm.PRODUCT)
+            if modifier == NOT and self.inference.obeys_de_morgan:
+                kind = m.Or if kind is m.And else m.And
+            elif modifier == NOT or not commutes:
+                what = f"`{modifier}` before a group under `{norm}`"
+                return modified(self._as_terms(core, what, whole=True)[0], modifiers)
+        operands = [self._inward(part, modifiers) for part in core.operands]
+        return grouped(kind, operands, span) or core
+
+    def _rows(self, condition: m.Condition) -> list[list[m.Condition]]:
+        """The condition as alternatives that are each an `and` of propositions."""
+        if not isinstance(condition, m.Group):
+            return [[condition]]
+        if isinstance(condition, m.And):
+            parts = [self._rows(part) for part in condition.operands]
+            self._check_count(math.prod(map(len, parts)), condition)
+            return [[item for row in rows for item in row] for rows in product(*parts)]
+        # Every conjunction distributes over max, and aggregating by max then undoes the split.
+        if self.inference.disjunction is self.inference.aggregation is m.Norm.MAX:
+            rows: list[list[m.Condition]] = []
+            for part in condition.operands:
+                rows += self._rows(part)
+                self._check_count(len(rows), condition)
+            return rows
+        what = (
+            f"this `or`: separate rules would give other results under the disjunction"
+            f" `{self.inference.disjunction}` and the aggregation `{self.inference.aggregation}`"
+        )
+        return [[part] for part in self._as_terms(condition, what)]
+
+    def _narrow(self, row: Sequence[m.Condition]) -> list[tuple[m.Condition, ...]]:
+        """A row as alternatives that name no input twice."""
+        by_input: dict[str, list[m.Condition]] = defaultdict(list)
+        for part in dict.fromkeys(row) if self.inference.conjunction is m.Norm.MIN else row:
+            by_input[part.variables[0]].append(part)
+        choices = [
+            self._as_terms(m.And(tuple(parts)), f"a rule that names `{name}` twice")
+            if parts[1:]
+            else parts
+            for name, parts in by_input.items()
+        ]
+        self._check_count(math.prod(map(len, choices)), row[0])
+        return list(product(*choices))
+
+    def _check_count(self, count: int, condition: m.Condition) -> None:
+        if count > MAX_RULES:
+            raise self.export.cannot(f"this rule in {MAX_RULES:,} rules or fewer", condition.span)
+
+    def _as_terms(self, group: m.Group, what: str, whole: bool = False) -> Sequence[m.Condition]:
+        """New terms, of which one at most is above 0 at any place, that add up to the group."""
+        propositions = list(group.propositions())
+        name = propositions[0].variable
+        shape = self._polyline(group) if all(p.variable == name for p in propositions) else None
+        if shape is None:
+            raise self.export.cannot(what, group.span, self.export.target.remedy)
+        connective = "_and_" if isinstance(group, m.And) else "_or_"
+        label = connective.join(proposition.term for proposition in propositions[:4])
+        parts = [shape] if whole else polylines.humps(shape)
+        return [self.pool.derive(name, label, part) for part in parts]
+
+    def _polyline(self, condition: m.Condition) -> m.Polyline | None:
+        """The truth along one input, if it is made of straight lines."""
+        core, modifiers = split_modifiers(condition, cancel=True)
+        shape: m.Polyline | None = None
+        if isinstance(core, m.Is):
+            term = self.pool.terms[core.variable][core.term]
+            is_input = isinstance(self.pool.system.variables[core.variable], m.Input)
+            if is_input and isinstance(term.definition, m.Polyline):
+                shape = polylines.scaled(term.definition, term.height)
+        elif isinstance(core, m.Group) and not core.weighted:
+            norm = norm_of(type(core), self.inference)
+            parts = list(filter(None, map(self._polyline, core.operands)))
+            if norm in polylines.STRAIGHT_NORMS and len(parts) == len(core.operands):
+                shape = reduce(lambda a, b: polylines.combined(a, b, norm), parts)
+        if shape is None or modifiers not in ((), (NOT,)):
+            return None
+        return polylines.complement(polylines.without_edges(shape)) if modifiers else shape
+
+
+def _fits_a_row(condition: m.Condition) -> bool:
+    parts = condition.operands if isinstance(condition, m.Group) else (condition,)
+    inputs = set(condition.variables)
+    return len(inputs) == len(parts) and not any(isinstance(part, m.Group) for part in parts)

@@ -2,16 +2,15 @@
 
 import re
 import unicodedata
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from fuzzylang.files import suffix_of
-from fuzzylang.formats.conditions import MODIFIERS
-from fuzzylang.formats.dialects import Dialect, Operator, Suffix
+from fuzzylang.formats.dialects import BY_VALUE, Dialect, Format, Operator, Spellings, format_of
 from fuzzylang.formats.formulas import FUZZYLITE
 from fuzzylang.formats.origin import BlockStart, EngineOptions, ImportedSource
-from fuzzylang.model import Diagnostic, FuzzyError, Severity, Shape, Source, Span
+from fuzzylang.formats.rules import MODIFIERS
+from fuzzylang.model import Diagnostic, FuzzyError, Norm, Severity, Shape, Source, Span
 
 # fuzzylite parses a condition as a formula, so the names of its functions are taken too.
 FUZZYLITE_WORDS = frozenset(
@@ -20,27 +19,38 @@ FUZZYLITE_WORDS = frozenset(
         *("gt", "ge", "eq", "neq", "le", "lt", "round", "pi", *FUZZYLITE.functions),
     )
 )
+_FEW_NORMS = {
+    "implication": (Norm.MIN, Norm.PRODUCT),
+    "aggregation": (Norm.MAX, Norm.BOUNDED_SUM, Norm.PROBOR, Norm.SUM),
+}
 _LISTED_REFUSALS = 20
 
 
 @dataclass(frozen=True)
 class Target:
-    """`operators` lists what a setting may be, if not everything; `spell` makes a name legal."""
+    """It has the shapes and the operators that it has names for. `spell` makes a name legal."""
 
     name: str
-    suffix: Suffix
+    format: Format
     dialect: Dialect
     shapes: Collection[type[Shape]]
+    operators: Spellings
     spell: Callable[[str], str]
-    operators: Mapping[str, Collection[Operator]] = field(default_factory=dict)
     remedy: str = ""
     fold: Callable[[str], str] = str
     """Names that it makes alike are one name there."""
 
+    def has(self, setting: str, operator: Operator) -> bool:
+        """The standard and jFuzzyLogic take only a few of their norms as ACT and as ACCU."""
+        few = _FEW_NORMS.get(setting) if self.dialect in BY_VALUE else None
+        if self.dialect is Dialect.IEC and (setting, operator) == ("aggregation", Norm.PROBOR):
+            return False
+        return operator in self.operators and (few is None or operator in few)
+
     @property
     def tabular(self) -> bool:
         """Whether a rule has one connective and names each variable once."""
-        return self.suffix is Suffix.FIS
+        return self.format is Format.FIS
 
     @property
     def has_fuzzylite_rules(self) -> bool:
@@ -52,11 +62,6 @@ class Target:
         """Whether a side of a shape may be vertical."""
         return self.dialect not in (Dialect.OCTAVE, Dialect.IEC)
 
-    @property
-    def negates_groups(self) -> bool:
-        """Whether `not` may stand before parentheses."""
-        return self.dialect in (Dialect.JFUZZYLOGIC, Dialect.IEC)
-
 
 @dataclass
 class Export:
@@ -67,13 +72,13 @@ class Export:
     blocks: Sequence[BlockStart] = ()
     """The rule blocks of the origin, if they are kept."""
     _refusals: dict[str, Diagnostic] = field(default_factory=dict)
-    _notices: dict[str, Diagnostic] = field(default_factory=dict)
+    notices: dict[str, Diagnostic] = field(default_factory=dict)
 
     @property
     def origin(self) -> ImportedSource | None:
         """The source, if it is an engine's file of the format that is being written."""
         source = self.source
-        if isinstance(source, ImportedSource) and suffix_of(source.name) == self.target.suffix:
+        if isinstance(source, ImportedSource) and format_of(source.name) is self.target.format:
             return source
         return None
 
@@ -100,14 +105,10 @@ class Export:
 
     def notice(self, topic: str, message: str, span: Span | None = None, hint: str = "") -> None:
         note = Diagnostic(message, span, hint, "export", Severity.NOTE, source=self.source)
-        self._notices.setdefault(topic, note)
-
-    @property
-    def notices(self) -> tuple[Diagnostic, ...]:
-        return tuple(self._notices.values())
+        self.notices.setdefault(topic, note)
 
 
-def identifier(name: str, is_reserved: Callable[[str], bool]) -> str:
+def identifier(name: str, is_reserved: Callable[[str], bool] = FUZZYLITE_WORDS.__contains__) -> str:
     """The name in ASCII letters, digits and underscores, starting with a letter."""
     if not re.fullmatch(r"[A-Za-z][A-Za-z0-9_]*", name):
         letters = (c for c in unicodedata.normalize("NFKD", name) if not unicodedata.combining(c))
@@ -115,7 +116,3 @@ def identifier(name: str, is_reserved: Callable[[str], bool]) -> str:
     if name[0].isdigit():
         return f"n{name}"
     return f"{name}_" if is_reserved(name) else name
-
-
-def fuzzylite_identifier(name: str) -> str:
-    return identifier(name, FUZZYLITE_WORDS.__contains__)

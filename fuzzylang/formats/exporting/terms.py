@@ -6,14 +6,15 @@ from itertools import pairwise
 
 from fuzzylang import model as m
 from fuzzylang.analysis.cells.conclusions import set_height
+from fuzzylang.analysis.cells.memberships import POSITIVE, level_set
 from fuzzylang.base.limits import MAX_MAGNITUDE
 from fuzzylang.base.names import Namer
 from fuzzylang.formats import polylines
-from fuzzylang.formats.conditions import exponent
-from fuzzylang.formats.dialects import Dialect, Suffix
+from fuzzylang.formats.dialects import Dialect, Format
 from fuzzylang.formats.exporting.target import Export, Target
-from fuzzylang.formats.shapes import CUTS_OFF, ever_negative, support
-from fuzzylang.model import FuzzyError, Input, Outside, Points, Polyline, Shape, System, Term
+from fuzzylang.formats.rules import exponent
+from fuzzylang.formats.shapes import CUTS_OFF, ever_negative
+from fuzzylang.model import Input, Outside, Points, Polyline, Shape, System, Term
 from fuzzylang.model.terms import FuzzySet
 from fuzzylang.semantics.shapes import Range
 
@@ -25,24 +26,16 @@ class TermPool:
     """Every variable's terms, with those that the export adds."""
 
     def __init__(self, system: System) -> None:
-        self._system = system
+        self.system = system
         self.terms = {name: {t.name: t for t in v.terms} for name, v in system.variables.items()}
         self._namers = {name: Namer(terms) for name, terms in self.terms.items()}
         self._derived: dict[tuple[str, Shape], str] = {}
-
-    def first_input(self) -> str:
-        if not self._system.inputs:
-            raise FuzzyError.of("a system without inputs can only be written as .fz")
-        return self._system.inputs[0].name
-
-    def is_input(self, name: str) -> bool:
-        return isinstance(self._system.variables[name], Input)
 
     def derive(self, variable: str, label: str, shape: Shape) -> m.Is:
         """The proposition for a term with this shape, which is added if it is new."""
         if (variable, shape) not in self._derived:
             name = self._derived[variable, shape] = self._namers[variable].unique(label)
-            span = self._system.variables[variable].span
+            span = self.system.variables[variable].span
             self.terms[variable][name] = Term(name, shape, span=span)
         return m.Is(variable, self._derived[variable, shape])
 
@@ -50,7 +43,7 @@ class TermPool:
 def input_term(export: Export, variable: Input, outside: Outside, term: Term) -> Term:
     """The term, made level beyond the range if need be, since only FLL clamps inputs."""
     shape, bounds = term.shape, variable.bounds
-    loses_clamp = outside is Outside.CLAMP and export.target.suffix is not Suffix.FLL
+    loses_clamp = outside is Outside.CLAMP and export.target.format is not Format.FLL
     if loses_clamp and not _level_beyond(shape, bounds):
         if isinstance(shape, Polyline):
             vertices = polylines.essential(shape.vertices_clamped(bounds))
@@ -95,7 +88,7 @@ def _written(target: Target, term: Term, bounds: Range, edges: bool) -> Term | N
     if type(shape) not in target.shapes or not _accepts(target.dialect, shape):
         return None
     if not target.has_edges:
-        if not edges and support(term, bounds) and not set_height(term, False, bounds):
+        if not edges and level_set(term, POSITIVE, bounds) and not set_height(term, False, bounds):
             return None  # a slope would give it an area
         shape = _with_sloping_sides(shape, edges)
     return replace(term, definition=shape, height=height, partitioned=False)

@@ -1,5 +1,5 @@
-"""Reading other engines' files. A reader makes a draft, and `build_system` makes of that a
-system that gives the engine's numbers, with all that was implicit set."""
+"""Reading other engines' files. A reader makes a draft, and of that is made a system that gives the
+engine's numbers, with all that was implicit set."""
 
 import math
 from collections import defaultdict
@@ -9,97 +9,106 @@ from typing import Any
 
 from fuzzylang import model as m
 from fuzzylang.base.names import Namer, distinct
-from fuzzylang.files import suffix_of
-from fuzzylang.formats import polylines, shapes
-from fuzzylang.formats.dialects import Dialect
+from fuzzylang.formats import polylines
+from fuzzylang.formats.dialects import Dialect, Format, format_of
 from fuzzylang.formats.differences import differences
-from fuzzylang.formats.importing.chains import chained, check_order, check_sums
-from fuzzylang.formats.importing.draft import Draft, RuleBlock, VariableDraft, as_membership, hull
-from fuzzylang.formats.importing.outputs import OutputBuilder, Use
-from fuzzylang.formats.importing.strengths import spell_out_triggers, within_one
+from fuzzylang.formats.importing import fcl, fis, fll
+from fuzzylang.formats.importing.draft import Draft, VariableDraft, as_membership
+from fuzzylang.formats.importing.outputs import build_outputs, check_order
+from fuzzylang.formats.importing.rules import spell_out_triggers, within_one
 from fuzzylang.formats.origin import BlockStart, ImportedSource
+from fuzzylang.formats.rules import sums_above_one
 from fuzzylang.formats.scanning import placed
+from fuzzylang.formats.shapes import hull, reach
 from fuzzylang.model import FuzzyError
 from fuzzylang.model.renaming import renamed
-from fuzzylang.model.settings import CHOICES, NO_SETTINGS
+from fuzzylang.model.settings import CHOICES
 
 
-def build_system(draft: Draft, share_settings: bool = True) -> m.System:
-    """With `share_settings`, what all outputs set alike becomes a setting of the system."""
+def read(source: m.Source, dialect: Dialect | None, block: str | None) -> m.System:
+    kind = format_of(source.name)
+    if kind is Format.FCL:
+        draft, *others = fcl.read(source, dialect, block)
+    else:
+        draft, others = fis.read(source, dialect) if kind is Format.FIS else fll.read(source), []
+    source = replace(source, dialect=str(draft.dialect))
+    if others:
+        return _merged([draft, *others], source)
+    system = _system(draft)
+    origin = ImportedSource(
+        **{field.name: getattr(source, field.name) for field in fields(m.Source)},
+        options={output.name: output.options for output in draft.outputs},
+        blocks=tuple(BlockStart(each.name, each.span) for each in draft.blocks if each.span),
+        rules=system.rules,
+    )
+    settings, outputs = _shared_settings(system)
+    return replace(
+        system, outputs=outputs, settings=settings, source=origin, notices=_notices([draft])
+    )
+
+
+def _notices(drafts: Sequence[Draft]) -> tuple[m.Diagnostic, ...]:
+    first: dict[tuple[str, str], m.Diagnostic] = {}
+    for topic, notice in (pair for draft in drafts for pair in draft.notices.items()):
+        first.setdefault((topic, notice.message), notice)
+    return tuple(sorted(first.values(), key=lambda notice: notice.line or 0))
+
+
+def _system(draft: Draft) -> m.System:
+    """Each output has all of its settings as its own."""
     if not draft.outputs and not draft.inputs:
         hint = "is this a rule file of the format that its name says?"
         raise FuzzyError.of("there is no input and no output here", draft.span, hint)
     if not draft.outputs:
         message = "there is no output here, so there is nothing to compute"
-        draft.page.notice("no output", message, draft.span, "check that the file is complete")
-    blocks = _enabled_blocks(draft)
+        draft.notice("no output", message, draft.span, "check that the file is complete")
     for variable in (*draft.inputs, *draft.outputs):
         variable.terms = _distinct_terms(draft, variable)
-    rules = [rule for block in blocks for rule in block.rules]
-    _refuse_disabled(draft, rules)
-    check_order(draft, rules)
-    for block in blocks:
+    _leave_out_disabled(draft)
+    check_order(draft)
+    for block in draft.blocks:
         spell_out_triggers(draft, block)
-    inputs = [_input(draft, variable) for variable in draft.inputs]
-
-    uses = defaultdict(list)
-    for block in blocks:
-        for index, rule in enumerate(block.rules):
-            for conclusion in rule.conclusions:
-                uses[conclusion.variable].append(Use(block, index, conclusion.term))
-    outputs: list[m.Output] = []
-    for output in draft.outputs:
-        outputs.append(OutputBuilder(draft, output, [*inputs, *outputs], uses[output.name]).build())
-    headings = ([b.name, *b.comments] if b.name and blocks[1:] else b.comments for b in blocks)
-    rules = list(_under_headings(zip(headings, (block.rules for block in blocks), strict=True)))
-    outputs, rules = chained(draft, outputs, rules)
-
-    settings, outputs = _shared_settings(outputs) if share_settings else (NO_SETTINGS, outputs)
     # Clamping is the exception in these formats, and the default here.
-    if not all(variable.clamped for variable in draft.inputs):
-        settings = replace(settings, outside=m.Outside.EXTEND)
-        for index, variable in enumerate(draft.inputs):
-            if variable.clamped:
-                inputs[index] = replace(inputs[index], settings=m.Settings(outside=m.Outside.CLAMP))
+    outside = None if all(variable.clamped for variable in draft.inputs) else m.Outside.EXTEND
+    inputs = tuple(_input(draft, variable, outside) for variable in draft.inputs)
+    outputs = tuple(build_outputs(draft, inputs))
+    blocks = draft.blocks
+    headings = ([b.name, *b.comments] if b.name and blocks[1:] else b.comments for b in blocks)
     system = m.System(
-        tuple(inputs),
-        tuple(outputs),
-        tuple(rules),
-        replace(settings, comments=m.Comments(tuple(draft.settings_comments))),
+        inputs,
+        outputs,
+        tuple(_under_headings(zip(headings, (block.rules for block in blocks), strict=True))),
+        m.Settings(outside=outside, comments=m.Comments(tuple(draft.settings_comments))),
         draft.name or None,
         span=draft.span,
         comments=m.Comments(tuple(draft.comments)),
-        source=draft.page.source,
     )
     system = within_one(system, draft)
-    check_sums(draft, system)
     options = {output.name: output.options for output in draft.outputs}
+    for read in sums_above_one(system):
+        if read.variable in options and options[read.variable].aggregation is m.Norm.SUM:
+            message = (
+                f"fuzzylite adds up the rules that conclude `{read.variable} is {read.term}`, and"
+                " a sum that may exceed 1 cannot be imported as a degree"
+            )
+            hint = f"give `{read.variable}` an aggregation such as `BoundedSum` or `Maximum`"
+            raise FuzzyError.of(message, read.span, hint)
     # A range that had to be estimated from curves cuts off values that the engine accepts.
-    unbounded = {v.name for v in draft.inputs if not v.range and any(t.curved for t in v.terms)}
-    source = draft.page.source
-    for found in differences(system, suffix_of(source.name), draft.dialect, options, unbounded):
-        draft.page.notice(found.message, found.message, found.span, found.hint)
-    origin = ImportedSource(
-        **{field.name: getattr(source, field.name) for field in fields(m.Source)},
-        options=options,
-        blocks=tuple(BlockStart(block.name, block.span) for block in blocks if block.span),
-        rules=system.rules,
-    )
-    return replace(system, source=origin, notices=draft.page.notices)
+    curved = (each for each in draft.inputs if any(term.curved for term in each.terms))
+    unbounded = {variable.name for variable in curved if not variable.range_span}
+    kind = format_of(draft.page.source.name)
+    for difference in differences(system, kind, draft.dialect, options, unbounded):
+        draft.notice(*difference)
+    return system
 
 
-def _enabled_blocks(draft: Draft) -> list[RuleBlock]:
-    for block in draft.blocks:
-        if block.disabled:
-            message = "this rule block is disabled, so its rules are left out"
-            draft.page.notice(f"disabled {block.disabled}", message, block.disabled)
-    return [block for block in draft.blocks if not block.disabled]
-
-
-def _refuse_disabled(draft: Draft, rules: Iterable[m.Rule]) -> None:
-    """Variables that are used although switched off."""
+def _leave_out_disabled(draft: Draft) -> None:
+    for span in (block.disabled for block in draft.blocks if block.disabled):
+        message = "this rule block is disabled, so its rules are left out"
+        draft.notice(f"disabled {span}", message, span)
+    draft.blocks = [block for block in draft.blocks if not block.disabled]
     used = {output.name for output in draft.outputs}
-    used.update(name for rule in rules for name in rule.variables)
+    used.update(name for rule in draft.rules for name in rule.variables)
     used.update(r.variable for o in draft.outputs for term in o.terms for r in term.references())
     for variable in (*draft.inputs, *draft.outputs):
         if variable.disabled and variable.name in used:
@@ -116,28 +125,23 @@ def _distinct_terms(draft: Draft, variable: VariableDraft) -> list[m.Term]:
                 f"`{variable.name}` has two terms called `{term.name}`; as in"
                 f" {draft.dialect.engine}, only the {'first' if first_counts else 'last'} counts"
             )
-            draft.page.notice("repeated term", message, term.span, "rename or delete one")
+            draft.notice("repeated term", message, term.span, "rename or delete one")
         if term.name not in kept or not first_counts:
             kept[term.name] = term
     return list(kept.values())
 
 
-def _input(draft: Draft, variable: VariableDraft) -> m.Input:
+def _input(draft: Draft, variable: VariableDraft, outside: m.Outside | None) -> m.Input:
+    """`outside` is the system's setting."""
     terms = [as_membership(term, draft.dialect) for term in variable.terms]
-    low, high = variable.range or (-math.inf, math.inf)
-    if math.isfinite(low) and math.isfinite(high) and low < high:
-        bounds = low, high
-    elif variable.clamped and (low, high) != (-math.inf, math.inf):
-        message = f"`{variable.name}` is locked to a range that is empty or open at one end"
-        raise FuzzyError.of(message, variable.range_span, "give it two finite ends")
-    else:
-        variable.clamped = False
-        ends = [end for end in (low, high) if math.isfinite(end) and low != high]
-        bounds = hull([*ends, *(x for term in terms for x in shapes.reach(term.shape))])
-    with placed(variable.span):
+    if not (bounds := variable.finite_range()):
+        ends = filter(math.isfinite, variable.range if len(set(variable.range)) > 1 else ())
+        bounds = hull([*ends, *(x for term in terms for x in reach(term.shape))])
+    settings = m.Settings(outside=m.Outside.CLAMP if outside and variable.clamped else None)
+    span, comments = variable.span, m.Comments(tuple(variable.comments))
+    with placed(span):
         terms = [_on_edges(draft, term) for term in terms]
-        comments = m.Comments(tuple(variable.comments))
-        return m.Input(variable.name, bounds, tuple(terms), span=variable.span, comments=comments)
+        return m.Input(variable.name, bounds, tuple(terms), settings, span=span, comments=comments)
 
 
 def _on_edges(draft: Draft, term: m.Term) -> m.Term:
@@ -145,14 +149,15 @@ def _on_edges(draft: Draft, term: m.Term) -> m.Term:
     shape = term.shape
     if not isinstance(shape, m.Points):
         return term
-    if draft.dialect is Dialect.JFUZZYLOGIC and polylines.lower_on_edges(shape):
-        shape = polylines.without_edges(shape, on_edge=lambda _, memberships: memberships[0])
+    if draft.dialect is Dialect.JFUZZYLOGIC:
+        shape = polylines.with_edges_as(shape, lambda _, memberships: memberships[0])
+    if shape is not term.shape:
         message = (
             f"right on a vertical edge of `{term.name}`, jFuzzyLogic takes the first point,"
             " which is not the highest; the edge is tilted by a hair to do the same"
         )
         hint = "to have the higher membership on the edge, write the term with TRIAN or TRAPE"
-        draft.page.notice("edge", message, term.span, hint)
+        draft.notice("edge", message, term.span, hint)
     return replace(term, definition=polylines.simplest(shape))
 
 
@@ -167,25 +172,21 @@ def _under_headings(blocks: Iterable[tuple[Sequence[str], Sequence[m.Rule]]]) ->
             yield replace(rule, name=namer.unique(rule.name)) if rule.name else rule
 
 
-def _shared_settings(outputs: Sequence[m.Output]) -> tuple[m.Settings, list[m.Output]]:
+def _shared_settings(system: m.System) -> tuple[m.Settings, tuple[m.Output, ...]]:
     """What all outputs set alike as the system's settings, and the rest as their own."""
-    own: list[dict[str, Any]] = [dict(output.settings.items()) for output in outputs]
-    shared: dict[str, Any] = {
-        key: own[0].get(key) for key in CHOICES if len({o.get(key) for o in own}) == 1
-    }
-    rests = ({key: value for key, value in o.items() if key not in shared} for o in own)
-    return m.Settings(**shared), [
-        replace(output, settings=m.Settings(**rest) if rest else NO_SETTINGS)
-        for output, rest in zip(outputs, rests, strict=True)
-    ]
+    values = {key: {getattr(output.settings, key) for output in system.outputs} for key in CHOICES}
+    shared = {key: found.pop() for key, found in values.items() if len(found) == 1 and all(found)}
+    unset: dict[str, Any] = dict.fromkeys(shared)
+    outputs = (replace(each, settings=replace(each.settings, **unset)) for each in system.outputs)
+    return replace(system.settings, **shared), tuple(outputs)
 
 
-def merge_systems(drafts: Sequence[Draft]) -> m.System:
+def _merged(drafts: Sequence[Draft], source: m.Source) -> m.System:
     """Several function blocks as one system, in which each keeps its own results.
 
     Inputs that are declared alike are shared; other namesakes become `block.name`.
     """
-    page, systems = drafts[0].page, [build_system(draft, share_settings=False) for draft in drafts]
+    systems = list(map(_system, drafts))
     namesakes: dict[str, list[m.Variable]] = defaultdict(list)
     for system in systems:
         for variable in system.variables.values():
@@ -211,7 +212,7 @@ def merge_systems(drafts: Sequence[Draft]) -> m.System:
     if clashing:
         message += f", with names such as `{min(clashing)}` prefixed by their block's"
     hint = "`fuzzylang convert --block NAME` takes just one"
-    page.notice("blocks", message, systems[1].span, hint)
+    drafts[1].notice("blocks", message, systems[1].span, hint)
     parts = (part.comments for system in systems for part in (system, system.settings))
     return m.System(
         tuple(inputs.values()),
@@ -219,6 +220,6 @@ def merge_systems(drafts: Sequence[Draft]) -> m.System:
         tuple(_under_headings(blocks)),
         m.Settings(outside=m.Outside.EXTEND),
         comments=m.Comments(tuple(text for part in parts for text in part)),
-        source=page.source,
-        notices=page.notices,
+        source=source,
+        notices=_notices(drafts),
     )

@@ -1,7 +1,7 @@
 """What a reader finds in a file, before it is known to make a system."""
 
 import math
-from collections.abc import Iterable, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 from fuzzylang.base.diagnostics import suggest
@@ -10,9 +10,11 @@ from fuzzylang.formats import shapes
 from fuzzylang.formats.dialects import Dialect, Operator
 from fuzzylang.formats.origin import EngineOptions
 from fuzzylang.formats.scanning import Page, Word
-from fuzzylang.model import Expression, FuzzyError, Number, Rule, Span, Term
+from fuzzylang.model import Diagnostic, Expression, FuzzyError, Number, Rule, Severity, Span, Term
 from fuzzylang.model.settings import CHOICES
 from fuzzylang.semantics.shapes import Range
+
+_NO_RANGE = -math.inf, math.inf
 
 
 @dataclass(frozen=True)
@@ -45,15 +47,36 @@ class VariableDraft:
     name: str
     span: Span
     comments: list[str] = field(default_factory=list)
-    range: Range | None = None
+    range: Range = _NO_RANGE
     range_span: Span | None = None
     terms: list[Term] = field(default_factory=list)
     operators: dict[str, Choice] = field(default_factory=dict)
     default: float = math.nan
-    clamped: bool = False
+    locked: bool = False
     disabled: Span | None = None
     options: EngineOptions = field(default_factory=EngineOptions)
     _shaped: int = 0
+
+    @property
+    def clamped(self) -> bool:
+        return self.locked and self.range != _NO_RANGE
+
+    def finite_range(self) -> Range | None:
+        if -math.inf < self.range[0] < self.range[1] < math.inf:
+            return self.range
+        if self.clamped:
+            message = f"`{self.name}` is locked to a range that is empty or open at one end"
+            raise FuzzyError.of(message, self.range_span, "give it two finite ends")
+        return None
+
+    def switch(self, key: str, on: bool, span: Span) -> None:
+        """Set one of fuzzylite's switches. Older versions call `lock-previous` `lock-valid`."""
+        if key == "enabled":
+            self.disabled = None if on else span
+        elif key.endswith("range"):
+            self.locked = on
+        elif on:
+            self.options.keeps_previous = span
 
     def add(self, term: Term) -> None:
         self.terms.append(term)
@@ -88,6 +111,16 @@ class Draft:
     blocks: list[RuleBlock] = field(default_factory=list)
     dialect_stated: bool = False
     """Whether the user or a comment named the dialect."""
+    notices: dict[str, Diagnostic] = field(default_factory=dict)
+
+    @property
+    def rules(self) -> list[Rule]:
+        return [rule for block in self.blocks for rule in block.rules]
+
+    def notice(self, topic: str, message: str, span: Span | None, hint: str = "") -> None:
+        """Say something, unless it has been said about another place already."""
+        note = Diagnostic(message, span, hint, "import", Severity.NOTE, source=self.page.source)
+        self.notices.setdefault(topic, note)
 
 
 def as_membership(term: Term, dialect: Dialect) -> Term:
@@ -101,11 +134,3 @@ def as_membership(term: Term, dialect: Dialect) -> Term:
     message = f"`{term.name}` is a number or a formula, which cannot be imported as a shape"
     hint = "give it a shape; numbers and formulas suit outputs that are a weighted average or sum"
     raise FuzzyError.of(message, term.span, hint)
-
-
-def hull(places: Iterable[float]) -> Range:
-    """The range of a variable that states none; never empty."""
-    places = list(places) or [0.0, 1.0]
-    low, high = min(places), max(places)
-    margin = 0 if low < high else max(abs(low), 1)
-    return low - margin, high + margin

@@ -8,13 +8,12 @@ from dataclasses import replace
 from fuzzylang import model as m
 from fuzzylang.base.diagnostics import suggest
 from fuzzylang.base.limits import MAX_RULES, MAX_TERMS, MAX_VARIABLES
-from fuzzylang.formats import dialects, formulas, fuzzylite_terms, shapes
-from fuzzylang.formats.conditions import connectives
-from fuzzylang.formats.dialects import JFUZZYLOGIC_PAIRS, Dialect, Operator, by_name
-from fuzzylang.formats.fuzzylite_terms import Definition
-from fuzzylang.formats.importing import build_system, merge_systems
+from fuzzylang.formats import dialects, shapes
+from fuzzylang.formats.dialects import FLL_NAMES, JFUZZYLOGIC_PAIRS, Dialect, Operator
+from fuzzylang.formats.formulas import JFUZZYLOGIC, FormulaParser
 from fuzzylang.formats.importing.draft import Choice, Draft, RuleBlock, VariableDraft
-from fuzzylang.formats.importing.rules import read_rule
+from fuzzylang.formats.importing.rules import RuleParser
+from fuzzylang.formats.rules import connectives
 from fuzzylang.formats.scanning import WORD, Cursor, Page, Word, placed, undefined
 from fuzzylang.model import FuzzyError
 
@@ -29,8 +28,8 @@ _TITLE = re.compile(r"[^;\r\n]{1,500}")
 _LABEL = re.compile(r"([^\s:;]*+)\s*+:")
 _ASSIGNMENT = re.compile(r":\s*+=|[:=]")
 
-_OPERATORS = by_name(dialects.FLL_NAMES, dialects.FUZZYLITE_FCL_NAMES, dialects.JFUZZYLOGIC_NAMES)
-_STANDARD_OPERATORS = {**_OPERATORS, **by_name(dialects.STANDARD_NAMES)}
+_OPERATORS = dialects.by_name(FLL_NAMES, dialects.FUZZYLITE_FCL_NAMES, dialects.JFUZZYLOGIC_NAMES)
+_STANDARD_OPERATORS = {**_OPERATORS, **dialects.by_name(dialects.STANDARD_NAMES)}
 
 _DECLARATIONS = "VAR_INPUT", "VAR_OUTPUT", "FUZZIFY", "DEFUZZIFY", "RULEBLOCK"
 _STATEMENTS = {
@@ -48,32 +47,31 @@ _KIND = re.compile(r":=\s*+([A-Za-z]\w*)")
 _ACCU_OF_BLOCK = re.compile(r"\b(end_)?ruleblock\b|\baccu\b", re.IGNORECASE)
 
 
-def read(source: m.Source, dialect: Dialect | None, block: str | None) -> m.System:
-    """The named function block, or all of them as one system."""
+def read(source: m.Source, dialect: Dialect | None, block: str | None) -> list[Draft]:
+    """The named function block, or all of them."""
     page = Page(source, _COMMENT)
     page.limit(r"\brule\b(?:\s++if\b|[^:;\r\n]{0,200}+:)", MAX_RULES, "rules")
     page.limit(r"\b(?:de)?fuzzify\b", MAX_VARIABLES, "variables")
     page.limit(r"\b(?:function_|rule)block\b", MAX_VARIABLES, "function blocks and rule blocks")
     page.limit(_TERM, MAX_TERMS, "terms in one variable", per=r"fuzzify\b")
-    dialect = dialect or page.marked(Dialect.IEC)
-    if dialect is None and _plainly_fuzzylite(page):
+    if dialect is None and Dialect.IEC in page.marks:
+        dialect = Dialect.IEC
+    elif dialect is None and _plainly_fuzzylite(page):
         dialect = Dialect.FUZZYLITE
-    page.read_as(dialect or Dialect.JFUZZYLOGIC)
     cursor = Cursor(page, 0, len(page.text))
     drafts = [_FunctionBlock(cursor, dialect).read()]
     while _MORE_CODE.search(page.text, cursor.position) and drafts[-1].name != block:
-        if block is not None:
-            page.forget_notices()
         drafts.append(_FunctionBlock(cursor, dialect).read())
     if block is not None:
         if drafts[-1].name != block:
             hint = suggest(block, [draft.name for draft in drafts])
             raise FuzzyError.of(f"there is no function block `{block}`", hint=hint)
-        return build_system(drafts[-1])
+        return drafts[-1:]
     if not cursor.done:
-        page.notice("trailing", "the text after the last block is ignored", cursor.rest().span)
+        message = "the text after the last block is ignored"
+        drafts[-1].notice("trailing", message, cursor.rest().span)
     drafts[-1].comments.extend(page.comments())
-    return merge_systems(drafts) if len(drafts) > 1 else build_system(drafts[0])
+    return drafts
 
 
 def _check_count(variables: int, last: Word) -> None:
@@ -117,7 +115,7 @@ class _FunctionBlock:
             start, keyword = cursor.position, cursor.next_word().upper()
             if cursor.done and block == "FUNCTION_BLOCK" and self.draft.blocks:
                 message = "`END_FUNCTION_BLOCK` is missing"
-                self.page.notice("unclosed", message, opening, "check that the file is complete")
+                self.draft.notice("unclosed", message, opening, "check that the file is complete")
                 return
             if cursor.done:
                 message = f"this `{block}` is never closed"
@@ -139,7 +137,7 @@ class _FunctionBlock:
         cursor = self.cursor
         if starts := cursor.next_word().upper() in (*_DECLARATIONS, "END_FUNCTION_BLOCK"):
             span = self.page.span(cursor.position, cursor.position + len(cursor.next_word()))
-            self.page.notice(f"open {block}", f"`END_{block}` is missing before this", span)
+            self.draft.notice(f"open {block}", f"`END_{block}` is missing before this", span)
         return starts
 
     def _title(self, block: str) -> str:
@@ -180,7 +178,7 @@ class _FunctionBlock:
                     self.outputs.add(name.text)
                 if bounds and output and self.draft.dialect is Dialect.JFUZZYLOGIC:
                     message = "jFuzzyLogic ignores an output's RANGE here, and so does the import"
-                    self.page.notice("range", message, span, "move it into the DEFUZZIFY block")
+                    self.draft.notice("range", message, span, "move it into the DEFUZZIFY block")
                 elif bounds:
                     variable.range, variable.range_span = bounds, span
 
@@ -235,11 +233,9 @@ class _FunctionBlock:
         if not assigned:
             raise cursor.expected("`:=`")
         with placed(name.span):
-            definition, height = _read_definition(cursor, self.draft.dialect, inputs)
-            span = cursor.since(start)
-            return m.Term(
-                name.text, definition, height, span=span, comments=self.page.comments(span)
-            )
+            term = _read_term(name.text, cursor, self.draft.dialect, inputs)
+        span = cursor.since(start)
+        return replace(term, span=span, comments=self.page.comments(span))
 
     def _default(self, variable: VariableDraft) -> bool:
         """Read `:= 0`, `:= NC` or `:= 0 | NC`; the result is whether NC is there."""
@@ -256,10 +252,7 @@ class _FunctionBlock:
     def _locks(self, variable: VariableDraft, start: int) -> None:
         self.cursor.expect(":")
         while lock := self.cursor.keyword("range", "previous", "valid"):
-            if lock == "range":
-                variable.clamped = True
-            else:
-                variable.options.keeps_previous = self.cursor.since(start)
+            variable.switch(lock, True, self.cursor.since(start))
             if not self.cursor.accept("|"):
                 return
         raise self.cursor.expected("`RANGE` or `PREVIOUS`")
@@ -275,7 +268,7 @@ class _FunctionBlock:
             message = (
                 "NSUM is read as in jFuzzyLogic, which caps the sum at 1; the standard rescales it"
             )
-            self.page.notice("nsum", message, word.span, "pass `--dialect iec` for the standard's")
+            self.draft.notice("nsum", message, word.span, "pass `--dialect iec` for the standard's")
         return None if word.text.upper() == "NONE" else Choice.of(word, self.operators)
 
     def _rule_block(self, opening: int) -> None:
@@ -286,7 +279,7 @@ class _FunctionBlock:
         for keyword, start in self._statements("RULEBLOCK", cursor.since(opening)):
             if keyword == "RULE":
                 label = cursor.take(_LABEL)
-                first, *others = read_rule(cursor, self.dialect, start)
+                first, *others = RuleParser(cursor, self.dialect).read(start)
                 name = label[1] if label and re.search(r"[^\W\d]", label[1]) else None
                 block.rules += [replace(first, name=name) if name else first, *others]
                 continue
@@ -302,41 +295,37 @@ class _FunctionBlock:
                 message = (
                     f"as in jFuzzyLogic, this block replaces the earlier one called `{block.name}`"
                 )
-                page.notice(f"block {block.name}", message, block.span, "rename one to keep both")
+                draft.notice(f"block {block.name}", message, block.span, "rename one to keep both")
                 draft.blocks.remove(namesake)
         draft.blocks.append(block)
 
 
-def _read_definition(cursor: Cursor, dialect: Dialect, inputs: Sequence[str]) -> Definition:
+def _read_term(name: str, cursor: Cursor, dialect: Dialect, inputs: Sequence[str]) -> m.Term:
     fuzzylite = dialect is Dialect.FUZZYLITE
     if cursor.at_number:
-        return (m.Number if fuzzylite else m.Singleton)(cursor.number()), 1.0
+        return m.Term(name, (m.Number if fuzzylite else m.Singleton)(cursor.number()))
     if cursor.at("("):
         values = _points(cursor, inputs)
-        return fuzzylite_terms.discrete(values) if fuzzylite else shapes.pairs(values), 1.0
+        return m.Term(name, shapes.discrete(values) if fuzzylite else shapes.pairs(values))
     kind = cursor.word("a number, a list of points or a shape")
-    name = kind.text.lower()
-    if name == "function" and fuzzylite:
-        return fuzzylite_terms.read_function(cursor, inputs)
-    if name == "function":
-        return formulas.read_formula(cursor, formulas.JFUZZYLOGIC, frozenset()), 1.0
-    if name in _SPELLINGS and not (fuzzylite and name in fuzzylite_terms.KINDS):
-        return _jfuzzylogic_shape(kind, _parameters(cursor, inputs))
-    if name in fuzzylite_terms.KINDS:
-        return fuzzylite_terms.read_definition(kind, _parameters(cursor, inputs), inputs)
+    key = kind.text.lower()
+    if key == "function" and fuzzylite:
+        return shapes.fuzzylite_function(name, cursor, inputs)
+    if key == "function":
+        return m.Term(name, FormulaParser(cursor, JFUZZYLOGIC).read())
+    if key in _SPELLINGS and not (fuzzylite and key in shapes.FUZZYLITE_KINDS):
+        values = _parameters(cursor, inputs)
+        shapes.require_count(kind.text, values, len(_SPELLINGS[key].order))
+        shape = _SPELLINGS[key].read(values, Dialect.JFUZZYLOGIC)
+        if isinstance(shape, m.Cosine):  # written with half its width
+            shape = m.Cosine(shape.centre, 2 * shape.width)
+        return m.Term(name, shape)
+    if key in shapes.FUZZYLITE_KINDS:
+        return shapes.fuzzylite_term(name, kind, _parameters(cursor, inputs), inputs)
     if kind.text in inputs:
-        return m.Reference(kind.text, span=kind.span), 1.0
+        return m.Term(name, m.Reference(kind.text, span=kind.span))
     hint = suggest(kind.text, [spelling.name for spelling in _SPELLINGS.values()])
     raise FuzzyError.of(f"the shape `{kind.text}` cannot be imported", kind.span, hint)
-
-
-def _jfuzzylogic_shape(kind: Word, values: Sequence[float]) -> Definition:
-    spelling = _SPELLINGS[kind.text.lower()]
-    shapes.require_count(kind.text, values, len(spelling.order))
-    shape = spelling.read(values, Dialect.JFUZZYLOGIC)
-    if isinstance(shape, m.Cosine):  # written with half its width
-        shape = m.Cosine(shape.centre, 2 * shape.width)
-    return shape, 1.0
 
 
 def _points(cursor: Cursor, inputs: Sequence[str]) -> list[float]:
@@ -374,7 +363,7 @@ def _plainly_fuzzylite(page: Page) -> bool:
     kinds = {kind.lower() for kind in _KIND.findall(page.text)} - {"cosine", "function"}
     if any(keyword != "if" for keyword, _ in rules) or not kinds.isdisjoint(_SPELLINGS):
         return False
-    if kinds & {*fuzzylite_terms.KINDS, "nan"}:
+    if kinds & {*shapes.FUZZYLITE_KINDS, "nan"}:
         return True
     inside = False
     for match in _ACCU_OF_BLOCK.finditer(page.text):
@@ -383,7 +372,8 @@ def _plainly_fuzzylite(page: Page) -> bool:
         elif inside:
             return False
     unended = (" then " in rest and ";" not in rest for _, rest in rules)
-    return page.from_fuzzylite or (bool(rules) and all(unended) and "RANGE" in page.text)
+    in_its_style = bool(rules) and all(unended) and "RANGE" in page.text
+    return in_its_style or Dialect.FUZZYLITE in page.marks
 
 
 def _paired(stated: dict[str, Choice], block: RuleBlock, draft: Draft) -> dict[str, Choice]:
@@ -409,5 +399,5 @@ def _paired(stated: dict[str, Choice], block: RuleBlock, draft: Draft) -> dict[s
             f"as in jFuzzyLogic, `{implied.word.text}` also sets the {other}, to"
             f" `{implied.value}`, which overrides the earlier `{earlier.word.text}`"
         )
-        draft.page.notice("pair", message, implied.word.span, "pass `--dialect iec` to keep both")
+        draft.notice("pair", message, implied.word.span, "pass `--dialect iec` to keep both")
     return {**stated, other: implied}

@@ -1,20 +1,31 @@
-"""Reading FIS: sections of `Key=value` lines, and rules as rows of term numbers."""
+"""Reading FIS: sections of `Key=value` lines, and rules as rows of term numbers.
 
+A row has a number for each input, a comma, one for each output, and `(weight) : connective`.
+"""
+
+import math
 import re
 from collections.abc import Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
+from typing import NamedTuple
 
+from fuzzylang import model as m
 from fuzzylang.base.diagnostics import suggest
 from fuzzylang.base.limits import MAX_RULES, MAX_TERMS, MAX_VARIABLES
-from fuzzylang.base.names import distinct
-from fuzzylang.formats import formulas, fuzzylite_terms, polylines, shapes
-from fuzzylang.formats.dialects import FIS_NAMES, Dialect, by_name
-from fuzzylang.formats.fuzzylite_terms import Definition
-from fuzzylang.formats.importing import build_system
+from fuzzylang.base.names import Namer, distinct
+from fuzzylang.base.text import show
+from fuzzylang.formats import dialects, shapes
+from fuzzylang.formats.dialects import LEFT_OUT, Dialect
+from fuzzylang.formats.formulas import FUZZYLITE, FormulaParser
 from fuzzylang.formats.importing.draft import Choice, Draft, RuleBlock, VariableDraft
-from fuzzylang.formats.importing.fis_rules import read_rule, zero_terms
+from fuzzylang.formats.importing.rules import WrittenConclusion, rules_of
+from fuzzylang.formats.polylines import beside
+from fuzzylang.formats.rules import Antecedent, grouped, with_modifiers
 from fuzzylang.formats.scanning import Cursor, Page, Word, joined, placed, undefined
-from fuzzylang.model import FuzzyError, Number, Points, Ramp, Source, Span, System, Term
+from fuzzylang.model import FuzzyError, Span, Term
+from fuzzylang.model.conditions import NOT, modified
+from fuzzylang.model.terms import Hedges
+from fuzzylang.semantics.defuzzifiers import WEIGHTED
 
 METHODS = {
     "AndMethod": "conjunction",
@@ -28,7 +39,7 @@ _COMMENT = re.compile(r"'[^'\r\n]*+'|(?:[%#]++|//)([^\r\n]*)")
 _HEADING = re.compile(r"\[\s*+(system|input|output|rules)\s*+([0-9]{0,9})\s*+\]", re.IGNORECASE)
 _MF_KEY = re.compile(r"mf[0-9]*")
 _HEDGED_ROW = re.compile(r"[^(]*?\.0*+[1-9]")
-_OPERATORS = by_name(FIS_NAMES)
+_OPERATORS = dialects.by_name(dialects.FIS_NAMES)
 _COUNTS = "NumInputs", "NumOutputs", "NumRules"
 _INPUT_KEYS = "Name", "Range", "NumMFs", "Enabled"
 _KEYS = {
@@ -44,7 +55,6 @@ _EXAMPLE = "MF1='low':'trimf',[0 1 2]"
 _ELEMENT = re.compile(r"[^\s,;\]]+")
 _DECIMAL_COMMA = re.compile(r"[0-9],[0-9]")
 _SPACED = re.compile(r"[0-9]\s++[-+.0-9]")
-_CORNERS = {"trimf": 3, "trapmf": 4}
 _SPELLINGS = shapes.by_name(shapes.FIS_SHAPES)
 _AS_IN_FLL = {
     "constant": "Constant",
@@ -54,14 +64,27 @@ _AS_IN_FLL = {
 }
 _SHOULDERS = "linsmf", "linzmf"
 
+HEDGE_FRACTIONS = {
+    0: (),
+    1: ("seldom",),
+    5: ("somewhat",),
+    20: ("very",),
+    30: ("extremely",),
+    40: ("very", "very"),
+}
+"""What the hundredths of a term's number stand for in fuzzylite."""
+_ANY = 0.99
+# To Octave the hundredths are ten times a power of the membership.
+_NAMED_POWERS = {0: (), 5: ("somewhat",), 10: (), 20: ("very",), 40: ("very", "very")}
+_SETTLE = "pass `--dialect fuzzylite` if the file was written for fuzzylite"
 
-@dataclass
-class _Section:
+
+class _Section(NamedTuple):
     """`entries` holds each line's key, empty for a rule, with a cursor at its value."""
 
     kind: str
     span: Span
-    entries: list[tuple[Word, Cursor]] = field(default_factory=list)
+    entries: list[tuple[Word, Cursor]]
 
     def text(self, key: str) -> Word | None:
         for word, value in reversed(self.entries):
@@ -70,48 +93,56 @@ class _Section:
         return None
 
 
-def read(source: Source, dialect: Dialect | None) -> System:
+class _Code(NamedTuple):
+    """A term's number in a rule."""
+
+    value: float
+    span: Span
+
+
+def read(source: m.Source, dialect: Dialect | None) -> Draft:
     page = Page(source, _COMMENT)
     page.limit(r"\)\s*+:\s*+[0-9]", MAX_RULES, "rules")
     page.limit(r"\S[^\r\n]*", MAX_RULES + 2 * MAX_TERMS, "lines")
     page.limit(r"\[\s*+(?:in|out)put", MAX_VARIABLES, "variables")
     page.limit(r"\bmf[0-9]*+\s*+=", MAX_TERMS, "terms in one variable", per=r"\[\s*+(?:in|out)put")
-    sections = _sections(page)
-    system = sections[0]
-    rows = [row for section in sections if section.kind == "rules" for _, row in section.entries]
-    dialect = dialect or page.marked(Dialect.OCTAVE)
+    system, *others = sections = _sections(page)
+    rows = [row for section in others if section.kind == "rules" for _, row in section.entries]
+    dialect = dialect or (Dialect.OCTAVE if Dialect.OCTAVE in page.marks else None)
     draft = Draft(page, dialect or _evident_dialect(page, sections, rows), span=system.span)
-    draft.blocks, draft.dialect_stated = [RuleBlock(span=system.span)], dialect is not None
-    page.read_as(draft.dialect)
-    output_operators = _system(draft, system)
+    draft.dialect_stated = dialect is not None
+    operators = _system(draft, system)
+    of_outputs = {k: operators.pop(k) for k in [*operators] if k in ("aggregation", "defuzzifier")}
+    draft.blocks = [RuleBlock(span=system.span, operators=operators)]
 
-    declared = [section for section in sections if section.kind in ("input", "output")]
-    variables = _variables(page, declared)
-    for section, variable in zip(declared, variables, strict=True):
+    declared = [section for section in others if section.kind != "rules"]
+    words = [section.text("Name") or Word("", section.span) for section in declared]
+    names = distinct(word.text or each.kind for word, each in zip(words, declared, strict=True))
+    inputs = [name for name, each in zip(names, declared, strict=True) if each.kind == "input"]
+    for section, word, name in zip(declared, words, names, strict=True):
+        if name != word.text:
+            message = f"this variable has no name of its own, so it is called `{name}`"
+            draft.notice(f"variable {name}", message, word.span)
+        variable = VariableDraft(name, word.span, operators=of_outputs)
         (draft.inputs if section.kind == "input" else draft.outputs).append(variable)
-    inputs = [variable.name for variable in draft.inputs]
-    for section, variable in zip(declared, variables, strict=True):
         _fill(draft, variable, section, inputs)
-        variable.operators = output_operators
-    zeros = zero_terms(draft)
+    zeros: dict[str, str] = {}
     for row in rows:
-        draft.blocks[0].rules += read_rule(row, draft, zeros)
-    concluded = {(c.variable, c.term) for rule in draft.blocks[0].rules for c in rule.conclusions}
-    for output in draft.outputs:
-        if (output.name, zeros.get(output.name)) in concluded:
-            output.add(Term(zeros[output.name], Number(0), span=output.span))
+        draft.blocks[0].rules += _read_rule(row, draft, zeros)
+    for output in (output for output in draft.outputs if output.name in zeros):
+        output.add(Term(zeros[output.name], m.Number(0), span=output.span))
     stated = system.text("NumRules")
     if stated and stated.text != str(len(rows)):
         message = f"`NumRules` is {stated.text}, but the file has {len(rows):,}; all were read"
-        page.notice("count", message, stated.span, "check that the file is complete")
+        draft.notice("count", message, stated.span, "check that the file is complete")
     draft.comments.extend(page.comments())
-    return build_system(draft)
+    return draft
 
 
 def _evident_dialect(page: Page, sections: Sequence[_Section], rows: Sequence[Cursor]) -> Dialect:
     # From version 6 on fuzzylite writes a banner and that version; before, `Enabled` in variables.
     version = sections[0].text("Version")
-    recent = page.from_fuzzylite or (version and version.text[:2] in ("6.", "7."))
+    recent = Dialect.FUZZYLITE in page.marks or (version and version.text[:2] in ("6.", "7."))
     if recent or any(section.text("Enabled") for section in sections):
         return Dialect.FUZZYLITE
     # MATLAB has no hedges, and Octave reads no file without a version.
@@ -122,8 +153,7 @@ def _evident_dialect(page: Page, sections: Sequence[_Section], rows: Sequence[Cu
 def _sections(page: Page) -> list[_Section]:
     sections: list[_Section] = []
     last_numbers: dict[str, int] = {}
-    for line in page.lines():
-        span = page.span(line.position, line.end)
+    for line, span in page.lines():
         heading = line.take(_HEADING)
         kind = heading[1].lower() if heading else None
         misplaced = kind == "system" if sections else kind != "system"
@@ -138,7 +168,7 @@ def _sections(page: Page) -> list[_Section]:
                 message = f"the {kind}s are not in the order of their numbers"
                 raise FuzzyError.of(message, span, hint)
             last_numbers[kind] = number
-            sections.append(_Section(kind, span))
+            sections.append(_Section(kind, span, []))
         elif sections[-1].kind == "rules":
             sections[-1].entries.append((Word("", span), line))
         else:
@@ -162,7 +192,7 @@ def _key(line: Cursor, kind: str) -> Word:
 
 
 def _system(draft: Draft, section: _Section) -> dict[str, Choice]:
-    """Fill in the system's name and operators; the result is those that belong to outputs."""
+    """Fill in the system's name and comments; the result is its operators."""
     name = section.text("Name")
     draft.name = name.text if name else ""
     draft.comments.extend(draft.page.comments(section.span))
@@ -172,22 +202,7 @@ def _system(draft: Draft, section: _Section) -> dict[str, Choice]:
         if kind and "2" in kind.text:
             raise FuzzyError.of(_TYPE_2, kind.span)
     words = {setting: section.text(key) for key, setting in METHODS.items()}
-    chosen = {key: Choice.of(word, _OPERATORS) for key, word in words.items() if word and word.text}
-    own = {key: chosen.pop(key) for key in [*chosen] if key in ("aggregation", "defuzzifier")}
-    draft.blocks[0].operators = chosen
-    return own
-
-
-def _variables(page: Page, sections: Sequence[_Section]) -> list[VariableDraft]:
-    words = [section.text("Name") or Word("", section.span) for section in sections]
-    wanted = [word.text or section.kind for word, section in zip(words, sections, strict=True)]
-    variables = []
-    for word, name in zip(words, distinct(wanted), strict=True):
-        if name != word.text:
-            message = f"this variable has no name of its own, so it is called `{name}`"
-            page.notice(f"variable {name}", message, word.span)
-        variables.append(VariableDraft(name, word.span))
-    return variables
+    return {key: Choice.of(word, _OPERATORS) for key, word in words.items() if word and word.text}
 
 
 def _fill(draft: Draft, variable: VariableDraft, section: _Section, inputs: Sequence[str]) -> None:
@@ -198,7 +213,7 @@ def _fill(draft: Draft, variable: VariableDraft, section: _Section, inputs: Sequ
         span = joined(word.span, page.span(value.end, value.end))
         with placed(span):
             if _MF_KEY.fullmatch(key):
-                term = _read_term(value, draft.dialect, inputs, f"mf{len(variable.terms) + 1}")
+                term = _read_term(value, draft, inputs, f"mf{len(variable.terms) + 1}")
                 variable.add(replace(term, span=span, comments=page.comments(span)))
                 continue
             variable.comments.extend(page.comments(span))
@@ -208,26 +223,19 @@ def _fill(draft: Draft, variable: VariableDraft, section: _Section, inputs: Sequ
                     raise FuzzyError.of("a range is two numbers, as in `[0 10]`")
                 variable.range, variable.range_span = (ends[0], ends[1]), span
             elif key not in ("name", "nummfs"):
-                _fuzzylite_key(variable, key, value.number(), span)
+                number = value.number()
                 value.finish()
+                if key == "default":
+                    variable.default = number
+                else:
+                    variable.switch(key, number == 1, span)
     # Rules name terms by number, so nothing stops two terms from sharing a name.
     names = distinct(term.name for term in variable.terms)
     for index, (term, name) in enumerate(zip(variable.terms, names, strict=True)):
         if name != term.name:
             message = f"`{variable.name}` has another `{term.name}`, so this one is called `{name}`"
-            page.notice("repeated term", message, term.span)
+            draft.notice("repeated term", message, term.span)
             variable.terms[index] = replace(term, name=name)
-
-
-def _fuzzylite_key(variable: VariableDraft, key: str, value: float, span: Span) -> None:
-    if key == "default":
-        variable.default = value
-    elif key == "enabled":
-        variable.disabled = None if value == 1 else span
-    elif key == "lockrange":
-        variable.clamped = value == 1
-    elif value == 1:
-        variable.options.keeps_previous = span
 
 
 def _read_text(value: Cursor) -> Word:
@@ -264,63 +272,56 @@ def _read_numbers(value: Cursor) -> list[float]:
     return values
 
 
-def _read_term(value: Cursor, dialect: Dialect, inputs: Sequence[str], unnamed: str) -> Term:
+def _read_term(value: Cursor, draft: Draft, inputs: Sequence[str], unnamed: str) -> Term:
     """`'name':'kind',[parameters]`"""
     if value.done:
         raise undefined(Word(unnamed, value.since(value.position)), _EXAMPLE)
-    name = _quoted(value, "the term's name in quotes")
+    word = _quoted(value, "the term's name in quotes")
     if value.peek(_NO_SHAPE):
-        raise undefined(name, _EXAMPLE)
+        raise undefined(word, _EXAMPLE)
     value.expect(":")
     kind = _quoted(value, "a shape in quotes")
     value.expect(",")
-    if kind.text.strip().lower() == "function":
+    name, key = word.text or unnamed, kind.text.strip().lower()
+    if key == "function":
         value.expect("[")
-        definition, height = fuzzylite_terms.read_function(value, inputs)
+        term = shapes.fuzzylite_function(name, value, inputs)
         value.expect("]")
         value.finish()
-    else:
-        numbers = _read_numbers(value)
-        definition, height = _definition(kind, numbers, dialect, inputs)
-        corners = numbers[: _CORNERS.get(kind.text.strip().lower(), 0)]
-        if corners != sorted(corners):
-            message = f"the corners of `{name.text or unnamed}` are out of order, so it is cut off"
-            hint = "fuzzylite reads it so; if it is a slip, put the numbers in rising order"
-            value.page.notice("corners", message, kind.span, hint)
-    return Term(name.text or unnamed, definition, height)
-
-
-def _definition(
-    kind: Word, values: list[float], dialect: Dialect, inputs: Sequence[str]
-) -> Definition:
-    name = kind.text.strip().lower()
-    if name in _AS_IN_FLL:
+        return term
+    values = _read_numbers(value)
+    if key in _AS_IN_FLL:
         # Engines differ on which of too many numbers is the constant, unless zeros pad the list.
-        needed = {"constant": 1, "linear": len(inputs) + 1}.get(name, len(values))
+        needed = {"constant": 1, "linear": len(inputs) + 1}.get(key, len(values))
         if not any(values[needed:]):
             del values[needed:]
-        return fuzzylite_terms.read_definition(Word(_AS_IN_FLL[name], kind.span), values, inputs)
-    if name not in _SPELLINGS and name not in _SHOULDERS:
-        if "type2" in name or name.startswith("it2"):
+        return shapes.fuzzylite_term(name, Word(_AS_IN_FLL[key], kind.span), values, inputs)
+    if key not in _SPELLINGS and key not in _SHOULDERS:
+        if "type2" in key or key.startswith("it2"):
             raise FuzzyError.of(f"{_TYPE_2}: `{kind.text}` is one", kind.span)
         hint = suggest(kind.text, [*_SPELLINGS, *_SHOULDERS, *_AS_IN_FLL])
         raise FuzzyError.of(f"the shape `{kind.text}` cannot be imported", kind.span, hint)
-    count = len(_SPELLINGS[name].order) if name in _SPELLINGS else 2
-    shapes.require_count(kind.text, values[:count], count)
-    if name in _SHOULDERS:
-        return _shoulder(name, *values[:2]), 1.0
+    count = len(_SPELLINGS[key].order) if key in _SPELLINGS else 2
+    parameters, rest = values[:count], values[count:]
+    shapes.require_count(kind.text, parameters, count)
+    if key in _SHOULDERS:
+        return Term(name, _shoulder(key, *parameters))
+    if key in ("trimf", "trapmf") and parameters != sorted(parameters):
+        message = f"the corners of `{name}` are out of order, so it is cut off"
+        hint = "fuzzylite reads it so; if it is a slip, put the numbers in rising order"
+        draft.notice("corners", message, kind.span, hint)
     # MATLAB ignores numbers that a shape does not need; fuzzylite takes the first as a height.
-    height = values[count] if values[count:] and dialect is Dialect.FUZZYLITE else 1.0
-    shape = _SPELLINGS[name].read(values[:count], dialect)
-    return (shape, height) if height else (shapes.level(0), 1.0)
+    height = rest[0] if rest and draft.dialect is Dialect.FUZZYLITE else 1.0
+    shape = _SPELLINGS[key].read(parameters, draft.dialect)
+    return Term(name, shape, height) if height else Term(name, shapes.level(0))
 
 
-def _shoulder(name: str, a: float, b: float) -> Ramp | Points:
+def _shoulder(key: str, a: float, b: float) -> m.Shape:
     if a > b:
-        raise FuzzyError.of(f"`{name}` takes the lower of its two numbers first")
-    if name == "linsmf":
-        return Ramp(a, b) if a < b else shapes.step(a, rising=True)
-    return Ramp(b, a if a < b else polylines.beside(a, -1))
+        raise FuzzyError.of(f"`{key}` takes the lower of its two numbers first")
+    if key == "linsmf":
+        return m.Ramp(a, b) if a < b else shapes.step(a, rising=True)
+    return m.Ramp(b, a if a < b else beside(a, -1))
 
 
 def _quoted(value: Cursor, what: str) -> Word:
@@ -338,8 +339,120 @@ def _number(element: Cursor) -> float:
         if element.done:
             return value
         element.move(start)
-    formula = formulas.read_formula(element, formulas.FUZZYLITE, frozenset())
+    formula = FormulaParser(element, FUZZYLITE).read()
     if not element.done or any(formula.references()):
         element.move(start)
         raise element.expected("a number")
     return float(formula.evaluate({}))
+
+
+def _read_rule(row: Cursor, draft: Draft, zeros: dict[str, str]) -> list[m.Rule]:
+    """`zeros` gets the name of each new term that stands for an output that is left out."""
+    span = draft.page.span(row.position, row.end)
+    codes = _codes(row)
+    given = len(codes) if row.at(",") else len(draft.inputs)
+    codes += _codes(row) if row.accept(",") else []
+    row.expect("(")
+    weight = row.number()
+    row.expect(")")
+    row.expect(":")
+    connective = row.number()
+    row.accept(";")
+    row.finish()
+    if (given, len(codes) - given) != (len(draft.inputs), len(draft.outputs)):
+        hint = (
+            f"it needs {len(draft.inputs)} before the comma and {len(draft.outputs)} after it;"
+            " 0 leaves a variable out"
+        )
+        raise FuzzyError.of("this rule does not have one number for each variable", span, hint)
+
+    pairs = zip(codes[:given], draft.inputs, strict=True)
+    truths = [_truth(code, variable, draft) for code, variable in pairs if code.value]
+    outcomes = []
+    for code, output in zip(codes[given:], draft.outputs, strict=True):
+        if code.value:
+            outcomes.append(_outcome(code, output, weight, draft))
+        elif output.name in zeros or _counts_as_zero(output, draft):
+            if output.name not in zeros:
+                zeros[output.name] = Namer(term.name for term in output.terms).unique(LEFT_OUT)
+            zero = m.Conclusion(output.name, zeros[output.name], span=code.span)
+            outcomes.append(WrittenConclusion(zero, (), weight))
+            message = (
+                f"as in MATLAB, a Sugeno rule that leaves `{output.name}` out counts as giving 0,"
+                f" so it concludes the new term `{zero.term}`; Octave and fuzzylite skip the rule"
+            )
+            hint = "pass `--dialect octave` or `--dialect fuzzylite` for those engines"
+            draft.notice("left out", message, code.span, hint)
+    if not outcomes:
+        draft.notice("no conclusion", "this rule sets no output, so it is left out", span)
+        return []
+    if connective not in (1, 2) and len(truths) != 1:
+        raise FuzzyError.of("a rule ends in `: 1` for AND or `: 2` for OR", span)
+    if not truths and draft.dialect is Dialect.FUZZYLITE:
+        message = "this rule has no condition, which is how fuzzylite writes chained outputs to FIS"
+        raise FuzzyError.of(message, span, "delete it, or write `0.99` if it should always fire")
+    if not truths and connective == 2:
+        message = "an OR of no conditions never fires, so this rule is left out"
+        draft.notice("never", message, span)
+        return []
+    if not truths:
+        hint = "engines differ on whether it always fires or never; name a term, or delete it"
+        raise FuzzyError.of("this rule has no condition", span, hint)
+    antecedent = grouped(m.Or if connective == 2 else m.And, truths, span)
+    return rules_of(antecedent, outcomes, span, draft.page)
+
+
+def _codes(row: Cursor) -> list[_Code]:
+    codes: list[_Code] = []
+    while row.at_number and len(codes) <= MAX_VARIABLES:
+        start = row.position
+        codes.append(_Code(row.number(), row.since(start)))
+    return codes
+
+
+def _counts_as_zero(output: VariableDraft, draft: Draft) -> bool:
+    """Whether it is a Sugeno output of MATLAB, to which a rule that leaves it out gives 0."""
+    method = output.operators.get("defuzzifier")
+    weighted = method.value in WEIGHTED if method else bool(output.terms)
+    return draft.dialect is Dialect.MATLAB and weighted and all(t.crisp for t in output.terms)
+
+
+def _truth(code: _Code, variable: VariableDraft, draft: Draft) -> Antecedent:
+    negation = (NOT,) if code.value < 0 else ()
+    if draft.dialect is Dialect.FUZZYLITE and math.isclose(abs(code.value), _ANY):
+        return with_modifiers(None, negation, code.span)
+    term, hedges = _hedged_term(code, variable, draft)
+    return modified(m.Is(variable.name, term, span=code.span), (*negation, *hedges), code.span)
+
+
+def _outcome(code: _Code, output: VariableDraft, weight: float, draft: Draft) -> WrittenConclusion:
+    """MATLAB negates the term and Octave hedges it too; fuzzylite does both to the strength."""
+    term, hedges = _hedged_term(code, output, draft)
+    negated, span = code.value < 0, code.span
+    if draft.dialect is Dialect.FUZZYLITE:
+        modifiers = (NOT, *map(str, hedges)) if negated else tuple(map(str, hedges))
+        return WrittenConclusion(m.Conclusion(output.name, term, span=span), modifiers, weight)
+    method = output.operators.get("defuzzifier")
+    shaped = not (output.terms[0].crisp or (method and method.value in WEIGHTED))
+    # The engines are too far apart here to go by a dialect that was only inferred.
+    takes_hedges = shaped and draft.dialect is Dialect.OCTAVE and draft.dialect_stated
+    if round(code.value % 1, 2) and not takes_hedges:
+        hint = f"{_SETTLE}, or `--dialect octave` for Octave" if shaped else _SETTLE
+        raise FuzzyError.of("engines differ on a hedge in a conclusion", span, hint)
+    conclusion = m.Conclusion(output.name, term, negated, hedges, span=span)
+    return WrittenConclusion(conclusion, (), weight)
+
+
+def _hedged_term(code: _Code, variable: VariableDraft, draft: Draft) -> tuple[str, Hedges]:
+    """The term that the whole part of the code stands for, and the hedges of its hundredths."""
+    size, fuzzylite = abs(code.value), draft.dialect is Dialect.FUZZYLITE
+    if not size < len(variable.terms) + 1 or not math.isclose(size, round(size, 2)):
+        message = f"`{variable.name}` has no term number {show(size)}"
+        raise FuzzyError.of(message, code.span, f"it has {len(variable.terms):,}")
+    hundredths = round(size % 1 * 100)
+    names = (HEDGE_FRACTIONS if fuzzylite else _NAMED_POWERS).get(hundredths)
+    if size < 1 or (fuzzylite and names is None):
+        message = f"the hedge in `{show(code.value)}` cannot be imported"
+        raise FuzzyError.of(message, code.span, "" if fuzzylite else _SETTLE)
+    hedges = (m.Power(hundredths / 10),) if names is None else tuple(map(m.Hedge, names))
+    return variable.terms[int(size) - 1].name, hedges

@@ -6,7 +6,8 @@ from itertools import product
 from typing import Any
 
 from fuzzylang import model as m
-from fuzzylang.model.settings import CHOICES, Inference
+from fuzzylang.model import Inference
+from fuzzylang.model.settings import CHOICES
 
 _PROBES = list(product([0.0, 0.125, 0.375, 0.75, 1.0], repeat=2))
 

@@ -1,40 +1,109 @@
-"""An imported output: its operators, its range, and its terms as its engine weighs them."""
+"""Imported outputs: their operators, ranges and terms, and how other outputs read them."""
 
 import math
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 from fuzzylang import model as m
-from fuzzylang.formats import polylines, shapes
-from fuzzylang.formats.conditions import connectives
-from fuzzylang.formats.dialects import BY_VALUE, INVERTED, SIGNED, Dialect, Operator, equivalents
+from fuzzylang.base.names import Namer
+from fuzzylang.formats import polylines
+from fuzzylang.formats.dialects import BY_VALUE, SIGNED, Dialect, Operator, equivalents
 from fuzzylang.formats.formulas import value_key
-from fuzzylang.formats.importing.draft import Draft, RuleBlock, VariableDraft, as_membership, hull
+from fuzzylang.formats.importing.draft import Draft, RuleBlock, VariableDraft, as_membership
+from fuzzylang.formats.rules import connectives, early_reads, level_reads
 from fuzzylang.formats.scanning import placed
-from fuzzylang.formats.shapes import INVERTIBLE
+from fuzzylang.formats.shapes import INVERTIBLE, hull, reach
 from fuzzylang.model import Defuzzifier, Diagnostic, FuzzyError, Inference, Norm, Related, Term
+from fuzzylang.model.conditions import with_propositions
 from fuzzylang.model.expressions import linear_form
+from fuzzylang.model.rules import Naming
 from fuzzylang.semantics.defuzzifiers import WEIGHTED
 from fuzzylang.semantics.shapes import Range
 
 _CONNECTIVES = "conjunction", "disjunction"
+_INVERTED = {
+    Defuzzifier.WEIGHTED_AVERAGE: Defuzzifier.TSUKAMOTO,
+    Defuzzifier.WEIGHTED_SUM: Defuzzifier.TSUKAMOTO_SUM,
+}
+"""What fuzzylite's weighted defuzzifiers are when their terms are shapes."""
 
 
-class Use(NamedTuple):
-    """The rule at this position of a block concludes this term."""
+def build_outputs(draft: Draft, inputs: Sequence[m.Input]) -> list[m.Output]:
+    """The outputs and then any internals. The draft's rules are changed to go with them."""
+    uses = defaultdict(list)
+    for block in draft.blocks:
+        for rule in block.rules:
+            for conclusion in rule.conclusions:
+                uses[conclusion.variable].append(_Use(block, rule, conclusion.term))
+    reads = level_reads(draft.rules, {variable.name for variable in draft.outputs})
+    computed = {r.variable for o in draft.outputs for term in o.terms for r in term.references()}
+    clamps = all(variable.clamped for variable in draft.inputs)
+    namer = Namer(variable.name for variable in (*draft.inputs, *draft.outputs))
+    outputs: list[m.Output] = []
+    internals: dict[str, m.Internal] = {}
+    twins: dict[tuple[str, str], str] = {}
+    for variable in draft.outputs:
+        own, read = uses[variable.name], reads.get(variable.name, {})
+        output = _OutputBuilder(draft, variable, [*inputs, *outputs], own, twins).build()
+        settings, aggregation = output.settings, variable.options.aggregation
+        passed = [use.term for use in own if use.term in read and use.term in output.term_index]
+        if len(set(passed)) < len(passed) and aggregation not in (Norm.SUM, Norm.BOUNDED_SUM):
+            apart = replace(settings, implication=None, defuzzifier=None, overshoot=None)
+            apart = replace(apart, aggregation=aggregation, chaining=m.Chaining.ACTIVATION)
+            name = namer.unique(f"{output.name}_activation")
+            labels = tuple(Term(t.name, span=t.span) for t in output.terms if t.name in read)
+            internals[output.name] = m.Internal(name, None, labels, apart, span=output.span)
+            message = (
+                f"fuzzylite counts every rule for the value of `{output.name}`, but passes on their"
+                f" `{aggregation}`; the new `{name}` holds that"
+            )
+            draft.notice(f"activation {output.name}", message, output.span)
+        elif read:
+            settings = replace(settings, chaining=m.Chaining.ACTIVATION)
+        if output.name in computed and clamps:  # otherwise the whole system extends
+            settings = replace(settings, outside=m.Outside.EXTEND)
+        outputs.append(replace(output, settings=settings))
+    for block in draft.blocks if internals or twins else ():
+        block.rules = [_redirected(rule, twins, internals) for rule in block.rules]
+    return [*outputs, *internals.values()]
+
+
+def _redirected(
+    rule: m.Rule, twins: Mapping[tuple[str, str], str], internals: Mapping[str, m.Internal]
+) -> m.Rule:
+    """The rule with each term's twin. It also sets each internal, and reads that for its output."""
+
+    def holder(part: Naming) -> str | None:
+        internal = internals.get(part.variable)
+        return internal.name if internal and part.term in internal.term_index else None
+
+    own = [replace(c, term=twins.get((c.variable, c.term), c.term)) for c in rule.conclusions]
+    mirrored = [m.Conclusion(name, c.term, span=c.span) for c in own if (name := holder(c))]
+    antecedent = with_propositions(
+        rule.antecedent, lambda part: replace(part, variable=holder(part) or part.variable)
+    )
+    return replace(rule, antecedent=antecedent, conclusions=(*own, *mirrored))
+
+
+class _Use(NamedTuple):
+    """This rule of a block concludes this term."""
 
     block: RuleBlock
-    position: int
+    rule: m.Rule
     term: str
 
 
 @dataclass
-class OutputBuilder:
+class _OutputBuilder:
+    """In `twins` it notes each term that gives way to an earlier one of the same value."""
+
     draft: Draft
     variable: VariableDraft
     readable: Sequence[m.Variable]
-    uses: Sequence[Use]
+    uses: Sequence[_Use]
+    twins: dict[tuple[str, str], str]
 
     def __post_init__(self) -> None:
         self._used = {use.term for use in self.uses}
@@ -62,7 +131,10 @@ class OutputBuilder:
             singletons = self._spikes and chosen["defuzzifier"] is not Defuzzifier.BISECTOR
             terms = self._accumulated(chosen["aggregation"]) if singletons else variable.terms
             terms = list(map(self._area, terms))
-            chosen["defuzzifier"] = self._by_magnitude(chosen["defuzzifier"], bounds)
+            for magnitude, signed in SIGNED.items():
+                if self.draft.dialect is Dialect.MATLAB and chosen["defuzzifier"] is signed:
+                    chosen["defuzzifier"] = equivalents(bounds).get(magnitude, magnitude)
+                    break
 
         default = None if math.isnan(variable.default) else variable.default
         if default is not None and variable.clamped:
@@ -86,12 +158,9 @@ class OutputBuilder:
 
     def _needing(self, key: str) -> list[RuleBlock]:
         """The blocks whose rules about this output need a setting."""
-        needing = (
-            block
-            for block, position, _ in self.uses
-            if key not in _CONNECTIVES or key in connectives(block.rules[position].antecedent)
-        )
-        return list(dict.fromkeys(needing))
+        by_all = key not in _CONNECTIVES
+        uses = (use for use in self.uses if by_all or key in connectives(use.rule.antecedent))
+        return list(dict.fromkeys(use.block for use in uses))
 
     def _connective(self, key: str) -> Operator | None:
         """The operator that the rules use; if none does, the declared one, for rules to come."""
@@ -123,7 +192,7 @@ class OutputBuilder:
         usual: Norm = getattr(Inference(), key)
         if self.draft.dialect is Dialect.FUZZYLITE:
             message = f"fuzzylite needs the {key} that this file leaves out; `{usual}` is taken"
-            self.draft.page.notice(f"unstated {key}", message, block.span)
+            self.draft.notice(f"unstated {key}", message, block.span)
         return usual
 
     def _weighed_terms(self, chosen: dict[str, Any], concluded: Sequence[Term]) -> list[Term]:
@@ -143,36 +212,24 @@ class OutputBuilder:
         if declared and isinstance(declared.value, Norm):
             self.variable.options.aggregation = declared.value
         if shaped:
-            chosen["defuzzifier"] = INVERTED[chosen["defuzzifier"]]
+            chosen["defuzzifier"] = _INVERTED[chosen["defuzzifier"]]
         return self.variable.terms
-
-    def _by_magnitude(self, method: Defuzzifier, bounds: Range) -> Defuzzifier:
-        """MATLAB picks the smallest and the largest maximum by magnitude."""
-        if self.draft.dialect is not Dialect.MATLAB:
-            return method
-        meant = next((key for key, signed in SIGNED.items() if signed is method), method)
-        return equivalents(bounds).get(meant, meant)
 
     def _accumulated(self, aggregation: Operator | None) -> list[Term]:
         """The first term of each value, which the rules then conclude in place of the others."""
         if aggregation in (Norm.SUM, None):  # every rule counts anyway
             return self.variable.terms
         first: dict[object, Term] = {}
-        kept = {}
         for term in self.variable.terms:
             twin = first.setdefault(value_key(term), term)
             if twin is not term:
-                kept[self.variable.name, term.name] = twin.name
+                self.twins[self.variable.name, term.name] = twin.name
                 message = (
                     f"`{term.name}` has the same value as `{twin.name}`,"
                     f" and {self.draft.dialect.engine} accumulates them as one,"
                     " so they are one term here"
                 )
-                self.draft.page.notice("equal values", message, term.span)
-        for block, position, _ in self.uses if kept else ():
-            old = block.rules[position].conclusions
-            new = (replace(c, term=kept.get((c.variable, c.term), c.term)) for c in old)
-            block.rules[position] = replace(block.rules[position], conclusions=tuple(new))
+                self.draft.notice("equal values", message, term.span)
         return list(first.values())
 
     def _area(self, term: Term) -> Term:
@@ -187,23 +244,19 @@ class OutputBuilder:
 
     def _bounds(self, integrated: bool) -> Range:
         variable = self.variable
-        low, high = variable.range or (-math.inf, math.inf)
-        if math.isfinite(low) and math.isfinite(high) and low < high:
-            return low, high
-        unbounded = (low, high) == (-math.inf, math.inf)
-        needed = integrated and variable.terms and variable.range is not None
-        if needed or (variable.clamped and not unbounded):
+        if bounds := variable.finite_range():
+            return bounds
+        if integrated and variable.terms and variable.range_span:
             message = f"`{variable.name}` needs a range with two finite ends, the lower first"
-            raise FuzzyError.of(message, variable.range_span or variable.span)
+            raise FuzzyError.of(message, variable.range_span)
         if integrated and variable.terms and not self._by_value:
             message = f"`{variable.name}` has no range, so it gets the extent of its terms"
-            self.draft.page.notice("no range", message, variable.span)
-        variable.clamped = False
+            self.draft.notice("no range", message, variable.span)
         return hull(x for term in variable.terms for x in self._extent(term))
 
     def _extent(self, term: Term) -> Iterator[float]:
         if not isinstance(term.definition, m.Expression):
-            yield from shapes.reach(term.shape)
+            yield from reach(term.shape)
             return
         slopes, _ = linear_form(term.definition) or ({}, 0)
         names = {reference.variable for reference in term.references()}
@@ -215,3 +268,44 @@ class OutputBuilder:
             corner = {v.name: ends[v.name](v.bounds) for v in read}
             if abs(value := term.definition.evaluate(corner)) < 1e99:
                 yield float(f"{value:.12g}")
+
+
+def check_order(draft: Draft) -> None:
+    """Refuse a file in which the engine reads an output before it has computed it."""
+    rules, inputs = draft.rules, {variable.name for variable in draft.inputs}
+    places = {out.name: i for i, out in enumerate(draft.outputs) if out.name not in inputs}
+    concluded = {(c.variable, c.term) for rule in rules for c in rule.conclusions}
+    for proposition in (p for rule in rules for p in rule.propositions() if p.variable in places):
+        _require_fuzzylite(draft, proposition.variable, proposition.span)
+    for read, setter in early_reads(rules):
+        if read.variable in places:
+            message = (
+                f"fuzzylite runs rules in order, so this rule reads `{read.variable} is"
+                f" {read.term}` before the rules that set it have all run"
+            )
+            hint = "move it below them; here a rule always reads the finished activation"
+            related = (Related("this rule sets it", setter.span),)
+            raise FuzzyError(Diagnostic(message, read.span, hint, related=related))
+    for place, output in enumerate(draft.outputs):
+        for term in output.terms:
+            for reference in (r for r in term.references() if r.variable in places):
+                name, span = reference.variable, reference.span or term.span
+                _require_fuzzylite(draft, name, span)
+                if places[name] >= place and (output.name, term.name) in concluded:
+                    message = (
+                        f"fuzzylite computes outputs in order, so `{term.name}` reads the value"
+                        f" that `{name}` had in the previous run"
+                    )
+                    hint = "every row stands alone here; declare an output before those reading it"
+                    raise FuzzyError.of(message, span, hint)
+
+
+def _require_fuzzylite(draft: Draft, name: str, span: m.Span | None) -> None:
+    if draft.dialect is Dialect.FUZZYLITE:
+        return
+    cause = "does not define chains"
+    if draft.dialect is Dialect.JFUZZYLOGIC:
+        cause = "does not chain: it reads the output's `DEFAULT`, not its result"
+    message = f"the output `{name}` is read here, but {draft.dialect.engine} {cause}"
+    hint = "pass `--dialect fuzzylite` to chain as fuzzylite does, or write the chain in a .fz file"
+    raise FuzzyError.of(message, span, hint)

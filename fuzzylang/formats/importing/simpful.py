@@ -13,13 +13,12 @@ from fuzzylang.analysis.cells.places import formula_bounds
 from fuzzylang.base.limits import MAX_MAGNITUDE
 from fuzzylang.base.names import Namer
 from fuzzylang.base.text import show
-from fuzzylang.formats.formulas import Notation, read_formula
-from fuzzylang.formats.importing.draft import hull
+from fuzzylang.formats.formulas import FormulaParser, Notation
 from fuzzylang.formats.importing.live import Connectives, checked_weight, norm_like, noted_system
 from fuzzylang.formats.importing.sampled import as_partition, sampled_terms
 from fuzzylang.formats.polylines import simplest
 from fuzzylang.formats.scanning import Cursor, Page
-from fuzzylang.formats.shapes import reach
+from fuzzylang.formats.shapes import hull, reach
 from fuzzylang.semantics.shapes import Range
 
 _OPERATORS = {
@@ -176,7 +175,7 @@ def _sugeno_term(name: str, value: Any, weight: float, constants: Mapping[str, f
     page = Page(m.Source(f"the output function `{name}`", text), re.compile("#(.*)"))
     cursor = Cursor(page, 0, len(text))
     try:
-        formula = read_formula(cursor, Notation(_FUNCTIONS, constants, False), frozenset())
+        formula = FormulaParser(cursor, Notation(_FUNCTIONS, constants, False)).read()
         if not cursor.done:
             raise m.FuzzyError.of("this is no formula", page.span(cursor.position, len(text)))
     except m.FuzzyError as error:

@@ -7,9 +7,9 @@ from typing import Any
 import numpy as np
 
 from fuzzylang import model as m
-from fuzzylang.formats.chains import early_reads
 from fuzzylang.formats.importing.live import Connectives, checked_weight, norm_like, noted_system
 from fuzzylang.formats.importing.sampled import as_partition, sampled_terms, short
+from fuzzylang.formats.rules import early_reads
 
 # In the order in which scikit-fuzzy looks for them within `defuzzify_method`.
 _DEFUZZIFIERS = {
