@@ -8,11 +8,10 @@ from typing import Any, TypeVar, cast
 
 from fuzzylang.base.diagnostics import FuzzyError, suggest
 from fuzzylang.base.limits import MAX_MAGNITUDE, MAX_NESTING
-from fuzzylang.base.source import Span
+from fuzzylang.base.source import Located, Span
 
 _Part = TypeVar("_Part")
 _Choice = TypeVar("_Choice", bound=StrEnum)
-
 
 set_field = object.__setattr__
 
@@ -57,12 +56,14 @@ def parts(values: Iterable[_Part], kind: type, what: str) -> tuple[_Part, ...]:
     return result
 
 
-def nested(depths: Iterable[int], span: Span | None) -> int:
-    """The depth of a node whose children have these depths."""
-    depth = 1 + max(depths)
+def adopt(node: Located, children: Iterable[object], kind: type) -> None:
+    """Gives a node of a condition or a formula its `children`, and the `depth` that they make."""
+    checked: tuple[Any, ...] = parts(children, kind, "operands")
+    depth = 1 + max([child.depth for child in checked])
     if depth > MAX_NESTING:
-        raise too_deep(span)
-    return depth
+        raise too_deep(node.span)
+    set_field(node, "children", checked)
+    set_field(node, "depth", depth)
 
 
 def too_deep(span: Span | None) -> FuzzyError:

@@ -21,7 +21,6 @@ from fuzzylang.model.expressions import (
     linear as linear,
     negate as negate,
 )
-from fuzzylang.model.rule_tables import RuleTable as RuleTable
 from fuzzylang.model.rules import (
     And as And,
     Conclusion as Conclusion,
@@ -32,6 +31,7 @@ from fuzzylang.model.rules import (
     Not as Not,
     Or as Or,
     Rule as Rule,
+    RuleTable as RuleTable,
     all_of as all_of,
     any_of as any_of,
 )

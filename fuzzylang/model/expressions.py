@@ -10,7 +10,7 @@ from typing import ClassVar
 from fuzzylang.base.diagnostics import FuzzyError, suggest
 from fuzzylang.base.source import Located, Span
 from fuzzylang.base.text import plural
-from fuzzylang.base.values import name, nested, number, parts, set_field
+from fuzzylang.base.values import adopt, name, number, set_field
 from fuzzylang.semantics.floats import FLOATS
 from fuzzylang.semantics.primitives import Function, Primitives, Value
 
@@ -20,22 +20,10 @@ FUNCTIONS = tuple(function.value for function in Function if function not in OPE
 Inputs = Mapping[str, Value]
 
 
-def _call(p: Primitives, function: Function, arguments: list[Value]) -> Value:
-    """NaN if an argument is undefined, which `min` or `1 / x` could otherwise hide.
-
-    Sums and products need no such test: what is NaN or infinite stays so in them.
-    """
-    defined = reduce(and_, map(p.is_finite, arguments))
-    return p.where(defined, p.function(function, *arguments), math.nan)
-
-
 @dataclass(frozen=True)
 class Expression(Located):
     depth: ClassVar[int] = 0
-
-    @property
-    def children(self) -> tuple["Expression", ...]:
-        return ()
+    children: ClassVar[tuple["Expression", ...]] = ()
 
     def references(self) -> Iterator["Reference"]:
         for child in self.children:
@@ -43,18 +31,8 @@ class Expression(Located):
 
     def evaluate(self, inputs: Inputs, p: Primitives = FLOATS) -> Value:
         """The value at these inputs; NaN if any step is undefined or overflows."""
-        value = self._value(inputs, p)
+        value = _value(self, inputs, p)
         return p.where(p.is_finite(value), value, math.nan)
-
-    def _value(self, inputs: Inputs, p: Primitives) -> Value:
-        return self._apply([child._value(inputs, p) for child in self.children], inputs, p)
-
-    def _apply(self, arguments: list[Value], inputs: Inputs, p: Primitives) -> Value:
-        raise NotImplementedError
-
-    def _adopt_children(self) -> None:
-        children = parts(self.children, Expression, "operands")
-        set_field(self, "depth", nested((child.depth for child in children), self.span))
 
 
 @dataclass(frozen=True)
@@ -63,9 +41,6 @@ class Number(Expression):
 
     def __post_init__(self) -> None:
         set_field(self, "value", number(self.value, "a constant", self.span))
-
-    def _apply(self, arguments: list[Value], inputs: Inputs, p: Primitives) -> Value:
-        return self.value
 
 
 @dataclass(frozen=True)
@@ -84,9 +59,6 @@ class Reference(Expression):
 
     def references(self) -> Iterator["Reference"]:
         yield self
-
-    def _apply(self, arguments: list[Value], inputs: Inputs, p: Primitives) -> Value:
-        return inputs[self.key]
 
 
 @dataclass(frozen=True)
@@ -115,14 +87,7 @@ class Negative(Expression):
     def __post_init__(self) -> None:
         if isinstance(self.operand, Number):
             raise FuzzyError.of("a negative constant is a Number", self.span, "use negate()")
-        self._adopt_children()
-
-    @property
-    def children(self) -> tuple[Expression, ...]:
-        return (self.operand,)
-
-    def _apply(self, arguments: list[Value], inputs: Inputs, p: Primitives) -> Value:
-        return -arguments[0]
+        adopt(self, [self.operand], Expression)
 
 
 @dataclass(frozen=True)
@@ -135,14 +100,7 @@ class Sum(Expression):
         set_field(self, "operands", tuple(self.operands))
         if len(self.operands) < 2:
             raise FuzzyError.of("a sum needs at least two operands", self.span)
-        self._adopt_children()
-
-    @property
-    def children(self) -> tuple[Expression, ...]:
-        return self.operands
-
-    def _apply(self, arguments: list[Value], inputs: Inputs, p: Primitives) -> Value:
-        return reduce(add, arguments)
+        adopt(self, self.operands, Expression)
 
 
 @dataclass(frozen=True)
@@ -157,16 +115,7 @@ class Binary(Expression):
         if self.operator not in OPERATORS:
             hint = suggest(str(self.operator), OPERATORS)
             raise FuzzyError.of(f"unknown operator `{self.operator}`", self.span, hint)
-        self._adopt_children()
-
-    @property
-    def children(self) -> tuple[Expression, ...]:
-        return self.left, self.right
-
-    def _apply(self, arguments: list[Value], inputs: Inputs, p: Primitives) -> Value:
-        if self.operator == "*":
-            return arguments[0] * arguments[1]
-        return _call(p, Function(self.operator), arguments)
+        adopt(self, [self.left, self.right], Expression)
 
 
 @dataclass(frozen=True)
@@ -185,14 +134,27 @@ class Call(Expression):
         if len(self.arguments) != count:
             takes = f"takes {plural(count, 'argument')}, not {len(self.arguments)}"
             raise FuzzyError.of(f"`{self.function}` {takes}", self.span)
-        self._adopt_children()
+        adopt(self, self.arguments, Expression)
 
-    @property
-    def children(self) -> tuple[Expression, ...]:
-        return self.arguments
 
-    def _apply(self, arguments: list[Value], inputs: Inputs, p: Primitives) -> Value:
-        return _call(p, Function(self.function), arguments)
+def _value(formula: Expression, inputs: Inputs, p: Primitives) -> Value:
+    arguments = [_value(child, inputs, p) for child in formula.children]
+    match formula:
+        case Number(value):
+            return value
+        case Reference():
+            return inputs[formula.key]
+        case Negative():
+            return -arguments[0]
+        case Sum():
+            return reduce(add, arguments)
+        case Binary("*"):
+            return arguments[0] * arguments[1]
+        case Binary(function) | Call(function):
+            # NaN and infinity last through sums and products, but `min` or `1 / x` could hide them.
+            defined = reduce(and_, map(p.is_finite, arguments))
+            return p.where(defined, p.function(Function(function), *arguments), math.nan)
+    raise TypeError(f"not an expression: {formula!r}")
 
 
 def negate(expression: Expression) -> Expression:

@@ -1,18 +1,14 @@
 """A system with other names for its variables and terms."""
 
 from collections.abc import Callable, Mapping
-from dataclasses import replace
-from typing import TypeVar
+from dataclasses import fields, replace
+from typing import Any
 
-from fuzzylang.model.conditions import with_propositions
+from fuzzylang.base.source import Located
 from fuzzylang.model.expressions import Expression, Reference, Score, with_children
-from fuzzylang.model.rule_tables import RuleTable
-from fuzzylang.model.rules import Naming, Rule
+from fuzzylang.model.rules import Naming, RuleTable
 from fuzzylang.model.system import System
 from fuzzylang.model.variables import Variable
-
-_Variable = TypeVar("_Variable", bound=Variable)
-_Naming = TypeVar("_Naming", bound=Naming)
 
 
 def with_references(part: Expression, change: Callable[[Reference], Expression]) -> Expression:
@@ -27,53 +23,31 @@ def renamed(
 ) -> System:
     """A system without tests, with new names for some variables and (variable, term) pairs."""
 
-    def naming(part: _Naming) -> _Naming:
-        term = terms.get((part.variable, part.term), part.term)
-        return replace(part, variable=variables.get(part.variable, part.variable), term=term)
-
-    def reference(part: Reference) -> Reference:
-        if isinstance(part, Score):
-            part = replace(part, label=terms.get((part.variable, part.label), part.label))
-        return replace(part, variable=variables.get(part.variable, part.variable))
-
-    def variable(part: _Variable) -> _Variable:
-        new_terms = []
-        for term in part.terms:
-            old = term.definition
-            new = with_references(old, reference) if isinstance(old, Expression) else old
-            name = terms.get((part.name, term.name), term.name)
-            new_terms.append(replace(term, name=name, definition=new))
-        default = part.default
-        if isinstance(default, str):
-            default = terms.get((part.name, default), default)
-        name = variables.get(part.name, part.name)
-        return replace(part, name=name, terms=tuple(new_terms), default=default)
-
-    def rule(part: Rule) -> Rule:
-        antecedent = with_propositions(part.antecedent, naming)
-        conclusions = tuple(map(naming, part.conclusions))
-        return replace(part, antecedent=antecedent, conclusions=conclusions)
-
-    def table(part: RuleTable) -> RuleTable:
-        return replace(
-            part,
-            output=variables.get(part.output, part.output),
-            rows=tuple(map(naming, part.rows)),
-            columns=tuple(map(naming, part.columns)),
-            cells=tuple(tuple(cell and naming(cell) for cell in row) for row in part.cells),
-            when=with_propositions(part.when, naming),
-        )
+    def rebuilt(part: Any) -> Any:
+        if isinstance(part, tuple):
+            return tuple(map(rebuilt, part))
+        if not isinstance(part, Located):
+            return part
+        new = {f.name: rebuilt(getattr(part, f.name)) for f in fields(part) if f.compare}
+        match part:
+            case Naming(variable, term):
+                new["variable"] = variables.get(variable, variable)
+                new["term"] = terms.get((variable, term), term)
+            case Reference(variable):
+                new["variable"] = variables.get(variable, variable)
+                if isinstance(part, Score):
+                    new["label"] = terms.get((variable, part.label), part.label)
+            case RuleTable(output):
+                new["output"] = variables.get(output, output)
+            case Variable(name, default=default):
+                new["name"] = variables.get(name, name)
+                own = new["terms"]
+                new["terms"] = [replace(t, name=terms.get((name, t.name), t.name)) for t in own]
+                if isinstance(default, str):
+                    new["default"] = terms.get((name, default), default)
+        return replace(part, **new)
 
     if not variables and not terms:
         return system
-    rules, tables = list(map(rule, system.rules)), []
-    for old, indices in system.table_ranges:
-        tables.append(table(old))
-        rules[indices.start : indices.stop] = tables[-1].rules
-    return replace(
-        system,
-        inputs=tuple(map(variable, system.inputs)),
-        outputs=tuple(map(variable, system.outputs)),
-        rules=tuple(rules),
-        tables=tuple(tables),
-    )
+    inputs, outputs, rules = rebuilt((system.inputs, system.outputs, tuple(system.written)))
+    return system.with_rules(rules, inputs=inputs, outputs=outputs)

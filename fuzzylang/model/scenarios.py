@@ -53,6 +53,14 @@ class Relation(StrEnum):
     EVEN = "even"
 
 
+_TAKES: dict[str, tuple[tuple[type, ...], str]] = {
+    "=": ((float, str, Expression), "a number, a formula or a label"),
+    "in": ((Interval,), "an interval"),
+    **dict.fromkeys(["rises", "falls"], ((str,), "an input")),
+    **dict.fromkeys(["continuous", "odd", "even"], ((type(None),), "no value")),
+}
+
+
 @dataclass(frozen=True)
 class _Statement(Commented):
     variable: str
@@ -103,16 +111,7 @@ class Expectation(_Statement):
     def __post_init__(self) -> None:
         self._keep(self.value)
         set_field(self, "relation", choice(self.relation, Relation, "relation", self.span))
-        kinds: dict[Relation, tuple[tuple[type, ...], str]] = {
-            Relation.EQUAL: ((float, str, Expression), "a number, a formula or a label"),
-            Relation.IN: ((Interval,), "an interval"),
-            Relation.RISES: ((str,), "an input"),
-            Relation.FALLS: ((str,), "an input"),
-            Relation.CONTINUOUS: ((type(None),), "no value"),
-            Relation.ODD: ((type(None),), "no value"),
-            Relation.EVEN: ((type(None),), "no value"),
-        }
-        kind, words = kinds.get(self.relation, ((float, Expression), "a number or a formula"))
+        kind, words = _TAKES.get(self.relation, ((float, Expression), "a number or a formula"))
         endless = isinstance(self.value, Interval) and math.isinf(self.value.high - self.value.low)
         if endless or not isinstance(self.value, kind):
             raise FuzzyError.of(f"`{self.relation}` takes {words}", self.value_span or self.span)

@@ -1,36 +1,26 @@
 """A whole rule base."""
 
-from collections.abc import Iterable, Iterator, Mapping
+from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field, replace
 from functools import cached_property
-from itertools import chain, islice
+from itertools import chain
 from typing import Any
 
 from fuzzylang.base.diagnostics import Diagnostic, FuzzyError
 from fuzzylang.base.limits import MAX_RULES, MAX_VARIABLES
 from fuzzylang.base.source import Commented, Source
 from fuzzylang.base.values import name, parts, set_field
-from fuzzylang.model import consistency
 from fuzzylang.model.chains import Chains
-from fuzzylang.model.rule_tables import RuleTable, intact_tables
-from fuzzylang.model.rules import Conclusion, Rule
+from fuzzylang.model.consistency import Consistency
+from fuzzylang.model.rules import Conclusion, Rule, RuleTable, intact_tables
 from fuzzylang.model.scenarios import Scenario
 from fuzzylang.model.settings import NO_SETTINGS, Inference, RuleKind, Settings
 from fuzzylang.model.variables import Input, Internal, Output, Variable
-from fuzzylang.semantics.defuzzifiers import (
-    MAXIMA,
-    TSUKAMOTO,
-    WEIGHTED,
-    Defuzzifier,
-    Missing,
-    OutputKind,
-)
+from fuzzylang.semantics import defuzzifiers
+from fuzzylang.semantics.defuzzifiers import Defuzzifier, Missing, OutputKind
 from fuzzylang.semantics.norms import Norm
 from fuzzylang.semantics.precision import DOUBLE, Precision
 from fuzzylang.semantics.rules import Chaining, Outside, Snapping
-
-# Each suggestion costs a search among the names, and nobody reads more errors than this.
-_REPORTED_PROBLEMS = 500
 
 
 @dataclass(frozen=True)
@@ -67,11 +57,10 @@ class System(Commented):
         parts([self.settings], Settings, "settings")
         if self.name is not None:
             set_field(self, "name", name(self.name, "a system", self.span))
-        if problems := list(islice(self._problems(), _REPORTED_PROBLEMS)):
-            raise FuzzyError(*problems).placed(self.source)
-        # These need every name to resolve.
-        if problems := list(islice(self.chains.problems(), _REPORTED_PROBLEMS)):
-            raise FuzzyError(*problems).placed(self.source)
+        try:
+            self._check()
+        except FuzzyError as error:
+            raise error.placed(self.source) from None
 
     def __hash__(self) -> int:
         # Caches ask once for each stage, so hashing every rule would take quadratic time.
@@ -124,15 +113,13 @@ class System(Commented):
 
     def inference(self, output: Output) -> Inference:
         """The output's own settings, then the system's, then the defaults for its terms."""
-        if self.variables.get(output.name) is not output:
-            return self._inference(output)
-        if output.name not in self._inferences:
-            self._inferences[output.name] = self._inference(output)
-        return self._inferences[output.name]
+        is_own = self.variables.get(output.name) is output
+        return self.inferences[output.name] if is_own else self._inference(output)
 
     @cached_property
-    def _inferences(self) -> dict[str, Inference]:
-        return {}
+    def inferences(self) -> Mapping[str, Inference]:
+        """By the names of the outputs."""
+        return {output.name: self._inference(output) for output in self.outputs}
 
     def _inference(self, output: Output) -> Inference:
         chosen: dict[str, Any] = {}
@@ -152,9 +139,9 @@ class System(Commented):
         defuzzifier = self.inference(output).defuzzifier
         if output.nominal:
             return OutputKind.LABEL
-        if defuzzifier in WEIGHTED:
+        if defuzzifier in defuzzifiers.WEIGHTED:
             return OutputKind.WEIGHTED
-        if defuzzifier in TSUKAMOTO:
+        if defuzzifier in defuzzifiers.TSUKAMOTO:
             return OutputKind.TSUKAMOTO
         single_values = output.crisp or self.spikes_are_singletons(output)
         return OutputKind.STRONGEST if single_values else OutputKind.MAMDANI
@@ -167,7 +154,7 @@ class System(Commented):
         if not output.only_spikes:
             return False
         defuzzifier = output.settings.defuzzifier or self.settings.defuzzifier
-        takes_singletons = defuzzifier in (None, Defuzzifier.CENTROID, *MAXIMA)
+        takes_singletons = defuzzifier in (None, Defuzzifier.CENTROID, *defuzzifiers.MAXIMA)
         return takes_singletons and output.name not in self._complemented
 
     def is_additive(self, output: Output) -> bool:
@@ -216,10 +203,8 @@ class System(Commented):
 
     @cached_property
     def chains(self) -> Chains:
-        passing = (
-            o.name for o in self.outputs if self.inference(o).chaining is Chaining.ACTIVATION
-        )
-        return Chains(self.inputs, self.outputs, self.rules, set(passing))
+        passing = {name for name, x in self.inferences.items() if x.chaining is Chaining.ACTIVATION}
+        return Chains(self.inputs, self.outputs, self.rules, passing)
 
     def inputs_of(self, output: Output) -> tuple[Input, ...]:
         """The inputs that the output's rules or terms read, be it through other outputs."""
@@ -262,25 +247,24 @@ class System(Commented):
     def _complemented(self) -> set[str]:
         return {each.variable for rule in self.rules for each in rule.conclusions if each.negated}
 
-    def _problems(self) -> Iterator[Diagnostic]:
+    def _check(self) -> None:
         declared = (*self.inputs, *self.outputs)
         if len(self.rules) > MAX_RULES or len(declared) > MAX_VARIABLES:
             hint = f"the limits are {MAX_RULES:,} rules and {MAX_VARIABLES:,} variables"
-            yield Diagnostic("this system is too large", hint=hint)
-            return
-        yield from consistency.repeated_names(declared, "variables")
-        yield from consistency.repeated_names(self.rules, "rules")
-        yield from consistency.repeated_names(self.tests, "tests")
+            raise FuzzyError.of("this system is too large", hint=hint)
+        check = Consistency(self.variables)
+        check.names(declared, "variables")
+        check.names(self.rules, "rules")
+        check.names(self.tests, "tests")
         for output in self.outputs:
-            defuzzifier = self.inference(output).defuzzifier
-            yield from consistency.output_problems(output, defuzzifier, self.variables)
-            if self.inference(output).missing is Missing.DEFAULT and output.default is None:
-                message = f"`missing = default` needs a default, and `{output.name}` has none"
-                hint = "add `default` and its safe value before `{`, or set `missing = propagate`"
-                yield Diagnostic(message, output.span, hint)
+            check.output(output, self.inference(output))
         for table in self.tables:
-            yield from consistency.table_problems(table, self.variables)
-        listed = [rule for index, rule in enumerate(self.rules) if index not in self.table_cells]
-        yield from consistency.rule_problems(listed, self.variables)
+            check.table(table)
+        check.rules([rule for i, rule in enumerate(self.rules) if i not in self.table_cells])
         for scenario in self.tests:
-            yield from consistency.scenario_problems(scenario, self.variables)
+            check.scenario(scenario)
+        if not check.problems:  # the chains need every name to resolve
+            for problem in self.chains.problems():
+                check.add(problem)
+        if check.problems:
+            raise FuzzyError(*check.problems)

@@ -4,7 +4,7 @@ It goes stage by stage, each given that it reads the same from those before.
 """
 
 from collections import Counter
-from collections.abc import Collection, Hashable, Sequence
+from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from functools import cache
 
@@ -15,12 +15,12 @@ from fuzzylang.model import Expression, FuzzyError, Input, Norm, Output, OutputK
 from fuzzylang.model.expressions import linear_form
 from fuzzylang.rewrite.algebra import MAX_CASES, Algebra
 from fuzzylang.rewrite.canonical import plain_form
-from fuzzylang.rewrite.pairing import Activations, Pair, Side, pairs_of
+from fuzzylang.rewrite.pairing import Pair, Side, pairs_of
 from fuzzylang.rewrite.pruning import Backer, backers, inert
 from fuzzylang.rewrite.restating import Mismatch, Renamings, restated
 
-_Rule = tuple[float, int]
-"""A certainty factor and a skeleton."""
+_Rules = Counter[tuple[float, int]]
+"""Each as a certainty factor and a skeleton."""
 
 
 def same_outputs(old: System, new: System) -> bool:
@@ -134,8 +134,8 @@ class Proof:
         before, after = (side.output.term_index for side in stage)
 
         def same(terms: dict[str, str]) -> bool:
-            old = Activations.of(stage.old, {term: term for term in terms})
-            return self._same_restated(Pair(old, Activations.of(stage.new, terms)))
+            old = stage.old.activations({term: term for term in terms})
+            return self._same_restated(Pair(old, stage.new.activations(terms)))
 
         read = sorted(reader.old.levels[name])
         terms = {term: term for term in read if term in after}
@@ -238,39 +238,30 @@ def _frame(side: Side) -> Hashable:
     return inputs, side.declaration
 
 
-def _tally(found: Sequence[Backer]) -> Counter[_Rule]:
+def _tally(found: Sequence[Backer]) -> _Rules:
     return Counter((each.cf, each.skeleton) for each in found)
 
 
-def _same_maximum(
-    algebra: Algebra, first: Collection[_Rule], second: Collection[_Rule], budget: Budget
-) -> bool:
-    return _dominated(algebra, first, second, budget) and _dominated(algebra, second, first, budget)
+def _same_maximum(algebra: Algebra, first: _Rules, second: _Rules, budget: Budget) -> bool:
+    """Whether each rule of one side is everywhere matched by one of the other side."""
+    for own, others in (first, second), (second, first):
+        if rules := [rule for rule in own if rule not in others]:
+            both = [*others, *rules]
+            space, regions = algebra.regions([skeleton for _, skeleton in both])
+            removable = range(len(others), len(both))
+            spare = redundant(space, regions, [cf for cf, _ in both], budget, removable)
+            if len(list(spare)) < len(rules):
+                return False
+    return True
 
 
-def _dominated(
-    algebra: Algebra, first: Collection[_Rule], others: Collection[_Rule], budget: Budget
-) -> bool:
-    """Whether each of the first rules is everywhere matched by one of the others."""
-    rules = [rule for rule in first if rule not in others]
-    if not rules:
-        return True
-    both = [*others, *rules]
-    space, regions = algebra.regions([skeleton for _, skeleton in both])
-    removable = range(len(others), len(both))
-    spare = redundant(space, regions, [cf for cf, _ in both], budget, removable)
-    return len(list(spare)) == len(rules)
-
-
-def _same_addends(
-    algebra: Algebra, first: Counter[_Rule], second: Counter[_Rule], budget: Budget
-) -> bool:
+def _same_addends(algebra: Algebra, first: _Rules, second: _Rules, budget: Budget) -> bool:
     """Where every rule counts, rules must pair off, or else their cases that never fire at once."""
     first, second = first - second, second - first
     if first.total() == second.total() and _paired(algebra, first, second, budget):
         return True
 
-    def cases(rules: Counter[_Rule]) -> Counter[Hashable]:
+    def cases(rules: _Rules) -> Counter[Hashable]:
         return Counter(
             (cf, case)
             for cf, skeleton in rules.elements()
@@ -281,13 +272,12 @@ def _same_addends(
     return cases(first) == cases(second)
 
 
-def _paired(
-    algebra: Algebra, first: Counter[_Rule], second: Counter[_Rule], budget: Budget
-) -> bool:
+def _paired(algebra: Algebra, first: _Rules, second: _Rules, budget: Budget) -> bool:
     unmatched = list(second.elements())
     for rule in first.elements():
         for other in unmatched:
-            if rule[0] == other[0] and _same_maximum(algebra, [rule], [other], budget):
+            one, another = Counter([rule]), Counter([other])
+            if rule[0] == other[0] and _same_maximum(algebra, one, another, budget):
                 unmatched.remove(other)
                 break
         else:

@@ -23,23 +23,21 @@ def normal_form(system: m.System, form: str) -> m.System:
     """
     if form not in FORMS:
         raise m.FuzzyError.of(f"there is no normal form `{form}`", hint="choose `cnf` or `dnf`")
-    inferences = {output.name: system.inference(output) for output in system.outputs}
     rules, size = [], 0
     for index, rule in enumerate(system.rules):
         if index in system.table_cells:
             rules.append(rule)
             continue
-        used = {inferences[conclusion.variable] for conclusion in rule.conclusions}
+        used = {system.inferences[conclusion.variable] for conclusion in rule.conclusions}
         try:
             rules.append(_Converter(form, used).converted(rule))
         except m.FuzzyError as error:
             raise error.placed(system.source, rule.span) from None
         size += sum(1 for _ in rules[-1].propositions()) if rules[-1] is not rule else 0
         if size > MAX_PROPOSITIONS:
-            message = (
-                f"in {form.upper()}, the rules would name more than {MAX_PROPOSITIONS:,} terms"
-            )
-            raise m.FuzzyError.of(message, hint="keep them as they are").placed(system.source)
+            message = f"the rules would name more than {MAX_PROPOSITIONS:,} terms"
+            refusal = m.FuzzyError.of(f"in {form.upper()}, {message}", hint="keep them as they are")
+            raise refusal.placed(system.source)
     return confirmed(system, replace(system, rules=tuple(rules)))
 
 
@@ -127,10 +125,9 @@ class _Converter:
 
     def _check_size(self, clauses: int, group: m.Group) -> None:
         if clauses > MAX_CLAUSES:
-            message = (
-                f"in {self._name}, this condition would take more than {MAX_CLAUSES:,} clauses"
-            )
-            raise m.FuzzyError.of(message, group.span, "keep the rule as it is, or split it")
+            message = f"this condition would take more than {MAX_CLAUSES:,} clauses"
+            hint = "keep the rule as it is, or split it"
+            raise m.FuzzyError.of(f"in {self._name}, {message}", group.span, hint)
 
     def _refusal(self, group: m.Group, reason: str) -> m.FuzzyError:
         message = f"this rule has no {self._name} with the same outputs: {reason}"

@@ -11,9 +11,8 @@ from typing import NamedTuple
 from fuzzylang.analysis.cells import bits
 from fuzzylang.model import And, Condition, Inference, Is, Norm, Or, Rule, System, any_of
 from fuzzylang.model.conditions import conjuncts, split_modifiers
-from fuzzylang.rewrite.algebra import MAX_CASES
+from fuzzylang.rewrite.algebra import MAX_CASES, Facts, Literal
 from fuzzylang.rewrite.editing import absorbing, pinned
-from fuzzylang.rewrite.literals import Facts, Literal
 
 _ORDERS_TRIED = 6
 
@@ -42,7 +41,6 @@ class Merger:
 
     def __init__(self, system: System, leaving: Collection[int] = ()) -> None:
         self._system, self._facts = system, Facts(system)
-        self._inferences = {output.name: system.inference(output) for output in system.outputs}
         self._clauses: dict[str, _Literals] = {}
         self._about: dict[str, _Literals] = defaultdict(int)
         self._literals: list[Literal] = []
@@ -89,7 +87,7 @@ class Merger:
         """Take a rule apart. The result is equal for rules that differ only in their clauses."""
         if rule.antecedent is None:
             return None
-        inferences = [self._inferences[conclusion.variable] for conclusion in rule.conclusions]
+        inferences = [self._system.inferences[each.variable] for each in rule.conclusions]
         averaged = any(inference.conjunction is Norm.MEAN for inference in inferences)
         operands, weights = _conjuncts(rule.antecedent, averaged)
         reads = [name for operand in operands for name in operand.variables]

@@ -1,29 +1,22 @@
 """One output in two versions of a system."""
 
-from collections.abc import Container, Hashable, Iterator, Mapping, Sequence
-from dataclasses import dataclass
+from collections.abc import Container, Hashable, Iterator, Mapping
 from functools import cached_property
 
 from fuzzylang import model as m
-from fuzzylang.semantics.defuzzifiers import Missing
 from fuzzylang.semantics.shapes import Range
 
 
-@dataclass(frozen=True)
 class Side:
     """An output and what decides it."""
 
-    system: m.System
-    output: m.Output
-
-    @cached_property
-    def inference(self) -> m.Inference:
-        return self.system.inference(self.output)
-
-    @cached_property
-    def rules(self) -> list[tuple[int, m.Rule, m.Conclusion]]:
+    def __init__(self, system: m.System, output: m.Output) -> None:
+        self.system, self.output = system, output
+        self.inference, self.kind = system.inference(output), system.kind(output)
+        self.safe_state = output.default if self.inference.missing is m.Missing.DEFAULT else None
+        """The result where something that it reads is missing."""
+        self.rules = [(i, system.rules[i], each) for i, each in system.conclusions(output)]
         """Each conclusion about the output, with its rule and the rule's index."""
-        return [(i, self.system.rules[i], c) for i, c in self.system.conclusions(self.output)]
 
     @cached_property
     def inputs(self) -> dict[str, m.Input]:
@@ -49,15 +42,6 @@ class Side:
         return {*self.inputs, *self.levels} & self.system.chains.chained.keys()
 
     @property
-    def safe_state(self) -> float | str | None:
-        """The result where something that it reads is missing."""
-        return self.output.default if self.inference.missing is Missing.DEFAULT else None
-
-    @property
-    def kind(self) -> m.OutputKind:
-        return self.system.kind(self.output)
-
-    @property
     def negates(self) -> bool:
         return any(conclusion.negated for _, _, conclusion in self.rules)
 
@@ -77,57 +61,30 @@ class Side:
         values = output.labels or (output.range, output.domain)
         return values, output.default, self.kind, self.inference
 
-
-@dataclass(frozen=True)
-class Activations(Side):
-    """What a stage passes on by activation: a nominal output, with a label for each of some terms.
-
-    `labels` gives those of each term of the `stage`.
-    """
-
-    stage: Side
-    labels: Mapping[str, Sequence[str]]
-
-    @classmethod
-    def of(cls, side: Side, terms: Mapping[str, str]) -> "Activations":
-        """`terms` gives the stage's term for each label."""
-        norms = side.inference
+    def activations(self, terms: Mapping[str, str]) -> "Side":
+        """What it passes on by activation, as a nominal output. `terms` has each label's term."""
+        norms, name = self.inference, self.output.name
         settings = m.Settings(norms.conjunction, norms.disjunction, aggregation=norms.aggregation)
         labels: dict[str, list[str]] = {}
         for label, term in terms.items():
             labels.setdefault(term, []).append(label)
-        output = m.Output(side.output.name, None, tuple(map(m.Term, terms)), settings)
-        return cls(side.system, output, side, labels)
-
-    @cached_property
-    def inputs(self) -> dict[str, m.Input]:
-        return self.stage.inputs
-
-    @cached_property
-    def levels(self) -> dict[str, set[str]]:
-        return self.stage.levels
-
-    @cached_property
-    def rules(self) -> list[tuple[int, m.Rule, m.Conclusion]]:
-        return [
-            (index, rule, m.Conclusion(self.output.name, label))
-            for index, rule, conclusion in self.stage.rules
-            for term in self.stage.output.supported_terms(conclusion)
-            for label in self.labels.get(term, ())
+        side = Side(self.system, m.Output(name, None, tuple(map(m.Term, terms)), settings))
+        side.inputs, side.levels = self.inputs, self.levels
+        side.rules = [
+            (index, rule, m.Conclusion(name, label))
+            for index, rule, conclusion in self.rules
+            for term in self.output.supported_terms(conclusion)
+            for label in labels.get(term, ())
         ]
+        return side
 
 
-@dataclass(frozen=True)
 class Pair:
-    old: Side
-    new: Side
+    def __init__(self, old: Side, new: Side) -> None:
+        self.old, self.new, self.name = old, new, new.output.name
 
     def __iter__(self) -> Iterator[Side]:
         return iter((self.old, self.new))
-
-    @property
-    def name(self) -> str:
-        return self.new.output.name
 
     @cached_property
     def inputs(self) -> dict[str, tuple[m.Input, m.Input]]:

@@ -9,6 +9,7 @@ from collections.abc import Hashable, Mapping
 from dataclasses import asdict, replace
 
 from fuzzylang import model as m
+from fuzzylang.base.names import Namer
 from fuzzylang.model import Defuzzifier, Norm, OutputKind, Outside, Overshoot
 from fuzzylang.model.conditions import parts_of, with_propositions
 from fuzzylang.rewrite.canonical import Form, input_form, output_form, plain_form
@@ -73,14 +74,10 @@ def restated(pair: Pair, in_range: bool, renamings: Renamings) -> Pair:
 
 def _level_inputs(pair: Pair, renamings: Renamings) -> dict[tuple[str, str], m.Input]:
     """An input for each activation that is read, by its stage and its new term."""
-    inputs, taken = {}, {pair.name, *pair.inputs}
+    inputs, namer = {}, Namer([pair.name, *pair.inputs])
     for stage, terms in sorted(pair.new.levels.items()):
         for term in sorted({*terms, *renamings[stage].values()}):
-            name = f"{stage} is {term}"
-            while name in taken:
-                name += "'"
-            taken.add(name)
-            inputs[stage, term] = m.Input(name, (0, 1), (_LEVEL,))
+            inputs[stage, term] = m.Input(namer.unique(f"{stage} is {term}"), (0, 1), (_LEVEL,))
     return inputs
 
 

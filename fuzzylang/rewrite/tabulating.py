@@ -73,7 +73,6 @@ def as_tables(system: m.System, cautious: bool = False) -> m.System:
 
 def _families(system: m.System) -> Iterator[list[_Entry]]:
     """Entries for one output that differ only in the terms that they ask of the same variables."""
-    averaged = {o.name: system.inference(o).conjunction is m.Norm.MEAN for o in system.outputs}
     families: dict[Hashable, list[_Entry]] = defaultdict(list)
     for index, rule in enumerate(system.rules):
         condition = rule.antecedent
@@ -88,7 +87,8 @@ def _families(system: m.System) -> Iterator[list[_Entry]]:
         rest = Counter(x for x in operands if not (isinstance(x, m.Is) and x.variable in terms))
         nested = len(operands) != len(condition.operands)  # a mean of means is no plain mean
         for position, c in enumerate(rule.conclusions if len(terms) > 1 else ()):
-            if not (c.negated or c.hedges or (nested and averaged[c.variable])):
+            averaged = system.inferences[c.variable].conjunction is m.Norm.MEAN
+            if not (c.negated or c.hedges or (nested and averaged)):
                 key = c.variable, frozenset(terms), frozenset(rest.items())
                 families[key].append(_Entry(index, position, c, terms, operands))
     return iter(families.values())

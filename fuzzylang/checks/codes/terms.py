@@ -12,7 +12,7 @@ from fuzzylang.checks.analysis import Analysis
 from fuzzylang.checks.check import Finding, check
 from fuzzylang.checks.wording import spikes, why_no_area, words_of
 from fuzzylang.formats import editable
-from fuzzylang.model.consistency import output_problems
+from fuzzylang.model.consistency import defuzzifier_problems
 from fuzzylang.semantics.ranges import remainder
 from fuzzylang.semantics.shapes import Range
 from fuzzylang.syntax import print_term
@@ -177,7 +177,7 @@ def _offering_singleton(
     defuzzifier = system.inference(changed).defuzzifier
     offer = f"for a single value, write `{print_term(single)}`"
     fixes: tuple[m.Fix, ...] = ()
-    if any(output_problems(changed, defuzzifier, system.variables)):
+    if any(defuzzifier_problems(changed, defuzzifier)):
         setting = "settings { defuzzifier = weighted_average }"
         offer += f", and give `{output.name}` its own `{setting}`"
     else:

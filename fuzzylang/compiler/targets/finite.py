@@ -11,6 +11,7 @@ from functools import reduce
 from operator import and_
 
 from fuzzylang import model as m
+from fuzzylang.base.values import set_field
 from fuzzylang.compiler.lowering.builder import PlanPrimitives, post_order
 from fuzzylang.compiler.plan.operations import Expr, Op, Operation
 from fuzzylang.model.expressions import Inputs, linear_form
@@ -62,9 +63,8 @@ class _Guarded(m.Expression):
     sizes: tuple[tuple[str, float], ...]
     limit: float
 
-    @property
-    def children(self) -> tuple[m.Expression, ...]:
-        return (self.formula,)
+    def __post_init__(self) -> None:
+        set_field(self, "children", (self.formula,))
 
     def evaluate(self, inputs: Inputs, p: PlanPrimitives) -> Value:  # type: ignore[override]
         guards = _FormulaGuards(p, inputs, dict(self.sizes), self.limit)
