@@ -8,12 +8,11 @@ from itertools import groupby
 from fuzzylang.base.text import show
 from fuzzylang.engine.wording import result_text
 from fuzzylang.model import Input, Internal, Interval, Output, OutputKind, Outside, Term, Variable
-from fuzzylang.rewrite.canonical import input_form, output_form, plain_form
 from fuzzylang.rewrite.equivalence import snaps_alike
 from fuzzylang.rewrite.pairing import Pair, Side, hull
-from fuzzylang.rewrite.restating import live_settings
+from fuzzylang.rewrite.restating import input_form, live_settings, output_form, plain_form
 from fuzzylang.syntax import print_name, print_term
-from fuzzylang.syntax.print_parts import print_value
+from fuzzylang.syntax.printer import print_value
 
 _LISTED_PEAKS = 9
 

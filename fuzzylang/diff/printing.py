@@ -12,8 +12,8 @@ from fuzzylang.diff.rows import RowChanges
 from fuzzylang.engine.wording import as_result, as_text, indented, result_text
 from fuzzylang.model import Reference, Score
 from fuzzylang.syntax import print_name
-from fuzzylang.syntax.print_parts import print_value
 from fuzzylang.syntax.print_places import print_point
+from fuzzylang.syntax.printer import print_value
 
 
 def comparison_text(comparison: Comparison, names: tuple[str, str]) -> str:

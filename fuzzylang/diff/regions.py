@@ -20,12 +20,12 @@ from fuzzylang.model.conditions import parts_of, with_propositions
 from fuzzylang.model.rules import Naming
 from fuzzylang.model.terms import Hedges
 from fuzzylang.rewrite.algebra import Algebra
-from fuzzylang.rewrite.canonical import input_form
 from fuzzylang.rewrite.equivalence import Proof
 from fuzzylang.rewrite.pairing import Pair, Side, hull
+from fuzzylang.rewrite.restating import input_form
 from fuzzylang.syntax import print_condition, print_name, print_rule
-from fuzzylang.syntax.print_parts import print_conclusion
 from fuzzylang.syntax.print_places import print_box, print_cells, print_point, print_where
+from fuzzylang.syntax.printer import print_conclusion
 
 _PROOFS = 50
 _COUNTING_DIVISOR = 4

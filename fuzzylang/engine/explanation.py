@@ -19,7 +19,7 @@ from fuzzylang.engine.wording import CrispValue, as_result, as_text, indented, p
 from fuzzylang.semantics.floats import FLOATS
 from fuzzylang.semantics.rules import Chaining, in_conjunction, in_disjunction
 from fuzzylang.syntax import print_condition, print_name, print_rule
-from fuzzylang.syntax.print_parts import print_value
+from fuzzylang.syntax.printer import print_value
 
 LISTED_RULES = 10
 

@@ -15,7 +15,7 @@ from fuzzylang.model.settings import CHOICES, KEYS
 from fuzzylang.syntax import building, grammar, print_name
 from fuzzylang.syntax.build_blocks import Declaration
 from fuzzylang.syntax.names import NO_RULE, QUOTES, quote
-from fuzzylang.syntax.print_parts import signature
+from fuzzylang.syntax.printer import signature
 from fuzzylang.syntax.reader import read
 from fuzzylang.syntax.statements import statement_so_far
 

@@ -16,7 +16,7 @@ from fuzzylang.syntax.build_blocks import Declaration
 from fuzzylang.syntax.building import Symbol
 from fuzzylang.syntax.grammar import COMMENT, KEYWORDS, NAME, NUMBER, STRING, scan_line
 from fuzzylang.syntax.names import unquote
-from fuzzylang.syntax.print_parts import print_head, print_table_head, signature
+from fuzzylang.syntax.printer import print_head, print_table_head, signature
 
 _LISTED_TERMS = 20
 _BY_TYPE = {COMMENT: Colour.Comment, NUMBER: Colour.Number, STRING: Colour.String}

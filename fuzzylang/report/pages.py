@@ -29,7 +29,7 @@ from fuzzylang.plots.samples import COLOURS
 from fuzzylang.report import charts
 from fuzzylang.report.reasons import conditions_within
 from fuzzylang.report.views import case_link, view_data
-from fuzzylang.syntax import print_parts, print_rule, print_term
+from fuzzylang.syntax import print_rule, print_term, printer
 from fuzzylang.syntax.names import RESERVED
 from fuzzylang.testing import caveat_text, run_tests
 from fuzzylang.testing.running import Progress
@@ -167,17 +167,17 @@ def _environment() -> Environment:
     environment.filters.update(
         plural=plural,
         result=result_text,
-        value=lambda value: _shortened(print_parts.print_value(value)),
+        value=lambda value: _shortened(printer.print_value(value)),
         term=lambda term: _shortened(print_term(term)),
-        given=print_parts.print_given,
-        expectation=print_parts.print_expectation,
+        given=printer.print_given,
+        expectation=printer.print_expectation,
         summary=summary,
         caveat=caveat_text,
         details=lambda judgement: dedent("\n".join(detail_lines(judgement))),
         observed_case=lambda failure, seen: failure.witness | seen.point,
         case_link=case_link,
         shortened=_shortened,
-        head=print_parts.print_table_head,
+        head=printer.print_table_head,
         place=place_of,
         words=_rule_words,
         written=_written,

@@ -21,7 +21,7 @@ from fuzzylang.analysis.cells.memberships import FULL, POSITIVE, degree_at, leve
 from fuzzylang.model import And, Condition, Group, Hedged, Inference, Is, Norm, Not, System, Term
 from fuzzylang.model.conditions import NOT, Modifiers, modified, negates, norm_of
 from fuzzylang.model.terms import knots_within
-from fuzzylang.rewrite.canonical import plain_form
+from fuzzylang.rewrite.restating import plain_form
 from fuzzylang.semantics.norms import S_NORMS
 from fuzzylang.semantics.ranges import MISSING_PLACE, remainder
 from fuzzylang.semantics.shapes import Range

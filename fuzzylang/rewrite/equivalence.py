@@ -14,10 +14,9 @@ from fuzzylang.analysis.gaps import always_fires
 from fuzzylang.model import Expression, FuzzyError, Input, Norm, Output, OutputKind, Outside, System
 from fuzzylang.model.expressions import linear_form
 from fuzzylang.rewrite.algebra import MAX_CASES, Algebra
-from fuzzylang.rewrite.canonical import plain_form
 from fuzzylang.rewrite.pairing import Pair, Side, pairs_of
 from fuzzylang.rewrite.pruning import Backer, backers, inert
-from fuzzylang.rewrite.restating import Mismatch, Renamings, restated
+from fuzzylang.rewrite.restating import Mismatch, Renamings, plain_form, restated
 
 _Rules = Counter[tuple[float, int]]
 """Each as a certainty factor and a skeleton."""

@@ -1,32 +1,37 @@
 """Both sides of a pair restated over the same variables, so that only their rules can differ.
 
 Whatever cannot reach the result is left out. Each step must keep a side's values; where none
-applies, `Mismatch` is raised.
+applies, `Mismatch` is raised. Terms are paired by their canonical forms: `ramp(0, 8)` and
+`points((0, 0), (8, 1))` get the same one. Corners are never rounded: at a foot that is off in its
+last digit, a rule fires on one side only.
 """
 
 from collections import Counter
-from collections.abc import Hashable, Mapping
+from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import asdict, replace
+from itertools import groupby, pairwise
 
 from fuzzylang import model as m
 from fuzzylang.base.names import Namer
 from fuzzylang.model import Defuzzifier, Norm, OutputKind, Outside, Overshoot
 from fuzzylang.model.conditions import parts_of, with_propositions
-from fuzzylang.rewrite.canonical import Form, input_form, output_form, plain_form
+from fuzzylang.model.expressions import linear, linear_form
+from fuzzylang.model.renaming import with_references
 from fuzzylang.rewrite.pairing import Pair, Side, hull
 from fuzzylang.semantics.defuzzifiers import MAXIMA
-from fuzzylang.semantics.polylines import Nowhere
+from fuzzylang.semantics.polylines import Nowhere, Vertex
 from fuzzylang.semantics.shapes import Range
 
 _FAR = 1e300
+_STRAIGHT = 1e-15
 # It takes every degree, and as a curve it may be as faint as any activation.
 _LEVEL = m.Term("active", m.SShape(0, 1))
 _CENTRAL = Defuzzifier.CENTROID, Defuzzifier.BISECTOR, Defuzzifier.MEAN_OF_MAXIMUM
 
 _Names = tuple[dict[str, str], dict[str, str]]
 """For each side, what its terms are called in the shared variable."""
-
-
+Form = tuple[m.Shape | m.Expression | None, float]
+"""A term's definition and height."""
 Renamings = Mapping[str, Mapping[str, str]]
 """For each stage that is read by activation, the new term with the activation of each old one."""
 
@@ -216,3 +221,64 @@ def _limits(side: Side, inference: m.Inference) -> Range | None:
     balanced = inference.defuzzifier in _CENTRAL and not side.negates
     balanced = balanced and all(term.partitioned for term in side.used(output))
     return None if balanced or output.domain == output.bounds else output.bounds
+
+
+def plain_form(term: m.Term) -> Form:
+    """The term as it is, with numbers and linear formulas in one form, and scores as inputs."""
+    definition = term.definition
+    if isinstance(definition, m.Singleton):
+        return m.Number(definition.x), 1.0
+    if isinstance(definition, m.Expression) and (form := linear_form(definition)):
+        return linear(dict(sorted(form[0].items())), form[1]), 1.0
+    if isinstance(definition, m.Expression):
+        return with_references(definition, lambda each: m.Reference(each.key)), 1.0
+    if isinstance(definition, m.Polyline) and not term.missing:
+        return m.Points(tuple(vertex for vertex, _ in groupby(definition.vertices()))), term.height
+    return definition, term.height
+
+
+def input_form(term: m.Term, clamp: Range | None) -> Form:
+    """An input's term. If the input is clamped, straight lines are level beyond that range."""
+    if not isinstance(shape := term.definition, m.Polyline) or term.missing:
+        return shape, term.height
+    return _tidied(shape.vertices_clamped(clamp) if clamp else shape.vertices(), term.height), 1.0
+
+
+def output_form(term: m.Term, domain: Range) -> Form:
+    """An output's term as an integral sees it: straight lines are 0 beyond the domain."""
+    if not isinstance(term.definition, m.Polyline) or term.crisp:
+        return plain_form(term)
+    low, high = domain
+    inside = term.definition.vertices_within(low, high)
+    if not any(b > a and (ya or yb) for (a, ya), (b, yb) in pairwise(inside)):
+        return plain_form(term)
+    return _tidied([(low, 0.0), *inside, (high, 0.0)], term.height), 1.0
+
+
+def _tidied(vertices: Sequence[Vertex], height: float) -> m.Points:
+    """The same function through as few points as it takes."""
+    corners: list[Vertex] = []
+    for x, group in groupby(vertices, lambda vertex: vertex[0]):
+        ys = [_rounded(y * height) for _, y in group]
+        for y, _ in groupby([ys[0], max(ys), ys[-1]]):
+            if len(corners) > 1 and _in_line(corners[-2], corners[-1], (x, y)):
+                corners.pop()
+            corners.append((x, y))
+    for end, next_in in (0, 1), (-1, -2):
+        if len(corners) > 1 and corners[end][1] == corners[next_in][1]:
+            del corners[end]
+    return m.Points(tuple(corners) if corners[1:] else ((0.0, corners[0][1]),))
+
+
+def _rounded(degree: float) -> float:
+    """Without the last digit, in which two ways to compute it differ, but never rounded to 1."""
+    short = float(f"{degree:.15g}")
+    return short if short < 1 else degree
+
+
+def _in_line(left: Vertex, middle: Vertex, right: Vertex) -> bool:
+    (x0, y0), (x, y), (x1, y1) = left, middle, right
+    if not x0 < x < x1:
+        return False
+    between = min(y0, y1) < y < max(y0, y1)
+    return y0 == y == y1 or (between and abs(y0 + (y1 - y0) * (x - x0) / (x1 - x0) - y) < _STRAIGHT)

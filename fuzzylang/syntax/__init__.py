@@ -5,8 +5,13 @@ from collections import Counter
 from fuzzylang.model import Diagnostic, FuzzyError, Source, Span, System
 from fuzzylang.syntax import printer
 from fuzzylang.syntax.names import comment_text, print_name
-from fuzzylang.syntax.print_parts import print_conclusion, print_condition, print_rule, print_term
-from fuzzylang.syntax.printer import dumps
+from fuzzylang.syntax.printer import (
+    dumps,
+    print_conclusion,
+    print_condition,
+    print_rule,
+    print_term,
+)
 
 
 def parse(text: str, name: str = "<text>") -> System:

@@ -19,7 +19,7 @@ from fuzzylang.semantics.shapes import Range
 from fuzzylang.syntax.building import BuildState, name, number, offer_fix, unknown, value
 from fuzzylang.syntax.grammar import NUMBER, Node, Token, span_of
 from fuzzylang.syntax.mistakes import default_in_block, outside_settings
-from fuzzylang.syntax.print_parts import is_setting, signature
+from fuzzylang.syntax.printer import is_setting, signature
 
 _ROLES: dict[str, type[m.Variable]] = {role.role: role for role in (m.Input, m.Output, m.Internal)}
 # Apart from a minus, these leave the value of what they hold as it is.
@@ -368,9 +368,8 @@ def _score(call: Node, state: BuildState) -> m.Score:
     match call.children[2:-1:2]:
         case [Token(is_name=True) as output, Token(is_name=True) as label]:
             spans = {"variable_span": output.span, "label_span": label.span}
-            return m.Score(
-                state.use(output), state.use(label, name(output)), span=call.span, **spans
-            )
+            variable = state.use(output)
+            return m.Score(variable, state.use(label, variable), span=call.span, **spans)
     hint = "write `score(OUTPUT, LABEL)`; a label of digits goes in quotes"
     raise FuzzyError.of("`score` takes an output and one of its labels", call.span, hint)
 

@@ -12,7 +12,7 @@ from fuzzylang.syntax import errors
 from fuzzylang.syntax.errors import NOTHING, ErrorContext, error, expectation, rewrite, shown, touch
 from fuzzylang.syntax.grammar import NAME, NUMBER, STRING, Token, span_of
 from fuzzylang.syntax.names import BLANK, RESERVED, quote
-from fuzzylang.syntax.print_parts import signature
+from fuzzylang.syntax.printer import signature
 
 _OTHER_FORMATS = {"function_block": "FCL", "var_input": "FCL", "engine": "FLL", "[system": "FIS"}
 # How other languages mark a rule's weight.

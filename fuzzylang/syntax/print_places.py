@@ -9,7 +9,7 @@ from fuzzylang.model import Condition, Given, Is, any_of
 from fuzzylang.semantics.ranges import MISSING_PLACE, after, before
 from fuzzylang.semantics.shapes import Range
 from fuzzylang.syntax.names import print_name
-from fuzzylang.syntax.print_parts import print_condition, print_given
+from fuzzylang.syntax.printer import print_condition, print_given
 
 # More digits than this come from solving a curve, not from the file.
 _TYPED_DIGITS = 11

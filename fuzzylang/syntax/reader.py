@@ -3,15 +3,18 @@
 import gc
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
+from functools import cache
+from itertools import groupby
 from typing import Any
 
 from fuzzylang import model as m
 from fuzzylang.base.limits import MAX_SHAPED_TERMS
 from fuzzylang.base.source import END, NO_COMMENTS
 from fuzzylang.model import Diagnostic, FuzzyError
+from fuzzylang.model.conditions import transformed
 from fuzzylang.model.settings import NO_SETTINGS
 from fuzzylang.syntax import build_blocks
 from fuzzylang.syntax.build_rules import build_rule, build_table
@@ -19,8 +22,13 @@ from fuzzylang.syntax.building import MAX_ERRORS, BuildState, TooManyErrorsError
 from fuzzylang.syntax.errors import SYNTAX
 from fuzzylang.syntax.grammar import Node, Trivia, TriviaList
 from fuzzylang.syntax.limits import check_limits
-from fuzzylang.syntax.phrases import listed_rules
-from fuzzylang.syntax.statements import Unparsed, parse_statements
+from fuzzylang.syntax.statements import Unparsed, lone_statement, parse_statements
+
+_IF, _AND, _THEN = "if ", " and ", " then "
+_ANY_PHRASE = "a is b"
+_LEAST_LINES = 30
+
+_Parse = Callable[[str, str], m.Rule | None]
 
 
 def read(source: m.Source, all_spans: bool = False) -> "ParsedFile":
@@ -209,3 +217,60 @@ def _stand_in(
     shape = m.Ramp(0, 1) if len(set(terms)) <= MAX_SHAPED_TERMS else m.Singleton(0)
     shaped = tuple(m.Term(term, shape) for term in dict.fromkeys(terms))
     return role(name, (0, 1), shaped, default=0, span=span)
+
+
+def listed_rules(lines: Sequence[str]) -> dict[int, m.Rule]:
+    """By line, rules that the parser can skip. They share their conditions, which have no spans.
+
+    Long lists repeat a few phrases, such as `x is (a or b)`, so each is parsed once. A rule that is
+    taken is an `if` with phrases between `and`s, and so are the lines above and below it. It then
+    has no comment, and no part of it stands on another line.
+    """
+    found, parse = {}, cache(_parsed)
+    for plain, group in groupby(enumerate(lines, 1), lambda pair: _may_be_plain(pair[1])):
+        run = list(group)
+        for number, line in run if plain and len(run) >= _LEAST_LINES else ():
+            with suppress(m.FuzzyError):  # the parser will report it
+                if rule := _listed_rule(line, number, parse):
+                    found[number] = rule
+    return {n: rule for n, rule in found.items() if n - 1 in found and n + 1 in found}
+
+
+def _may_be_plain(line: str) -> bool:
+    return line.startswith(_IF) and _THEN in line and "#" not in line
+
+
+def _listed_rule(text: str, line: int, parse: _Parse) -> m.Rule | None:
+    condition, _, ending = text.partition(_THEN)
+    operands = []
+    for phrase in condition.removeprefix(_IF).split(_AND):
+        if not (sample := parse(phrase, _ANY_PHRASE)) or not sample.antecedent:
+            return None
+        operands.append(sample.antecedent)
+    if not (sample := parse(_ANY_PHRASE, ending)):
+        return None
+    shift = len(condition) - len(_IF + _ANY_PHRASE)
+    conclusions = []
+    for each in sample.conclusions:
+        spans: dict[str, Any] = {}
+        for key in "span", "variable_span", "term_span":
+            _, column, _, end = getattr(each, key)
+            spans[key] = m.Span(line, column + shift, line, end + shift)
+        conclusions.append(replace(each, **spans))
+    span = m.Span(line, 1, line, len(text.rstrip()) + 1)
+    return m.Rule(m.all_of(operands), tuple(conclusions), sample.cf, span=span)
+
+
+def _parsed(phrase: str, ending: str) -> m.Rule | None:
+    """The rule with this one operand and this text after `then`, if they have no fault."""
+    tree, state = lone_statement(f"{_IF}{phrase}{_THEN}{ending}"), BuildState()
+    if not tree or tree.value_of("condition").data in ("any", "all"):
+        return None
+    rule = build_rule(tree, state)
+    if state.errors or not rule.antecedent:
+        return None
+    return replace(rule, antecedent=transformed(rule.antecedent, _without_spans))
+
+
+def _without_spans(part: m.Condition) -> m.Condition:
+    return m.Is(part.variable, part.term) if isinstance(part, m.Is) else replace(part, span=None)

@@ -7,7 +7,7 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 from fuzzylang.base.diagnostics import printable
 from fuzzylang.engine.wording import as_text
 from fuzzylang.model import Expression, FuzzyError
-from fuzzylang.syntax.print_parts import print_expectation
+from fuzzylang.syntax.printer import print_expectation
 from fuzzylang.testing import text
 from fuzzylang.testing.verdicts import Judgement, TestRun
 

@@ -9,8 +9,8 @@ from fuzzylang.engine.explanation import OutputStatus, cause_lines, output_line
 from fuzzylang.engine.wording import CrispValue, as_text, indented, place_of, result_text
 from fuzzylang.model import Expectation, Expression, Interval, Relation, System
 from fuzzylang.syntax import print_name, print_rule
-from fuzzylang.syntax.print_parts import print_expectation, print_value
 from fuzzylang.syntax.print_places import print_point
+from fuzzylang.syntax.printer import print_expectation, print_value
 from fuzzylang.testing.verdicts import Doubt, Failure, Judgement, Observation, TestOutcome, TestRun
 
 _RULES_A_POINT = 4

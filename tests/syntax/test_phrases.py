@@ -5,8 +5,7 @@ import random
 import pytest
 
 from fuzzylang.model import Source
-from fuzzylang.syntax import phrases
-from fuzzylang.syntax.reader import read
+from fuzzylang.syntax.reader import listed_rules, read
 
 HEAD = """\
 input x in [0, 1] { partition a, b, "c and d" }
@@ -51,7 +50,7 @@ def test_the_rules_and_errors_are_the_parsers(seed):
     ]
     lines.insert(50, BETWEEN[seed // 2])
     source = Source("list.fz", HEAD + "\n".join(lines))
-    assert len(phrases.listed_rules(source.lines)) > 20
+    assert len(listed_rules(source.lines)) > 20
     quick, slow = read(source), read(source, all_spans=True)
     assert list(map(whole, quick.rules)) == list(map(whole, slow.rules))
     assert quick.errors == slow.errors

@@ -5,7 +5,7 @@ from pathlib import Path
 from fuzzylang.model import SHAPES
 from fuzzylang.model.expressions import FUNCTIONS
 from fuzzylang.model.settings import CHOICES, KEYS
-from fuzzylang.syntax.print_parts import signature
+from fuzzylang.syntax.printer import signature
 
 
 def test_every_shape_function_and_setting_is_documented():

@@ -18,8 +18,8 @@ from fuzzylang.model import Conclusion, Edit, Fix, Output, Related, Severity, Sy
 from fuzzylang.rewrite.editing import insertion
 from fuzzylang.syntax import print_name
 from fuzzylang.syntax.names import BLANK, NO_RULE
-from fuzzylang.syntax.print_parts import print_value
 from fuzzylang.syntax.print_places import print_box, print_point, print_result, print_source
+from fuzzylang.syntax.printer import print_value
 
 _CAUSES = 4
 

@@ -12,8 +12,8 @@ from fuzzylang.analysis.cells.memberships import EVERYWHERE
 from fuzzylang.checks.analysis import Analysis, OutputAnalysis
 from fuzzylang.checks.check import Finding, check
 from fuzzylang.semantics.ranges import after, before
-from fuzzylang.syntax.print_parts import print_value
 from fuzzylang.syntax.print_places import print_interval, print_point, print_result
+from fuzzylang.syntax.printer import print_value
 
 if TYPE_CHECKING:
     from fuzzylang.analysis.values import Fault

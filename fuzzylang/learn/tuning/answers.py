@@ -23,7 +23,7 @@ from fuzzylang.learn.weights import ClassWeight, check_class_weight, with_class_
 from fuzzylang.model import FuzzyError, Output, System, Variable
 from fuzzylang.semantics.gradients import GRADIENTS
 from fuzzylang.semantics.primitives import Value
-from fuzzylang.syntax.print_parts import print_head
+from fuzzylang.syntax.printer import print_head
 
 _LEAST_ROWS = 20
 _HELD_OUT_SHARE = 0.2
