@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from enum import StrEnum
-from typing import Any
 
 from fuzzylang.base.values import choice
 from fuzzylang.files import PathLike, suffix_of
@@ -62,7 +61,7 @@ LEFT_OUT = "left_out"
 """The term, 0, that MATLAB takes a Sugeno rule to conclude for an output that it leaves out."""
 
 Operator = Norm | Defuzzifier
-Spellings = Mapping[Any, tuple[str, ...]]
+Spellings = Mapping[Operator, tuple[str, ...]]
 """The names of each operator. All of them are read, in any letter case; the first is written."""
 
 # fuzzylite's normalized sum, (a + b) / max(1, a + b), is the bounded sum by another name.

@@ -1,27 +1,35 @@
-"""Where an engine's results for a file differ from ours. Import and export ask alike."""
+"""Where an engine's results for a file differ from ours. Import and export ask alike.
+
+Many differences need a gap, or rules that fire together. A short search looks for those.
+"""
 
 import math
-from collections.abc import Collection, Iterable, Iterator, Mapping
-from dataclasses import dataclass
-from itertools import groupby, pairwise
+from collections import defaultdict
+from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from dataclasses import dataclass, field, replace
+from functools import cached_property, partial
+from itertools import groupby, islice, pairwise
 from operator import attrgetter
 from typing import NamedTuple
 
 from fuzzylang import model as m
-from fuzzylang.analysis.cells.memberships import Level, level_set
-from fuzzylang.formats.coverage import FUZZYLITE_THRESHOLD, Coverage, Key
+from fuzzylang.analysis.cells import Budget, Firing, OutOfBudget, find
+from fuzzylang.analysis.cells.conclusions import least_activations
+from fuzzylang.analysis.cells.memberships import POSITIVE, Level, extremes, level_set
 from fuzzylang.formats.dialects import SIGNED, Dialect, Format
 from fuzzylang.formats.formulas import has_mixed_remainder, value_key
-from fuzzylang.formats.origin import EngineOptions
+from fuzzylang.formats.rules import connectives
 from fuzzylang.formats.shapes import ever_negative, result_bounds
-from fuzzylang.model import Defuzzifier, Norm, Output, OutputKind, Span, System, Term
+from fuzzylang.model import Defuzzifier, FuzzyError, Norm, Output, OutputKind, Span, System, Term
+from fuzzylang.model.conditions import conjuncts, with_propositions
 from fuzzylang.model.rules import Naming
 from fuzzylang.model.terms import knots_within
 from fuzzylang.semantics.defuzzifiers import MAXIMA, TSUKAMOTO
 from fuzzylang.semantics.shapes import Range
 
 # Into how many steps each engine divides an output's range, unless the file says.
-_STEPS = {
+_SAMPLING_STEPS = {
     Dialect.MATLAB: 100,
     Dialect.OCTAVE: 100,
     Dialect.FUZZYLITE: 100,
@@ -29,10 +37,34 @@ _STEPS = {
 }
 # A curve has no ends, so its width is taken at this share of its height.
 _CURVE_FOOT = 0.01
+_NAME = attrgetter("name")
+
+_FUZZYLITE_THRESHOLD = 1e-6
+"""fuzzylite 6 ignores activations below this."""
+
+# Every load pays for these searches, so they get a small share of what the linter has.
+_STEPS = 2_000_000
+_STEPS_A_PROPOSITION, _STEPS_A_KNOT, _KNOTS_A_CURVE = 80, 1_500, 10
+_QUICK_LOOKS, _DEEPEST_CHAIN = 10, 8
+
+_Key = Callable[[m.Term], Hashable]
 
 
-class Difference(NamedTuple):
-    """Only the first on each topic is worth a note."""
+@dataclass
+class EngineOptions:
+    """What a file tells its engine about an output, beyond what the model holds."""
+
+    steps: int | None = None
+    keeps_previous: Span | bool = False
+    """The place that says so, or True if it has no place of its own."""
+    aggregation: Norm = Norm.SUM
+    """What the engines that merge the rules of a weighted output merge them with."""
+    remainders: set[str] = field(default_factory=set)
+    """The terms whose formulas are written with `%`."""
+
+
+class Caveat(NamedTuple):
+    """A difference in words. Only the first on each topic is worth a note."""
 
     topic: str
     message: str
@@ -46,7 +78,7 @@ def differences(
     dialect: Dialect,
     options: Mapping[str, EngineOptions],
     unbounded: Collection[str] = (),
-) -> Iterator[Difference]:
+) -> Iterator[Caveat]:
     coverage = Coverage(system, unbounded)
     for output in system.results:
         case = _Case(system, output, dialect, options[output.name], coverage)
@@ -59,6 +91,147 @@ def differences(
             yield from case.in_fuzzylite()
         if kind is Format.FLL:  # pyfuzzylite reads no other format
             yield from case.in_pyfuzzylite()
+
+
+class Coverage:
+    """Questions about a system's outputs. False is proved; True may mean undecided.
+
+    Inputs keep to their ranges, except those that are named in `unbounded`.
+    """
+
+    def __init__(self, system: m.System, unbounded: Collection[str] = ()) -> None:
+        self._system, self._unbounded = system, unbounded
+        self._budget = Budget(_STEPS)
+        self._firings: dict[object, Firing] = {}
+
+    def has_gap(self, output: m.Output, faint: bool = False) -> bool:
+        """Whether no rule gives a value at some input. With `faint`, in fuzzylite 6."""
+        levels = least_activations(self._system, output)
+        if faint:
+            levels = {i: max(level, Level(_FUZZYLITE_THRESHOLD)) for i, level in levels.items()}
+        with suppress(OutOfBudget):
+            rules = (self._system.rules[i] for i, level in levels.items() if level == POSITIVE)
+            conjunction = self._system.inference(output).conjunction
+            keeps_positive = conjunction in (m.Norm.MIN, m.Norm.PRODUCT)
+            if keeps_positive and any(map(self._always_fires, islice(rules, _QUICK_LOOKS))):
+                return False
+            firing = self._firing(output, [*levels.items()])
+            return bool(firing.gap(self._budget)) or firing.hidden_gap(self._budget) is not None
+        return True
+
+    @cached_property
+    def valueless(self) -> set[str]:
+        """The outputs that formulas read and that a gap may leave without a value."""
+        chains = self._system.chains
+        names: set[str] = set()
+        for stage in (each for each in chains.stages if each.name in chains.by_value):
+            read = {reference.variable for term in stage.terms for reference in term.references()}
+            if read & names or (stage.default is None and self.has_gap(stage)):
+                names.add(stage.name)
+        return names
+
+    def fire_together(self, output: m.Output, key: _Key, twice: bool, beside_another: bool) -> bool:
+        """Whether rules conclude terms of one key `twice` at once, or `beside_another` key."""
+        pairs = self._system.conclusions(output)
+        keys = [key(output.term(conclusion.term)) for _, conclusion in pairs]
+        if twice and len(set(keys)) == len(keys):
+            return False
+        with suppress(OutOfBudget):
+            firing = self._firing(output, [(index, POSITIVE) for index, _ in pairs])
+            space, groups = firing.space, defaultdict(list)
+            for each, region in zip(keys, firing.maybe, strict=True):
+                groups[each].append(region)
+            for group in (group for group in groups.values() if group[1:] or not twice):
+                self._budget.spend(len(keys))
+                others = (x for other in groups.values() if other is not group for x in other)
+                within = [space.union(others)] if beside_another else []
+                for position, region in enumerate(group if twice else [space.union(group)]):
+                    self._budget.spend(position)
+                    earlier = [space.union(group[:position])] if twice else []
+                    if find(space, space.intersection([region, *earlier, *within]), self._budget):
+                        return True
+            return False
+        return True
+
+    def _always_fires(self, rule: m.Rule) -> bool:
+        """Whether it is an `and` of terms that are nowhere 0, as in most trained systems."""
+        for part in conjuncts(rule.antecedent) if rule.antecedent else ():
+            if not isinstance(part, m.Is) or part.variable in self._unbounded:
+                return False
+            variable = self._system.variables[part.variable]
+            term = variable.term(part.term)
+            is_curve_of_input = term.curved and not isinstance(variable, m.Output)
+            if not is_curve_of_input or extremes(term, variable.bounds)[0] == 0:
+                return False
+        return rule.cf > 0
+
+    def _firing(self, output: m.Output, levels: Sequence[tuple[int, Level]]) -> Firing:
+        """For the rules with these indices, each counted from its level on."""
+        inference = self._system.inference(output)
+        key = tuple(levels), inference.conjunction, inference.disjunction
+        if key not in self._firings:
+            rules, least = [self._system.rules[i] for i, _ in levels], [x for _, x in levels]
+            if self._system.chains.by_activation:
+                rules = [self._unchained(rule, inference) for rule in rules]
+            self._pay_for(rules)
+            firing = Firing(self._held, rules, inference, floor=False, beyond=True, least=least)
+            self._firings[key] = firing
+        return self._firings[key]
+
+    def _unchained(self, rule: m.Rule, inference: m.Inference) -> m.Rule:
+        """The rule with the conditions behind each activation that it reads, where that is exact.
+
+        Any other activation is taken to be free, so that gaps and overlaps are overestimated.
+        """
+        system = self._system
+
+        def behind(depth: int, read: m.Is) -> m.Condition:
+            if read.variable not in system.chains.by_activation or depth > _DEEPEST_CHAIN:
+                return read
+            source = system.output(read.variable)
+            pairs, theirs = system.conclusions(source), system.inference(source)
+            self._budget.spend(_STEPS_A_PROPOSITION + len(pairs))
+            rules = [system.rules[i] for i, c in pairs if read.term in source.supported_terms(c)]
+            conditions = [each.antecedent for each in rules if each.antecedent and each.cf == 1]
+            keys = {key for condition in conditions for key in connectives(condition)}
+            all_plain = bool(rules) and len(conditions) == len(rules)
+            joined_by_or = len(rules) == 1 or theirs.aggregation is inference.disjunction
+            same_norms = all(getattr(theirs, key) is getattr(inference, key) for key in keys)
+            if not (all_plain and joined_by_or and same_norms):
+                return read
+            self._budget.spend(_STEPS_A_PROPOSITION * sum(len([*r.propositions()]) for r in rules))
+            return with_propositions(m.any_of(conditions), partial(behind, depth + 1)) or read
+
+        with suppress(FuzzyError):  # it may nest deeper than a condition can
+            return replace(rule, antecedent=with_propositions(rule.antecedent, partial(behind, 0)))
+        return rule
+
+    def _pay_for(self, rules: Sequence[m.Rule]) -> None:
+        """Laying out where rules fire spends no steps itself, but can take longer than a search."""
+        self._budget.spend(_STEPS_A_PROPOSITION * len(self._system.inputs))
+        stages = self._system.chains.chained.values()
+        self._budget.spend(_STEPS_A_KNOT * sum(len(stage.terms) for stage in stages))
+        read: set[str] = set()
+        for rule in rules:
+            names = [proposition.variable for proposition in rule.propositions()]
+            self._budget.spend(_STEPS_A_PROPOSITION * (1 + len(names)))
+            read.update(names)
+        for term in (term for name in read for term in self._system.variables[name].terms):
+            straight = isinstance(term.definition, m.Polyline)
+            knots = len(term.shape.knots()) if straight else _KNOTS_A_CURVE
+            self._budget.spend(_STEPS_A_KNOT * knots)
+
+    @cached_property
+    def _held(self) -> m.System:
+        """What rules can read. Of the inputs, only the unbounded ones may leave their range."""
+        held = m.Settings(outside=m.Outside.CLAMP)
+        inputs = (
+            variable if variable.name in self._unbounded else replace(variable, settings=held)
+            for variable in self._system.inputs
+        )
+        if self._system.chains.chained:
+            return replace(self._system, inputs=tuple(inputs))
+        return m.System(tuple(inputs), (), (), m.Settings(outside=self._system.settings.outside))
 
 
 @dataclass
@@ -81,7 +254,7 @@ class _Case:
         self.rules = [system.rules[i] for o in (output, *before) for i, _ in system.conclusions(o)]
         """Its own, and those of the outputs whose activations reach it."""
 
-    def in_any_engine(self) -> Iterator[Difference]:
+    def in_any_engine(self) -> Iterator[Caveat]:
         output, keeps = self.output, self.options.keeps_previous
         if keeps and self.coverage.has_gap(output, faint=self.dialect is Dialect.FUZZYLITE):
             span = keeps if isinstance(keeps, Span) else output.span
@@ -90,7 +263,7 @@ class _Case:
                 f" `{output.name}`; here every row stands alone and gives the default, or NaN"
             )
             hint = "set a default, or fill NaN forward in the program that uses the results"
-            yield Difference("previous value", message, span, hint)
+            yield Caveat("previous value", message, span, hint)
         if self.sampled:
             yield from self._narrow_terms()
         elif output.only_spikes:
@@ -100,13 +273,13 @@ class _Case:
                 " on it"
             )
             hint = "for the same results in every engine, make it a Sugeno output of constants"
-            yield Difference("spikes", message, output.span, hint)
+            yield Caveat("spikes", message, output.span, hint)
         for term in self.concluded if self.method in TSUKAMOTO else ():
             if isinstance(term.definition, m.SShape | m.ZShape | m.Concave):
                 message = f"fuzzylite 6 inverts `{term.name}` wrongly; here it is exact"
-                yield Difference("inverse", f"{message}, as in pyfuzzylite", term.span)
+                yield Caveat("inverse", f"{message}, as in pyfuzzylite", term.span)
 
-    def in_matlab(self) -> Iterator[Difference]:
+    def in_matlab(self) -> Iterator[Caveat]:
         output, middle = self.output, float(f"{sum(self.output.bounds) / 2:.12g}")
         if output.default != middle:
             remedy = f"put `default {middle:.12g}` after the range in a .fz file"
@@ -124,16 +297,16 @@ class _Case:
                     " MATLAB; Octave takes 0"
                 )
                 hint = "pass `--dialect octave` for Octave"
-                yield Difference("sigmoids", message, term.span, hint)
+                yield Caveat("sigmoids", message, term.span, hint)
         if self.method in (*SIGNED, *SIGNED.values()) and result_bounds(self.system, output)[0] < 0:
             message = (
                 f"the maximum of `{output.name}` is picked by its magnitude, as in MATLAB;"
                 " Octave and fuzzylite go by its signed value"
             )
             hint = "pass `--dialect octave` or `--dialect fuzzylite` for those engines"
-            yield Difference("magnitude", message, output.span, hint)
+            yield Caveat("magnitude", message, output.span, hint)
 
-    def in_octave(self) -> Iterator[Difference]:
+    def in_octave(self) -> Iterator[Caveat]:
         if self.method in MAXIMA:
             yield from self._gap("Octave takes the whole range as the maximum")
         elif not self.sampled:
@@ -142,24 +315,24 @@ class _Case:
             yield from self._gap("Octave has no default")
         if self.method is Defuzzifier.BISECTOR:
             message = "Octave's bisector gives the number of a sample; here it is the value"
-            yield Difference("bisector", message, self.output.span)
+            yield Caveat("bisector", message, self.output.span)
         if self.sampled and len(self.system.rules) == 1:
             message = "Octave loses the shape of the conclusion if there is only one rule"
             hint = "for Octave, add a second rule with a weight of 0"
             span = self.system.rules[0].span
-            yield Difference("one rule", f"{message}; here it counts", span, hint)
+            yield Caveat("one rule", f"{message}; here it counts", span, hint)
 
-    def in_fuzzylite(self) -> Iterator[Difference]:
+    def in_fuzzylite(self) -> Iterator[Caveat]:
         output, coverage = self.output, self.coverage
         # A straight side is this low only within a millionth of its foot, which needs no note.
         has_tails = any(term.curved for _, term in self._named(self._tested()))
-        weak = any(0 < rule.cf < FUZZYLITE_THRESHOLD for rule in self.rules)
+        weak = any(0 < rule.cf < _FUZZYLITE_THRESHOLD for rule in self.rules)
         if (has_tails or weak) and coverage.has_gap(output, faint=True):
             message = (
                 "fuzzylite 6 ignores activations below 1e-6, which may be all that"
                 f" `{output.name}` has at some inputs; here they count and give a result"
             )
-            yield Difference("faint", message, output.span, "widen the terms that the rules test")
+            yield Caveat("faint", message, output.span, "widen the terms that the rules test")
         references = dict.fromkeys(each for term in output.terms for each in term.references())
         for reference in (each for each in references if each.variable in coverage.valueless):
             # There too the result is NaN if every rule that can fire needs the value.
@@ -170,22 +343,22 @@ class _Case:
                     f"where `{source}` has no value, `{output.name}` has none here; fuzzylite"
                     " gives it one unless a rule fires whose formula reads that value"
                 )
-                yield Difference("no value", message, span, f"give `{source}` a default")
+                yield Caveat("no value", message, span, f"give `{source}` a default")
         if self.method is Defuzzifier.MEAN_OF_MAXIMUM:
             humped = any(_dips(term, output) for term in self.concluded)
-            if humped or coverage.mixes_terms(output):
+            if humped or coverage.fire_together(output, _NAME, twice=False, beside_another=True):
                 message = (
                     f"where `{output.name}` has several maxima, fuzzylite 6 takes the first only;"
                     " here the mean is over all of them, as in pyfuzzylite"
                 )
-                yield Difference("maxima", message, output.span)
+                yield Caveat("maxima", message, output.span)
 
-    def in_pyfuzzylite(self) -> Iterator[Difference]:
+    def in_pyfuzzylite(self) -> Iterator[Caveat]:
         hint = f"for its numbers, set `aggregation = {self.options.aggregation}` in the .fz file"
         if self.options.aggregation is Norm.SUM:
             hint = "for the same results in both, conclude each term in one rule only"
         theirs = "fuzzylite 6; pyfuzzylite 8 first merges the rules of each term"
-        yield from self._merged(theirs, attrgetter("name"), hint)
+        yield from self._merged(theirs, _NAME, hint)
         for term in (term for term in self.concluded if term.name in self.options.remainders):
             if has_mixed_remainder(term.definition, self.system):
                 message = (
@@ -193,28 +366,28 @@ class _Case:
                     " fuzzylite 6; pyfuzzylite 8 gives it the sign of the divisor"
                 )
                 hint = "`fmod(a, b)` means the same in both"
-                yield Difference("remainder", message, term.span, hint)
+                yield Caveat("remainder", message, term.span, hint)
 
-    def _gap(self, theirs: str, remedy: str = "") -> Iterator[Difference]:
+    def _gap(self, theirs: str, remedy: str = "") -> Iterator[Caveat]:
         if self.coverage.has_gap(self.output):
             default, hint = self.output.default, f"`fuzzylang lint` finds such places{remedy}"
             ours = "NaN" if default is None else f"the default, {default:.12g}"
             message = f"where no rule fires, {theirs}; here it is {ours}"
-            yield Difference("gap", message, self.output.span, hint)
+            yield Caveat("gap", message, self.output.span, hint)
 
-    def _merged(self, theirs: str, key: Key, hint: str) -> Iterator[Difference]:
+    def _merged(self, theirs: str, key: _Key, hint: str) -> Iterator[Caveat]:
         """For an engine that aggregates the rules whose terms have one key before it weighs."""
         output, aggregation = self.output, self.options.aggregation
         # A sum of activations changes no Sugeno result, but Tsukamoto inverts at that sum.
         matters = not self.sampled and (aggregation is not Norm.SUM or self.method in TSUKAMOTO)
         # An average of one value is that value, however it is weighted.
         beside_another = self.method is Defuzzifier.WEIGHTED_AVERAGE
-        if matters and self.coverage.repeats_term(output, key, beside_another):
+        if matters and self.coverage.fire_together(output, key, True, beside_another):
             message = f"every rule for `{output.name}` counts by itself, as in {theirs}"
-            yield Difference("merged", f"{message} by `{aggregation}`", output.span, hint)
+            yield Caveat("merged", f"{message} by `{aggregation}`", output.span, hint)
 
-    def _narrow_terms(self) -> Iterator[Difference]:
-        bounds, steps = self.output.bounds, self.options.steps or _STEPS.get(self.dialect)
+    def _narrow_terms(self) -> Iterator[Caveat]:
+        bounds, steps = self.output.bounds, self.options.steps or _SAMPLING_STEPS.get(self.dialect)
         step = (bounds[1] - bounds[0]) / steps if steps else 0
         widths = {term: _width(term, bounds) for term in self.concluded}
         narrow = [term for term, width in widths.items() if width < step or not width]
@@ -234,7 +407,7 @@ class _Case:
                 " so the engine may miss it or give it another weight; here integrals are exact"
             )
             hint = "widen the term, or have the engine take more samples"
-        yield Difference("narrow", message, first.span or self.output.span, hint)
+        yield Caveat("narrow", message, first.span or self.output.span, hint)
 
     def _tested(self) -> Iterator[m.Is]:
         """What the rules' conditions say about inputs."""

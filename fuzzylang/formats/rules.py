@@ -98,13 +98,13 @@ def exponent(hedges: Sequence[Modifier]) -> float:
     return math.prod((h.exponent or 0) if isinstance(h, Hedge | Power) else 0 for h in hedges)
 
 
-def early_reads(rules: Sequence[Rule]) -> Iterator[tuple[Is, Rule]]:
-    """Each proposition that is read before a rule that concludes it has run, with that rule."""
+def early_reads(rules: Sequence[Rule]) -> Iterator[tuple[int, Is, Rule]]:
+    """A rule's index, a proposition that it reads, and a rule that concludes that no earlier."""
     last = {(c.variable, c.term): i for i, rule in enumerate(rules) for c in rule.conclusions}
     for index, rule in enumerate(rules):
         for proposition in rule.propositions():
             if (setter := last.get((proposition.variable, proposition.term), -1)) >= index:
-                yield proposition, rules[setter]
+                yield index, proposition, rules[setter]
 
 
 def level_reads(rules: Iterable[Rule], outputs: Container[str]) -> dict[str, dict[str, Is]]:

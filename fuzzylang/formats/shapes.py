@@ -1,13 +1,16 @@
 """Terms in each format, and how the engines read parameters that the model refuses."""
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from dataclasses import astuple
 from typing import NamedTuple
 
 from fuzzylang import model as m
-from fuzzylang.analysis.cells.memberships import POSITIVE, level_set
+from fuzzylang.analysis.cells.memberships import EVERYWHERE, POSITIVE, level_set
+from fuzzylang.analysis.cells.places import formula_bounds
 from fuzzylang.base.diagnostics import suggest
+from fuzzylang.base.limits import MAX_MAGNITUDE
 from fuzzylang.base.text import show
 from fuzzylang.base.values import number
 from fuzzylang.formats.dialects import Dialect
@@ -222,6 +225,19 @@ def hull(places: Iterable[float]) -> Range:
     low, high = min(places), max(places)
     margin = 0 if low < high else max(abs(low), 1)
     return low - margin, high + margin
+
+
+def extent(terms: Iterable[Term], readable: Iterable[m.Variable]) -> Range:
+    """A range that holds the shapes, and what the formulas can be as far as that is bounded."""
+    ranges = defaultdict(lambda: EVERYWHERE, {each.name: each.bounds for each in readable})
+    places: list[float] = []
+    for term in terms:
+        if not isinstance(term.definition, m.Expression):
+            places += reach(term.shape)
+        else:
+            ends = formula_bounds(term.definition, ranges.__getitem__)
+            places += (float(f"{x:.12g}") for x in ends if abs(x) < MAX_MAGNITUDE)
+    return hull(places)
 
 
 def _trapezoid(a: float, b: float, c: float, d: float) -> Shape:

@@ -6,7 +6,7 @@ import re
 import pytest
 
 import fuzzylang
-from fuzzylang.formats import coverage
+from fuzzylang.formats import differences
 from tests.formats.support import (
     edited,
     exported,
@@ -238,7 +238,7 @@ def test_an_fll_file_says_how_finely_it_is_sampled(tmp_path):
 
 def test_a_search_that_runs_out_keeps_the_note(monkeypatch):
     assert not read(".fis", sample("pump.fis")).notices
-    monkeypatch.setattr(coverage, "_STEPS", 10)
+    monkeypatch.setattr(differences, "_STEPS", 10)
     assert "MATLAB gives the middle" in notices(read(".fis", sample("pump.fis")))
 
 

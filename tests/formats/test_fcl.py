@@ -288,3 +288,11 @@ def test_a_block_without_outputs_opens():
     assert (system.inputs, system.outputs) == (pump().inputs, ())
     assert "there is no output" in notices(system)
     assert "no input and no output" in refusal(".fcl", "FUNCTION_BLOCK END_FUNCTION_BLOCK")[0]
+
+
+def test_an_output_without_a_range_gets_one_that_holds_its_formulas():
+    # It is 0 at both ends of `p`, and 4 in the middle.
+    system = read(".fcl", edited(sample("valve.fcl"), "-2 ^ 2 + log(100) * p", "p * (4 - p)"))
+    low, high = system.outputs[0].range
+    assert low <= 0
+    assert high >= 4

@@ -10,18 +10,16 @@ from fuzzylang import model as m
 from fuzzylang.base.limits import MAX_RULES
 from fuzzylang.base.names import Namer, distinct
 from fuzzylang.files import file_error
-from fuzzylang.formats.coverage import Coverage
 from fuzzylang.formats.dialects import BY_VALUE, LEFT_OUT, Dialect, Format
-from fuzzylang.formats.differences import differences
+from fuzzylang.formats.differences import Coverage, EngineOptions, differences
 from fuzzylang.formats.exporting import fcl, fis, fll
 from fuzzylang.formats.exporting.chains import cap_sums, in_running_order, prepared
 from fuzzylang.formats.exporting.outputs import OutputRewriter, RulePart
 from fuzzylang.formats.exporting.target import Export
-from fuzzylang.formats.exporting.terms import TermPool, input_term, unclamped
+from fuzzylang.formats.exporting.terms import TermPool, written_input
 from fuzzylang.formats.formulas import coefficients, has_mixed_remainder
-from fuzzylang.formats.origin import EngineOptions, ImportedSource
+from fuzzylang.formats.importing.draft import ImportedSource
 from fuzzylang.formats.rules import strength_hedges
-from fuzzylang.formats.shapes import hull
 from fuzzylang.model import FuzzyError
 from fuzzylang.model.renaming import renamed
 
@@ -114,7 +112,7 @@ def _lower(system: m.System, export: Export) -> m.System:
                 raise export.cannot(f"these rules in {MAX_RULES:,} or fewer", None)
     output_terms = [term for output in outputs for term in output.terms]
     computed = {reference.variable for term in output_terms for reference in term.references()}
-    inputs = [_input(export, pool, system, v, v.name in computed) for v in system.inputs]
+    inputs = [written_input(export, pool, v, v.name in computed) for v in system.inputs]
     export.stop_if_refused()
 
     for term in (term for variable in (*inputs, *outputs) for term in variable.terms):
@@ -179,34 +177,6 @@ def _options(system: m.System, output: m.Output, export: Export) -> EngineOption
         return EngineOptions(steps, keeps_previous)
     aggregation = given.aggregation if system.kind(output).weighs else m.Norm.SUM
     return EngineOptions(given.steps, keeps_previous, aggregation)
-
-
-def _input(
-    export: Export, pool: TermPool, system: m.System, variable: m.Input, computed: bool
-) -> m.Input:
-    outside, terms = system.outside(variable), []
-    for term in pool.terms[variable.name].values():
-        with export.collecting(term.span):
-            terms.append(input_term(export, variable, outside, term))
-    clamped = outside is m.Outside.CLAMP and export.target.format is Format.FLL
-    if outside is m.Outside.MISSING:
-        message = (
-            f"{export.target.name} gives results, not NaN, where an input is outside its range"
-        )
-        export.notice("missing", message, variable.span, "check the inputs before passing them on")
-    elif outside is m.Outside.CLAMP and computed and not clamped:
-        unclamped(export, variable)
-    bounds = variable.bounds
-    if export.target.dialect is Dialect.IEC:
-        bounds = hull(x for term in terms for x in term.shape.knots())
-    if bounds != variable.bounds:
-        message = (
-            f"the standard has no range for an input, so `{variable.name}` will read back with the"
-            " extent of its terms; no result changes"
-        )
-        export.notice("range", message, variable.span)
-    settings = m.Settings(outside=m.Outside.CLAMP if clamped else None)
-    return replace(variable, range=bounds, terms=tuple(terms), settings=settings)
 
 
 def _rules(

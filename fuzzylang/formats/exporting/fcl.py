@@ -11,8 +11,8 @@ from fuzzylang.formats.dialects import Dialect, Format
 from fuzzylang.formats.exporting.layout import blocks, comment_lines, named_comments, write_rule
 from fuzzylang.formats.exporting.target import FUZZYLITE_WORDS, Export, Target, identifier
 from fuzzylang.formats.formulas import JFUZZYLOGIC, write_formula
+from fuzzylang.formats.importing.draft import BLOCK_NAME
 from fuzzylang.formats.importing.fcl import KEYS
-from fuzzylang.formats.origin import BLOCK_NAME
 from fuzzylang.formats.scanning import DIALECT_MARKS
 from fuzzylang.formats.shapes import FLL_SHAPES, JFUZZYLOGIC_SHAPES, fuzzylite_definition
 
@@ -138,15 +138,15 @@ class _Writer:
             yield f"TERM {term.name} := {self._definition(term)};"
         if not isinstance(variable, m.Output):
             return
-        names, settings = self.target.operators, variable.settings
+        name_of, settings = self.target.name_of, variable.settings
         computed = any(t.crisp and not isinstance(t.definition, m.Number) for t in variable.terms)
         has_formulas = computed and self.target.dialect is Dialect.JFUZZYLOGIC
-        yield f"METHOD : {'COGF' if has_formulas else names[settings.defuzzifier][0]};"
+        yield f"METHOD : {'COGF' if has_formulas else name_of(settings.defuzzifier)};"
         passing = self.export.options[variable.name].aggregation
         if self.fuzzylite and settings.implication:  # which it has only if integrated
-            yield f"ACCU : {names[settings.aggregation][0]};"
+            yield f"ACCU : {name_of(settings.aggregation)};"
         elif passing is not m.Norm.SUM:
-            yield f"ACCU : {names[passing][0]};"
+            yield f"ACCU : {name_of(passing)};"
         if variable.default is not None:
             yield f"DEFAULT := {self._number(float(variable.default))};"
         elif self.fuzzylite or self.standard:
@@ -183,7 +183,7 @@ class _Writer:
             del chosen["OR"]  # stating AND sets it
         for word, operator in chosen.items():
             probor = word == "ACCU" and operator is m.Norm.PROBOR  # as a disjunction it is ASUM
-            yield f"{word} : {'PROBOR' if probor else self.target.operators[operator][0]};"
+            yield f"{word} : {'PROBOR' if probor else self.target.name_of(operator)};"
 
     def _pair(self, needed: Mapping[str, dialects.Operator]) -> tuple[m.Norm, m.Norm]:
         """An AND and an OR that belong together."""

@@ -76,7 +76,7 @@ def lines(system: System, export: Export) -> Iterator[str]:
     yield f"NumRules={len(system.rules)}"
     for key, setting in METHODS.items():
         operator = chosen.get(setting, getattr(usual, setting))
-        yield f"{key}='{export.target.operators[operator][0]}'"
+        yield f"{key}='{export.target.name_of(operator)}'"
     for variables in (system.inputs, system.outputs):
         for number, variable in enumerate(variables, 1):
             yield from ("", *comment_lines(variable.comments, "%"))

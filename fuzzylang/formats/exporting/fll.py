@@ -22,7 +22,7 @@ def lines(system: System, export: Export) -> Iterator[str]:
     for name, operators, rules in blocks(system, _BLOCK_KEYS, export):
         yield from (f"RuleBlock: {name}".rstrip(), "  enabled: true")
         for key in _BLOCK_KEYS:
-            yield f"  {key}: {FLL_NAMES[operators.get(key, getattr(Inference(), key))][0]}"
+            yield f"  {key}: {TARGET.name_of(operators.get(key, getattr(Inference(), key)))}"
         yield "  activation: General"
         for rule in rules:
             yield from comment_lines(named_comments(rule), "  #")
@@ -42,8 +42,8 @@ def _variable(variable: Variable, system: System, export: Export) -> Iterator[st
         aggregation = options.aggregation if weighs else settings.aggregation
         unstated = weighs and aggregation is Norm.SUM
         detail = "Tsukamoto" if method in TSUKAMOTO else "TakagiSugeno" if weighs else options.steps
-        yield f"  aggregation: {'none' if unstated else FLL_NAMES[aggregation][0]}"
-        yield f"  defuzzifier: {FLL_NAMES[method][0]} {detail or ''}".rstrip()
+        yield f"  aggregation: {'none' if unstated else TARGET.name_of(aggregation)}"
+        yield f"  defuzzifier: {TARGET.name_of(method)} {detail or ''}".rstrip()
         yield f"  default: {'nan' if variable.default is None else show(float(variable.default))}"
         yield "  lock-previous: false"
     for term in variable.terms:

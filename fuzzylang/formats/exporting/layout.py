@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fuzzylang.base.diagnostics import printable
 from fuzzylang.formats.dialects import Dialect, Operator
 from fuzzylang.formats.exporting.target import Export
-from fuzzylang.formats.origin import BlockStart
+from fuzzylang.formats.importing.draft import RuleBlock
 from fuzzylang.formats.rules import connectives, strength_hedges, write_condition
 from fuzzylang.formats.scanning import marked_dialect
 from fuzzylang.model import Comments, Is, Rule, System
@@ -66,7 +66,7 @@ def blocks(system: System, keys: Sequence[str], export: Export) -> list[WrittenB
 
 
 def _as_they_were(
-    system: System, keys: Sequence[str], starts: Sequence[BlockStart]
+    system: System, keys: Sequence[str], starts: Sequence[RuleBlock]
 ) -> list[WrittenBlock]:
     """No blocks if one of them would need two operators for one job."""
     kept = [WrittenBlock(start.name, {}, []) for start in starts]

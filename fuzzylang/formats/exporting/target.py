@@ -7,18 +7,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass, field
 
 from fuzzylang.formats.dialects import BY_VALUE, Dialect, Format, Operator, Spellings, format_of
+from fuzzylang.formats.differences import EngineOptions
 from fuzzylang.formats.formulas import FUZZYLITE
-from fuzzylang.formats.origin import BlockStart, EngineOptions, ImportedSource
+from fuzzylang.formats.importing.draft import ImportedSource, RuleBlock
 from fuzzylang.formats.rules import MODIFIERS
 from fuzzylang.model import Diagnostic, FuzzyError, Norm, Severity, Shape, Source, Span
 
 # fuzzylite parses a condition as a formula, so the names of its functions are taken too.
-FUZZYLITE_WORDS = frozenset(
-    (
-        *("if", "is", "then", "and", "or", "with", "any", *MODIFIERS),
-        *("gt", "ge", "eq", "neq", "le", "lt", "round", "pi", *FUZZYLITE.functions),
-    )
-)
+FUZZYLITE_WORDS = {
+    *("if", "is", "then", "and", "or", "with", "any", *MODIFIERS),
+    *("gt", "ge", "eq", "neq", "le", "lt", "round", "pi", *FUZZYLITE.functions),
+}
 _FEW_NORMS = {
     "implication": (Norm.MIN, Norm.PRODUCT),
     "aggregation": (Norm.MAX, Norm.BOUNDED_SUM, Norm.PROBOR, Norm.SUM),
@@ -39,6 +38,10 @@ class Target:
     remedy: str = ""
     fold: Callable[[str], str] = str
     """Names that it makes alike are one name there."""
+
+    def name_of(self, operator: Operator | None) -> str:
+        assert operator, "a lowered output has every setting that is written"
+        return self.operators[operator][0]
 
     def has(self, setting: str, operator: Operator) -> bool:
         """The standard and jFuzzyLogic take only a few of their norms as ACT and as ACCU."""
@@ -69,7 +72,7 @@ class Export:
     source: Source | None
     options: dict[str, EngineOptions] = field(default_factory=dict)
     """What the file is to tell its engine about each output."""
-    blocks: Sequence[BlockStart] = ()
+    blocks: Sequence[RuleBlock] = ()
     """The rule blocks of the origin, if they are kept."""
     _refusals: dict[str, Diagnostic] = field(default_factory=dict)
     notices: dict[str, Diagnostic] = field(default_factory=dict)

@@ -13,7 +13,7 @@ from fuzzylang.formats import polylines
 from fuzzylang.formats.dialects import Dialect, Format
 from fuzzylang.formats.exporting.target import Export, Target
 from fuzzylang.formats.rules import exponent
-from fuzzylang.formats.shapes import CUTS_OFF, ever_negative
+from fuzzylang.formats.shapes import CUTS_OFF, ever_negative, hull
 from fuzzylang.model import Input, Outside, Points, Polyline, Shape, System, Term
 from fuzzylang.model.terms import FuzzySet
 from fuzzylang.semantics.shapes import Range
@@ -40,26 +40,42 @@ class TermPool:
         return m.Is(variable, self._derived[variable, shape])
 
 
-def input_term(export: Export, variable: Input, outside: Outside, term: Term) -> Term:
-    """The term, made level beyond the range if need be, since only FLL clamps inputs."""
-    shape, bounds = term.shape, variable.bounds
-    loses_clamp = outside is Outside.CLAMP and export.target.format is not Format.FLL
-    if loses_clamp and not _level_beyond(shape, bounds):
-        if isinstance(shape, Polyline):
-            vertices = polylines.essential(shape.vertices_clamped(bounds))
-            level = replace(term, definition=Points(vertices))
-            if written := _written(export.target, level, bounds, edges=True):
-                return written
-        unclamped(export, variable)
-    return written_term(export, term, bounds, edges=True)
+def written_input(export: Export, pool: TermPool, variable: Input, computed: bool) -> Input:
+    """Only FLL clamps inputs. For the other targets, terms are made level beyond the range.
 
-
-def unclamped(export: Export, variable: Input) -> None:
-    message = (
-        f"{export.target.name} does not clamp inputs, so results differ where an input such as"
-        f" `{variable.name}` is outside its range"
-    )
-    export.notice("clamp", message, variable.span, "clamp the inputs before passing them on")
+    That is not enough if the input is `computed` with, in a formula.
+    """
+    target, outside, bounds = export.target, pool.system.outside(variable), variable.bounds
+    loses_clamp = outside is Outside.CLAMP and target.format is not Format.FLL
+    terms, differs = [], loses_clamp and computed
+    for term in pool.terms[variable.name].values():
+        with export.collecting(term.span):
+            level = None
+            if loses_clamp and not _level_beyond(term.shape, bounds):
+                if isinstance(term.shape, Polyline):
+                    points = Points(polylines.essential(term.shape.vertices_clamped(bounds)))
+                    level = _written(target, replace(term, definition=points), bounds, edges=True)
+                differs = differs or level is None
+            terms.append(level or written_term(export, term, bounds, edges=True))
+    if differs:
+        message = (
+            f"{target.name} does not clamp inputs, so results differ where an input such as"
+            f" `{variable.name}` is outside its range"
+        )
+        export.notice("clamp", message, variable.span, "clamp the inputs before passing them on")
+    if outside is Outside.MISSING:
+        message = f"{target.name} gives results, not NaN, where an input is outside its range"
+        export.notice("missing", message, variable.span, "check the inputs before passing them on")
+    if target.dialect is Dialect.IEC:
+        bounds = hull(x for term in terms for x in term.shape.knots())
+    if bounds != variable.bounds:
+        message = (
+            f"the standard has no range for an input, so `{variable.name}` will read back with the"
+            " extent of its terms; no result changes"
+        )
+        export.notice("range", message, variable.span)
+    settings = m.Settings(outside=outside if outside is Outside.CLAMP and not loses_clamp else None)
+    return replace(variable, range=bounds, terms=tuple(terms), settings=settings)
 
 
 def written_term(export: Export, term: Term, bounds: Range, edges: bool = False) -> Term:

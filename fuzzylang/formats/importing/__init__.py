@@ -13,10 +13,9 @@ from fuzzylang.formats import polylines
 from fuzzylang.formats.dialects import Dialect, Format, format_of
 from fuzzylang.formats.differences import differences
 from fuzzylang.formats.importing import fcl, fis, fll
-from fuzzylang.formats.importing.draft import Draft, VariableDraft, as_membership
+from fuzzylang.formats.importing.draft import Draft, ImportedSource, VariableDraft, as_membership
 from fuzzylang.formats.importing.outputs import build_outputs, check_order
 from fuzzylang.formats.importing.rules import spell_out_triggers, within_one
-from fuzzylang.formats.origin import BlockStart, ImportedSource
 from fuzzylang.formats.rules import sums_above_one
 from fuzzylang.formats.scanning import placed
 from fuzzylang.formats.shapes import hull, reach
@@ -38,13 +37,12 @@ def read(source: m.Source, dialect: Dialect | None, block: str | None) -> m.Syst
     origin = ImportedSource(
         **{field.name: getattr(source, field.name) for field in fields(m.Source)},
         options={output.name: output.options for output in draft.outputs},
-        blocks=tuple(BlockStart(each.name, each.span) for each in draft.blocks if each.span),
+        blocks=tuple(draft.blocks),
         rules=system.rules,
     )
     settings, outputs = _shared_settings(system)
-    return replace(
-        system, outputs=outputs, settings=settings, source=origin, notices=_notices([draft])
-    )
+    notices = _notices([draft])
+    return replace(system, outputs=outputs, settings=settings, source=origin, notices=notices)
 
 
 def _notices(drafts: Sequence[Draft]) -> tuple[m.Diagnostic, ...]:
@@ -68,16 +66,16 @@ def _system(draft: Draft) -> m.System:
     check_order(draft)
     for block in draft.blocks:
         spell_out_triggers(draft, block)
+        if block.name and draft.blocks[1:]:
+            block.comments.insert(0, block.name)
     # Clamping is the exception in these formats, and the default here.
     outside = None if all(variable.clamped for variable in draft.inputs) else m.Outside.EXTEND
     inputs = tuple(_input(draft, variable, outside) for variable in draft.inputs)
     outputs = tuple(build_outputs(draft, inputs))
-    blocks = draft.blocks
-    headings = ([b.name, *b.comments] if b.name and blocks[1:] else b.comments for b in blocks)
     system = m.System(
         inputs,
         outputs,
-        tuple(_under_headings(zip(headings, (block.rules for block in blocks), strict=True))),
+        tuple(_under_headings((block.comments, block.rules) for block in draft.blocks)),
         m.Settings(outside=outside, comments=m.Comments(tuple(draft.settings_comments))),
         draft.name or None,
         span=draft.span,

@@ -1,29 +1,43 @@
 """What a reader finds in a file, before it is known to make a system."""
 
 import math
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from fuzzylang.base.diagnostics import suggest
 from fuzzylang.base.limits import MAX_SHAPED_TERMS, MAX_TERMS
 from fuzzylang.formats import shapes
 from fuzzylang.formats.dialects import Dialect, Operator
-from fuzzylang.formats.origin import EngineOptions
+from fuzzylang.formats.differences import EngineOptions
 from fuzzylang.formats.scanning import Page, Word
-from fuzzylang.model import Diagnostic, Expression, FuzzyError, Number, Rule, Severity, Span, Term
+from fuzzylang.model import (
+    Diagnostic,
+    Expression,
+    FuzzyError,
+    Number,
+    Rule,
+    Severity,
+    Source,
+    Span,
+    System,
+    Term,
+)
 from fuzzylang.model.settings import CHOICES
 from fuzzylang.semantics.shapes import Range
 
+BLOCK_NAME = "rules"
+"""What an FCL export calls a rule block that has no name."""
 _NO_RANGE = -math.inf, math.inf
 
 
-@dataclass(frozen=True)
-class Choice:
+class Choice(NamedTuple):
     """An operator as it was written. One that is unknown is an error only if a rule needs it."""
 
     word: Word
     value: Operator | None
-    known: Mapping[str, Operator] = field(default_factory=dict)
+    known: Mapping[str, Operator] = {}
 
     @classmethod
     def of(cls, word: Word, known: Mapping[str, Operator]) -> "Choice":
@@ -90,8 +104,8 @@ class VariableDraft:
 class RuleBlock:
     """Rules that share their operators."""
 
-    name: str = ""
-    span: Span | None = None
+    name: str
+    span: Span
     comments: list[str] = field(default_factory=list)
     operators: dict[str, Choice] = field(default_factory=dict)
     rules: list[Rule] = field(default_factory=list)
@@ -121,6 +135,27 @@ class Draft:
         """Say something, unless it has been said about another place already."""
         note = Diagnostic(message, span, hint, "import", Severity.NOTE, source=self.page.source)
         self.notices.setdefault(topic, note)
+
+
+@dataclass(frozen=True, eq=False)
+class ImportedSource(Source):
+    """The source of an imported system, with its outputs' options, its rule blocks and rules."""
+
+    options: Mapping[str, EngineOptions] = field(default_factory=dict, repr=False)
+    blocks: tuple[RuleBlock, ...] = field(default=(), repr=False)
+    rules: tuple[Rule, ...] = field(default=(), repr=False)
+
+    @property
+    def named_blocks(self) -> list[RuleBlock]:
+        """The blocks that a program may switch on and off by a name that the author chose."""
+        return [b for b in self.blocks if not re.fullmatch(rf"|{BLOCK_NAME}(_\d+)?", b.name)]
+
+    def keeps_blocks(self, system: System) -> bool:
+        """Whether each rule is still one block's. A changed rule may do the work of several."""
+        return len(self.blocks) < 2 or (
+            system.rules == self.rules
+            and all(a.span == b.span for a, b in zip(system.rules, self.rules, strict=True))
+        )
 
 
 def as_membership(term: Term, dialect: Dialect) -> Term:

@@ -56,12 +56,7 @@ _ELEMENT = re.compile(r"[^\s,;\]]+")
 _DECIMAL_COMMA = re.compile(r"[0-9],[0-9]")
 _SPACED = re.compile(r"[0-9]\s++[-+.0-9]")
 _SPELLINGS = shapes.by_name(shapes.FIS_SHAPES)
-_AS_IN_FLL = {
-    "constant": "Constant",
-    "linear": "Linear",
-    "discretemf": "Discrete",
-    "binarymf": "Binary",
-}
+_AS_IN_FLL = "constant", "linear", "discretemf", "binarymf"
 _SHOULDERS = "linsmf", "linzmf"
 
 HEDGE_FRACTIONS = {
@@ -93,7 +88,7 @@ class _Section(NamedTuple):
         return None
 
 
-class _Code(NamedTuple):
+class _TermCode(NamedTuple):
     """A term's number in a rule."""
 
     value: float
@@ -113,7 +108,7 @@ def read(source: m.Source, dialect: Dialect | None) -> Draft:
     draft.dialect_stated = dialect is not None
     operators = _system(draft, system)
     of_outputs = {k: operators.pop(k) for k in [*operators] if k in ("aggregation", "defuzzifier")}
-    draft.blocks = [RuleBlock(span=system.span, operators=operators)]
+    draft.blocks = [RuleBlock("", system.span, operators=operators)]
 
     declared = [section for section in others if section.kind != "rules"]
     words = [section.text("Name") or Word("", section.span) for section in declared]
@@ -295,7 +290,7 @@ def _read_term(value: Cursor, draft: Draft, inputs: Sequence[str], unnamed: str)
         needed = {"constant": 1, "linear": len(inputs) + 1}.get(key, len(values))
         if not any(values[needed:]):
             del values[needed:]
-        return shapes.fuzzylite_term(name, Word(_AS_IN_FLL[key], kind.span), values, inputs)
+        return shapes.fuzzylite_term(name, Word(key.removesuffix("mf"), kind.span), values, inputs)
     if key not in _SPELLINGS and key not in _SHOULDERS:
         if "type2" in key or key.startswith("it2"):
             raise FuzzyError.of(f"{_TYPE_2}: `{kind.text}` is one", kind.span)
@@ -402,11 +397,11 @@ def _read_rule(row: Cursor, draft: Draft, zeros: dict[str, str]) -> list[m.Rule]
     return rules_of(antecedent, outcomes, span, draft.page)
 
 
-def _codes(row: Cursor) -> list[_Code]:
-    codes: list[_Code] = []
+def _codes(row: Cursor) -> list[_TermCode]:
+    codes: list[_TermCode] = []
     while row.at_number and len(codes) <= MAX_VARIABLES:
         start = row.position
-        codes.append(_Code(row.number(), row.since(start)))
+        codes.append(_TermCode(row.number(), row.since(start)))
     return codes
 
 
@@ -417,7 +412,7 @@ def _counts_as_zero(output: VariableDraft, draft: Draft) -> bool:
     return draft.dialect is Dialect.MATLAB and weighted and all(t.crisp for t in output.terms)
 
 
-def _truth(code: _Code, variable: VariableDraft, draft: Draft) -> Antecedent:
+def _truth(code: _TermCode, variable: VariableDraft, draft: Draft) -> Antecedent:
     negation = (NOT,) if code.value < 0 else ()
     if draft.dialect is Dialect.FUZZYLITE and math.isclose(abs(code.value), _ANY):
         return with_modifiers(None, negation, code.span)
@@ -425,7 +420,9 @@ def _truth(code: _Code, variable: VariableDraft, draft: Draft) -> Antecedent:
     return modified(m.Is(variable.name, term, span=code.span), (*negation, *hedges), code.span)
 
 
-def _outcome(code: _Code, output: VariableDraft, weight: float, draft: Draft) -> WrittenConclusion:
+def _outcome(
+    code: _TermCode, output: VariableDraft, weight: float, draft: Draft
+) -> WrittenConclusion:
     """MATLAB negates the term and Octave hedges it too; fuzzylite does both to the strength."""
     term, hedges = _hedged_term(code, output, draft)
     negated, span = code.value < 0, code.span
@@ -443,7 +440,7 @@ def _outcome(code: _Code, output: VariableDraft, weight: float, draft: Draft) ->
     return WrittenConclusion(conclusion, (), weight)
 
 
-def _hedged_term(code: _Code, variable: VariableDraft, draft: Draft) -> tuple[str, Hedges]:
+def _hedged_term(code: _TermCode, variable: VariableDraft, draft: Draft) -> tuple[str, Hedges]:
     """The term that the whole part of the code stands for, and the hedges of its hundredths."""
     size, fuzzylite = abs(code.value), draft.dialect is Dialect.FUZZYLITE
     if not size < len(variable.terms) + 1 or not math.isclose(size, round(size, 2)):

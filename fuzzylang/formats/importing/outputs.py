@@ -2,7 +2,7 @@
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
@@ -14,10 +14,9 @@ from fuzzylang.formats.formulas import value_key
 from fuzzylang.formats.importing.draft import Draft, RuleBlock, VariableDraft, as_membership
 from fuzzylang.formats.rules import connectives, early_reads, level_reads
 from fuzzylang.formats.scanning import placed
-from fuzzylang.formats.shapes import INVERTIBLE, hull, reach
+from fuzzylang.formats.shapes import INVERTIBLE, extent
 from fuzzylang.model import Defuzzifier, Diagnostic, FuzzyError, Inference, Norm, Related, Term
 from fuzzylang.model.conditions import with_propositions
-from fuzzylang.model.expressions import linear_form
 from fuzzylang.model.rules import Naming
 from fuzzylang.semantics.defuzzifiers import WEIGHTED
 from fuzzylang.semantics.shapes import Range
@@ -252,22 +251,7 @@ class _OutputBuilder:
         if integrated and variable.terms and not self._by_value:
             message = f"`{variable.name}` has no range, so it gets the extent of its terms"
             self.draft.notice("no range", message, variable.span)
-        return hull(x for term in variable.terms for x in self._extent(term))
-
-    def _extent(self, term: Term) -> Iterator[float]:
-        if not isinstance(term.definition, m.Expression):
-            yield from reach(term.shape)
-            return
-        slopes, _ = linear_form(term.definition) or ({}, 0)
-        names = {reference.variable for reference in term.references()}
-        read = [variable for variable in self.readable if variable.name in names]
-        if len(read) < len(names):
-            return  # the system will report the unknown name
-        for rising, falling in (min, max), (max, min):
-            ends = {v.name: falling if slopes.get(v.name, 0) < 0 else rising for v in read}
-            corner = {v.name: ends[v.name](v.bounds) for v in read}
-            if abs(value := term.definition.evaluate(corner)) < 1e99:
-                yield float(f"{value:.12g}")
+        return extent(variable.terms, self.readable)
 
 
 def check_order(draft: Draft) -> None:
@@ -277,7 +261,7 @@ def check_order(draft: Draft) -> None:
     concluded = {(c.variable, c.term) for rule in rules for c in rule.conclusions}
     for proposition in (p for rule in rules for p in rule.propositions() if p.variable in places):
         _require_fuzzylite(draft, proposition.variable, proposition.span)
-    for read, setter in early_reads(rules):
+    for _, read, setter in early_reads(rules):
         if read.variable in places:
             message = (
                 f"fuzzylite runs rules in order, so this rule reads `{read.variable} is"

@@ -20,20 +20,7 @@ from fuzzylang.formats.dialects import BY_VALUE, Dialect, Format, format_of
 from fuzzylang.formats.importing.draft import Choice, Draft, RuleBlock, as_membership
 from fuzzylang.formats.rules import MODIFIERS, Antecedent, grouped, with_modifiers, write_condition
 from fuzzylang.formats.scanning import MAGNITUDE, Cursor, Page, Word, joined, placed
-from fuzzylang.model import (
-    And,
-    Conclusion,
-    FuzzyError,
-    Hedge,
-    Inference,
-    Is,
-    Norm,
-    Or,
-    Output,
-    Rule,
-    Span,
-    System,
-)
+from fuzzylang.model import And, Conclusion, FuzzyError, Is, Or, Rule, Span
 from fuzzylang.model.conditions import NOT, negates, split_modifiers
 from fuzzylang.model.rules import Naming
 from fuzzylang.semantics.defuzzifiers import TSUKAMOTO
@@ -41,7 +28,7 @@ from fuzzylang.semantics.norms import STRICT_T_NORMS
 
 _Naming = TypeVar("_Naming", bound=Naming)
 # Unlike the other norms, these are 0 or 1 only where an operand is.
-_NOT_SATURATING = Norm.MIN, Norm.MAX, *STRICT_T_NORMS, *(norm.dual for norm in STRICT_T_NORMS)
+_NOT_SATURATING = m.Norm.MIN, m.Norm.MAX, *STRICT_T_NORMS, *(norm.dual for norm in STRICT_T_NORMS)
 _AFTER_A_TERM = "", "and", "or", "then", "with", "rule", "end_ruleblock"
 # As other languages write it: `% 0.5`, `cf 0.5`, `(0.5)` or the number alone.
 _OTHER_WEIGHT = re.compile(rf"(?:[%@*:(\[]|(?i:cf|weight)\b)?\s*+({MAGNITUDE})(?!\w)[])]?")
@@ -79,10 +66,10 @@ def rules_of(
         weight = outcome.weight
         for modifier in reversed(modifiers) if weight != 1 else ():
             # Only a power of a product is the product of the powers.
-            if not (0 <= weight < 1 and modifier in (Hedge.VERY, Hedge.SOMEWHAT)):
+            if not (0 <= weight < 1 and modifier in (m.Hedge.VERY, m.Hedge.SOMEWHAT)):
                 message = f"`{modifier}` in the conclusion of a weighted rule cannot be imported"
                 raise FuzzyError.of(message, outcome.conclusion.span, "move it to the condition")
-            weight = Hedge(modifier).apply(weight)
+            weight = m.Hedge(modifier).apply(weight)
         strengths.append(((modifiers, weight), outcome.conclusion))
     rules: list[Rule] = []
     for (modifiers, weight), run in groupby(strengths, key=lambda pair: pair[0]):
@@ -216,7 +203,8 @@ def spell_out_triggers(draft: Draft, block: RuleBlock) -> None:
         guard = _guard(draft, block, rule.trigger, 0)
         block.rules[index] = _plain(rule, grouped(And, [rule.antecedent, guard], rule.span), 1)
         for key in ("conjunction", "disjunction"):  # any will do for a guard
-            block.operators.setdefault(key, Choice(Word("", rule.span), getattr(Inference(), key)))
+            usual = getattr(m.Inference(), key)
+            block.operators.setdefault(key, Choice(Word("", rule.span), usual))
         message = (
             "as in fuzzylite 6, this `not` gives 1 minus the rule's strength, and 0 where the"
             " strength is 0, though fuzzylite 6 already does so below 1e-6"
@@ -284,7 +272,7 @@ def _indicator(term: m.Term, extreme: int) -> m.Points:
     return m.Points(polylines.essential(tilted.points))
 
 
-def within_one(system: System, draft: Draft) -> System:
+def within_one(system: m.System, draft: Draft) -> m.System:
     """The system with plain rules, whose weights are divided by the largest if that is above 1."""
     weights = [rule.weight if isinstance(rule, EngineRule) else rule.cf for rule in system.rules]
     if (most := max(weights, default=0)) <= 1:
@@ -300,25 +288,25 @@ def within_one(system: System, draft: Draft) -> System:
     return replace(system, outputs=outputs, rules=rules)
 
 
-def _scaled(system: System, output: Output, most: float, draft: Draft) -> Output:
+def _scaled(system: m.System, output: m.Output, most: float, draft: Draft) -> m.Output:
     """The output whose aggregated set shrinks by the same factor as the weights."""
     inference, hint = system.inference(output), "write weights between 0 and 1"
     if output.name in system.chains.by_activation:
         message = f"a weight above 1 cannot be imported, as conditions read `{output.name}`"
         raise FuzzyError.of(message, hint=hint)
-    proportional = inference.aggregation in (Norm.MAX, Norm.SUM) and not (
+    proportional = inference.aggregation in (m.Norm.MAX, m.Norm.SUM) and not (
         inference.defuzzifier in (m.Defuzzifier.WEIGHTED_SUM, *TSUKAMOTO)
         or any(c.negated or c.hedges for _, c in system.conclusions(output))
     )
     if proportional and output.crisp:
         # In jFuzzyLogic the implication cuts a singleton's activation off at 1.
         stated = (block.operators.get("implication") for block in draft.blocks)
-        uncut = all(choice and choice.value is Norm.PRODUCT for choice in stated)
+        uncut = all(choice and choice.value is m.Norm.PRODUCT for choice in stated)
         if uncut or draft.dialect not in BY_VALUE:
             return output
-    elif proportional and inference.implication is Norm.PRODUCT:
+    elif proportional and inference.implication is m.Norm.PRODUCT:
         return output
-    elif proportional and inference.implication is Norm.MIN and not output.only_spikes:
+    elif proportional and inference.implication is m.Norm.MIN and not output.only_spikes:
         terms = (replace(term, height=term.height / most) for term in output.terms)
         return replace(output, terms=tuple(terms))
     message = f"a weight above 1 cannot be imported with the operators of `{output.name}`"

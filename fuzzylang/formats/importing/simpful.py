@@ -1,24 +1,28 @@
 """A fuzzy system of simpful, which has no public way to read most of its parts."""
 
 import re
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any
 
 import numpy as np
 
 from fuzzylang import model as m
-from fuzzylang.analysis.cells.memberships import EVERYWHERE
-from fuzzylang.analysis.cells.places import formula_bounds
 from fuzzylang.base.limits import MAX_MAGNITUDE
 from fuzzylang.base.names import Namer
 from fuzzylang.base.text import show
 from fuzzylang.formats.formulas import FormulaParser, Notation
-from fuzzylang.formats.importing.live import Connectives, checked_weight, norm_like, noted_system
-from fuzzylang.formats.importing.sampled import as_partition, sampled_terms
+from fuzzylang.formats.importing.live import (
+    Connectives,
+    as_partition,
+    checked_weight,
+    norm_like,
+    noted_system,
+    sampled_terms,
+)
 from fuzzylang.formats.polylines import simplest
 from fuzzylang.formats.scanning import Cursor, Page
-from fuzzylang.formats.shapes import hull, reach
+from fuzzylang.formats.shapes import extent, hull, reach
 from fuzzylang.semantics.shapes import Range
 
 _OPERATORS = {
@@ -29,6 +33,7 @@ _OPERATORS = {
 }
 _FUNCTIONS = {"abs": "abs", "min": "min", "max": "max", "log10": "log10", "pow": "^"}
 _SAMPLES = 2001
+_Formulas = dict[m.Conclusion, m.Term]
 
 
 def _trapezoid(a: float, b: float, c: float, d: float) -> m.Shape:
@@ -68,7 +73,8 @@ def from_simpful(fuzzy_system: Any, aggregation_function: Callable[..., Any] = m
     outputs, namer = {}, Namer([*declared, *inputs])
     for name in dict.fromkeys(rule.conclusions[0].variable for rule in rules):
         if terms := [term for each, term in formulas.items() if each.variable == name]:
-            output, settings = _sugeno_output(name, terms, inputs), connectives.settings(name)
+            output: m.Variable = m.Output(name, extent(terms, inputs.values()), tuple(terms))
+            settings = connectives.settings(name)
         else:
             output = _variable(m.Output, name, declared.get(name))
             settings = connectives.settings(name, aggregation=aggregation)
@@ -84,18 +90,14 @@ def from_simpful(fuzzy_system: Any, aggregation_function: Callable[..., Any] = m
     return noted_system("simpful", variables, rules, m.Settings(outside=m.Outside.EXTEND))
 
 
-def _rules(
-    source: Any, connectives: Connectives
-) -> tuple[list[m.Rule], dict[m.Conclusion, m.Term]]:
+def _rules(source: Any, connectives: Connectives) -> tuple[list[m.Rule], _Formulas]:
     """The rules, and the term of each Sugeno conclusion."""
     values = {**source._outputfunctions, **source._crispvalues}
     constants = {name: source._variables[name] for name in source._constants}
     rules, formulas = [], {}
     for number, (antecedent, (output, name, *weights)) in enumerate(source._rules, 1):
-        condition, weight = (
-            _condition(antecedent, output, connectives),
-            float(weights[0] if weights else 1),
-        )
+        condition = _condition(antecedent, output, connectives)
+        weight = float(weights[0] if weights else 1)
         if name in values:
             # simpful weighs the value, and not the rule's share of the average.
             term = _sugeno_term(name, values[name], weight, constants)
@@ -130,8 +132,8 @@ def _variable(role: type[m.Variable], name: str, declared: Any) -> m.Variable:
         raise m.FuzzyError.of(message, hint="give it a `universe_of_discourse`")
     if universe is None and all(each._type == "pointbased" for each in declared._FSlist):
         universe = declared.get_universe_of_discourse()
-    extent = (x for shape in shapes.values() if shape for x in reach(shape))
-    bounds = hull(map(float, extent if universe is None else universe))
+    places = (x for shape in shapes.values() if shape for x in reach(shape))
+    bounds = hull(map(float, places if universe is None else universe))
     terms = [
         m.Term(each._term, shapes[each._term]) if shapes[each._term] else _sampled(each, bounds)
         for each in declared._FSlist
@@ -185,14 +187,3 @@ def _sugeno_term(name: str, value: Any, weight: float, constants: Mapping[str, f
     if weight != 1:
         name, formula = f"{name} * {show(weight)}", m.Binary("*", m.Number(weight), formula)
     return m.Term(name, formula, comments=m.Comments(tuple(notes)))
-
-
-def _sugeno_output(
-    name: str, terms: Sequence[m.Term], inputs: Mapping[str, m.Variable]
-) -> m.Variable:
-    """Its range holds what its terms can be, as far as that is bounded."""
-    formulas = (t.definition for t in terms if isinstance(t.definition, m.Expression))
-    spans = (formula_bounds(each, lambda read: inputs[read].bounds) for each in formulas)
-    return m.Output(
-        name, hull(x for span in spans if span != EVERYWHERE for x in span), tuple(terms)
-    )

@@ -7,8 +7,15 @@ from typing import Any
 import numpy as np
 
 from fuzzylang import model as m
-from fuzzylang.formats.importing.live import Connectives, checked_weight, norm_like, noted_system
-from fuzzylang.formats.importing.sampled import as_partition, sampled_terms, short
+from fuzzylang.formats.importing.live import (
+    Connectives,
+    as_partition,
+    checked_weight,
+    norm_like,
+    noted_system,
+    sampled_terms,
+    short,
+)
 from fuzzylang.formats.rules import early_reads
 
 # In the order in which scikit-fuzzy looks for them within `defuzzify_method`.
@@ -36,10 +43,8 @@ def from_skfuzzy(control_system: Any) -> m.System:
     connectives = Connectives()
     numbered = enumerate(source.rules, 1)
     rules = [rule for number, each in numbered for rule in _rules(each, number, connectives)]
-    for early, _ in early_reads(rules):
+    for index, early, _ in early_reads(rules):
         note = f"scikit-fuzzy reads `{early.variable} is {early.term}` here before it is finished"
-        noted = (any(part is early for part in rule.propositions()) for rule in rules)
-        index = list(noted).index(True)
         rules[index] = replace(rules[index], comments=m.Comments((note,)))
     read = {part.variable for rule in rules for part in rule.propositions()}
     variables = [_variable(each, m.Input) for each in source.antecedents]
@@ -60,11 +65,9 @@ def _rules(rule: Any, number: int, connectives: Connectives) -> Iterator[m.Rule]
             return m.Is(str(part.parent.label), str(part.label))
         if kind == "not":
             return m.Not(condition(part.term1))
-        key, function = (
-            ("conjunction", rule.and_func) if kind == "and" else ("disjunction", rule.or_func)
-        )
-        parts = map(condition, (part.term1, part.term2))
-        return connectives.joined(key, norm_like(function, key, owner), parts, outputs)
+        key = "conjunction" if kind == "and" else "disjunction"
+        norm = norm_like(rule.and_func if kind == "and" else rule.or_func, key, owner)
+        return connectives.joined(key, norm, [*map(condition, (part.term1, part.term2))], outputs)
 
     by_weight: dict[float, list[m.Conclusion]] = {}
     for output, each in zip(outputs, rule.consequent, strict=True):
