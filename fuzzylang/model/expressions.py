@@ -138,17 +138,17 @@ class Call(Expression):
 
 
 def _value(formula: Expression, inputs: Inputs, p: Primitives) -> Value:
+    if isinstance(formula, Number):
+        return formula.value
+    if isinstance(formula, Reference):
+        return inputs[formula.key]
     arguments = [_value(child, inputs, p) for child in formula.children]
     match formula:
-        case Number(value):
-            return value
-        case Reference():
-            return inputs[formula.key]
-        case Negative():
-            return -arguments[0]
         case Sum():
             return reduce(add, arguments)
-        case Binary("*"):
+        case Negative():
+            return -arguments[0]
+        case Binary() if formula.operator == "*":
             return arguments[0] * arguments[1]
         case Binary(function) | Call(function):
             # NaN and infinity last through sums and products, but `min` or `1 / x` could hide them.

@@ -28,11 +28,13 @@ def renamed(
             return tuple(map(rebuilt, part))
         if not isinstance(part, Located):
             return part
+        if isinstance(part, Naming):
+            term = terms.get((part.variable, part.term), part.term)
+            variable = variables.get(part.variable, part.variable)
+            is_same = (variable, term) == (part.variable, part.term)
+            return part if is_same else replace(part, variable=variable, term=term)
         new = {f.name: rebuilt(getattr(part, f.name)) for f in fields(part) if f.compare}
         match part:
-            case Naming(variable, term):
-                new["variable"] = variables.get(variable, variable)
-                new["term"] = terms.get((variable, term), term)
             case Reference(variable):
                 new["variable"] = variables.get(variable, variable)
                 if isinstance(part, Score):

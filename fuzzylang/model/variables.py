@@ -139,19 +139,17 @@ class Variable(Commented):
     def _role_problems(self) -> Iterator[Diagnostic]:
         raise NotImplementedError
 
-    def _default_problems(self) -> list[Diagnostic]:
+    def _default_problems(self) -> Iterator[Diagnostic]:
         what = f"the default of `{self.name}`"
-        if self.default is None:
-            return []
-        if self.nominal and self.default not in self.term_index:
+        if self.nominal and self.default not in (None, *self.term_index):
             hint = suggest(str(self.default), self.term_index)
-            return [Diagnostic(f"{what} is not one of its labels", self.span, hint)]
-        if not self.nominal and isinstance(self.default, str):
+            yield Diagnostic(f"{what} is not one of its labels", self.span, hint)
+        elif not self.nominal and isinstance(self.default, str):
             hint = "write a number; without a `default`, the result is NaN"
-            return [Diagnostic(f"{what} must be a number, not `{self.default}`", self.span, hint)]
-        checked = name if self.nominal else number
-        set_field(self, "default", checked(self.default, what, self.span))
-        return []
+            yield Diagnostic(f"{what} must be a number, not `{self.default}`", self.span, hint)
+        elif self.default is not None:
+            checked = name if self.nominal else number
+            set_field(self, "default", checked(self.default, what, self.span))
 
     def _term_problems(self) -> list[Diagnostic]:
         shaped = sum(term.definition is not None and not term.crisp for term in self.terms)

@@ -22,12 +22,6 @@ def pinned(rule: Rule) -> bool:
     return bool(allowances(rule.comments))
 
 
-def absorbing(rule: Rule, others: Iterable[Rule]) -> Comments:
-    """A rule's comments, with those of the others below its own."""
-    extra = tuple(text for other in others for text in other.comments)
-    return replace(rule.comments, before=rule.comments.before + extra) if extra else rule.comments
-
-
 def without_rules(system: System, gone: Iterable[int]) -> System:
     """The system without some rules that stand in no table. Their comments stay where they were."""
     dropped, index = set(gone), 0

@@ -12,7 +12,7 @@ from fuzzylang.analysis.cells import bits
 from fuzzylang.model import And, Condition, Inference, Is, Norm, Or, Rule, System, any_of
 from fuzzylang.model.conditions import conjuncts, split_modifiers
 from fuzzylang.rewrite.algebra import MAX_CASES, Facts, Literal
-from fuzzylang.rewrite.editing import absorbing, pinned
+from fuzzylang.rewrite.editing import pinned
 
 _ORDERS_TRIED = 6
 
@@ -81,7 +81,9 @@ class Merger:
             operands[position] = any_of(literal.condition() for literal in literals)
         antecedent = And(tuple(operands), tuple(parts.weights)) if operands[1:] else operands[0]
         name = next((each.name for each in (rule, *others) if each.name), None)
-        return replace(rule, antecedent=antecedent, name=name, comments=absorbing(rule, others))
+        theirs = (text for other in others for text in other.comments)
+        comments = replace(rule.comments, before=(*rule.comments.before, *theirs))
+        return replace(rule, antecedent=antecedent, name=name, comments=comments)
 
     def _merge_key(self, index: int, rule: Rule) -> tuple[bool, Hashable] | None:
         """Take a rule apart. The result is equal for rules that differ only in their clauses."""
