@@ -2,8 +2,7 @@
 
 import shlex
 import signal
-from collections import Counter
-from collections.abc import Collection, Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import fields, replace
 from importlib.util import find_spec
 from pathlib import Path
@@ -15,7 +14,7 @@ from joblib import parallel_config
 
 from fuzzylang import learn, model as m
 from fuzzylang.base.diagnostics import install_hint
-from fuzzylang.base.matching import Labels, Percent, folded, name_key, percent_for
+from fuzzylang.base.matching import Percent, name_key, percent_for
 from fuzzylang.base.progress import progress
 from fuzzylang.base.text import plural, show
 from fuzzylang.cli import destinations
@@ -137,24 +136,16 @@ def _read(
         variables=expert,
     )
     report(data.notices)
-    names = _on_one_line(data.values)
-    names |= {data.name_of(variable.name): variable.name for variable in expert}
-    columns = {names[heading]: values for heading, values in data.values.items()}
-    for variable in expert:
-        if variable.nominal:
-            find = Labels(variable.term_index, table_options()).find
-            cells = columns[variable.name]
-            spellings = {cell: cell and (find(cell) or cell) for cell in set(cells)}
-            columns[variable.name] = np.array([spellings[cell] for cell in cells], object)
-    targets = list(dict.fromkeys(names[data.name_of(name)] for name in request.targets))
-    keep = [names.get(data.name_of(name), name) for name in (*request.inputs, *request.nominal)]
+    names, columns = data.names, data.values
+    targets = list(dict.fromkeys(names[name] for name in request.targets))
+    keep = [names[name] for name in (*request.inputs, *request.nominal)]
     if kept:
         keep += [variable.name for variable in kept.inputs]
         expert = _used(learn.kept_variables(kept), request)
     try:
         weights = data.weights
         if request.sample_weight:
-            name = names[data.name_of(request.sample_weight)]
+            name = names[request.sample_weight]
             if name in targets:
                 raise m.FuzzyError.of(f"`{name}` cannot be both a target and the rows' weight")
             own = _row_weights(name, columns.pop(name), data)
@@ -174,7 +165,7 @@ def _read(
         if name not in examples.declared and len(np.unique(examples.columns[name])) == 2:
             hint = f"if they are classes, add `--nominal {shlex.quote(name)}`"
             note("two-values", f"`{name}` has two values, and is learned as a number", hint)
-    return examples, {names[heading]: way for heading, way in data.percent.items()}
+    return examples, data.percent
 
 
 def _weighing(request: LearnOptions) -> str:
@@ -245,12 +236,6 @@ def _broken_tests(kept: m.System, learned: m.System) -> Iterator[m.Diagnostic]:
             when = ", as before" if before.get(name) == fault else " on the rules that were written"
             message = f"the test `{name}` {fault}{when}"
             yield m.Diagnostic(message, hint=hint, severity=m.Severity.WARNING)
-
-
-def _on_one_line(headings: Collection[str]) -> dict[str, str]:
-    """A name for each heading, without its line breaks if it then still finds only that column."""
-    rivals = Counter(map(folded, headings))
-    return {h: " ".join(h.split()) if "\n" in h and rivals[folded(h)] == 1 else h for h in headings}
 
 
 def _used(declared: Sequence[m.Variable], request: LearnOptions) -> list[m.Variable]:

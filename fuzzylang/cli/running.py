@@ -15,7 +15,7 @@ from fuzzylang.engine.reasons import Reasons, Trouble, troubled_rows
 from fuzzylang.engine.wording import CrispValue
 from fuzzylang.files import STANDARD_STREAM
 from fuzzylang.tables import ColumnReader, extend_table, open_table, unread_inputs
-from fuzzylang.tables.table import Array
+from fuzzylang.tables.cells import Array
 
 
 class TableRun:
@@ -87,7 +87,7 @@ class TableRun:
                     raise table.error(f"`{name}` is both a column and given with --set", hint)
 
             def compute(values: dict[str, Array], rows: int) -> dict[str, Array]:
-                advance(table.fraction_read(), plural(self.rows, "row"))
+                advance(table.fraction_read(self.rows), plural(self.rows, "row"))
                 return self.new_columns(values, rows)
 
             results = [variable.name for variable in system.results]

@@ -17,7 +17,8 @@ import numpy as np
 from fuzzylang.base.diagnostics import suggest
 from fuzzylang.base.matching import Labels
 from fuzzylang.base.text import plural
-from fuzzylang.tables.table import BLOCK_CELLS, Block, Table, TextChunk, shown
+from fuzzylang.tables.cells import shown
+from fuzzylang.tables.table import BLOCK_CELLS, Block, Table, TextChunk
 
 _START = re.compile(r"(?:\s|%[^\r\n]*+)*+@(?:relation|attribute)\s", re.IGNORECASE)
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""

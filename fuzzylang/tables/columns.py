@@ -1,19 +1,18 @@
 """Reading the columns of a system's variables, block by block."""
 
 from collections import deque
-from collections.abc import Collection, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Collection, Iterator, Sequence
 
 import numpy as np
-import pyarrow.compute as pc
 
 from fuzzylang.base.diagnostics import suggest
 from fuzzylang.base.matching import Labels
-from fuzzylang.model import FuzzyError, Input, System, Variable
+from fuzzylang.model import Input, System, Variable
+from fuzzylang.tables.cells import Array, map_cells, matches, shown
 from fuzzylang.tables.header import check_option_names, match_columns, require_columns
 from fuzzylang.tables.numbers import ColumnUnit, NumberReader
 from fuzzylang.tables.summaries import has_heading
-from fuzzylang.tables.table import Array, Block, Table, map_cells, matches, shown
+from fuzzylang.tables.table import Block, Table
 
 # How many blocks are held back while no cell has shown the decimal mark.
 _LOOK_AHEAD = 8
@@ -67,17 +66,19 @@ class ColumnReader:
             if not v.nominal
         }
         self.numeric_columns = [unit.column for unit in self._units.values()]
-        self._numbers = NumberReader(table)
+        self.numbers = NumberReader(table)
         self._warned: set[str] = set()
 
-    @property
-    def decimal_mark(self) -> str | None:
-        """The mark that the numbers read so far have shown."""
-        return self._numbers.mark
-
     def __iter__(self) -> Iterator[tuple[Block, dict[str, Array]]]:
-        for block in _until_mark_is_known(self.table.blocks, self._numbers, self.numeric_columns):
-            yield block, self.values(block)
+        """Each block is held back until the decimal mark is known or the next rows do not tell."""
+        held: deque[Block] = deque()
+        for block in self.table.blocks:
+            self.numbers.observe(block, self.numeric_columns)
+            held.append(block)
+            while held and (self.numbers.mark or len(held) > _LOOK_AHEAD):
+                ready = held.popleft()
+                yield ready, self.values(ready)
+        yield from ((block, self.values(block)) for block in held)
         for unit in self._units.values():
             unit.add_notice()
 
@@ -110,28 +111,16 @@ class ColumnReader:
 
     def _numeric(self, block: Block, unit: ColumnUnit) -> Array:
         """A heading such as `Total` among the numbers is missing, and stops no other row."""
-        try:
-            return self._numbers.read(block, unit)
-        except FuzzyError:
-            text = block.text(unit.column)
-            headed = has_heading(block, unit.column) & ~matches(text, r"\d")  # not `5 min`
-            if not headed.any():
-                raise
-        row, columns = int(headed.argmax()), list(block.columns)
-        message = f"{self.table.place(block.lines[row], unit.column)}: {shown(text[row].as_py())}"
-        self.table.notice_once("heading", f"{message} is no number, so it is missing", warn=True)
-        columns[unit.column] = pc.if_else(headed, "", text)
-        return self._numbers.read(replace(block, columns=columns), unit)
-
-
-def _until_mark_is_known(
-    blocks: Iterable[Block], numbers: NumberReader, numeric: list[int]
-) -> Iterator[Block]:
-    """The blocks, each held back until the decimal mark is known or the next rows do not tell."""
-    held: deque[Block] = deque()
-    for block in blocks:
-        numbers.observe(block, numeric)
-        held.append(block)
-        while held and (numbers.mark is not None or len(held) > _LOOK_AHEAD):
-            yield held.popleft()
-    yield from held
+        column = unit.column
+        values, units, unreadable = self.numbers.parse(block, column)
+        if unreadable.any():
+            text = block.text(column)
+            headed = has_heading(block, column) & ~matches(text, r"\d")  # not `5 min`
+            if (unreadable & ~headed).any():
+                raise self.numbers.error(block, column, unreadable & ~headed)
+            row = int(unreadable.argmax())
+            message = f"{self.table.place(block.lines[row], column)}: {shown(text[row].as_py())}"
+            self.table.notice_once(
+                "heading", f"{message} is no number, so it is missing", warn=True
+            )
+        return unit.apply(block, values, units)

@@ -16,19 +16,9 @@ import pyarrow.compute as pc
 import pyarrow.csv
 
 from fuzzylang.base.text import plural
+from fuzzylang.tables.cells import Array, as_mask, count_lines, is_blank, shown
 from fuzzylang.tables.header import adopt_header, best_header, sample_size, usual_width
-from fuzzylang.tables.table import (
-    MAX_ROW_CHARACTERS,
-    Array,
-    Block,
-    Row,
-    Table,
-    TextChunk,
-    as_mask,
-    count_lines,
-    is_blank,
-    shown,
-)
+from fuzzylang.tables.table import MAX_ROW_CHARACTERS, Block, Row, Table, TextChunk
 
 # Where two fit equally well, the comma is more likely to be part of the cells.
 _SEPARATORS = "\t;|,"

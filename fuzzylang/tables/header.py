@@ -9,7 +9,8 @@ from typing import NamedTuple
 from fuzzylang.base.diagnostics import closest, suggest
 from fuzzylang.base.matching import find_name, folded, name_key
 from fuzzylang.model import Diagnostic, FuzzyError
-from fuzzylang.tables.table import Row, Table, shown
+from fuzzylang.tables.cells import shown
+from fuzzylang.tables.table import Row, Table
 
 _SAMPLE_ROWS = 100
 # Fewer rows up to the last number may all be titles.

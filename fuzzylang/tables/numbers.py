@@ -12,19 +12,8 @@ from fuzzylang.base.matching import Percent, missing_words, name_key, percent_fo
 from fuzzylang.base.text import show
 from fuzzylang.model import FuzzyError
 from fuzzylang.semantics.shapes import Range
-from fuzzylang.tables.table import (
-    Array,
-    Block,
-    Floats,
-    Table,
-    TableFormat,
-    as_floats,
-    as_mask,
-    joined,
-    matches,
-    shown,
-    with_mark,
-)
+from fuzzylang.tables.cells import Array, Floats, as_floats, as_mask, joined, matches, shown
+from fuzzylang.tables.table import Block, Table, TableFormat
 
 PERCENT = "%"
 # Besides a point or a comma, these set off thousands: spaces of several widths, and apostrophes.
@@ -245,72 +234,63 @@ class NumberReader:
         count = 0 if stored is None else int(np.count_nonzero(~np.isnan(stored)))
         return count, text.filter(~self._is_missing(text))
 
-    def read(self, block: Block, unit: ColumnUnit, advice: str = "") -> Floats:
-        """The numbers of a column, with NaN for missing ones. Anything else is an error."""
-        stored, text = block.split(unit.column)
-        values, units = self._parse(block, unit.column, text, advice)
-        if stored is not None:
-            if self._table.options.missing:
-                stored = np.where(self._is_missing(block.text(unit.column)), np.nan, stored)
-            values = np.where(np.isnan(stored), values, stored)
-        if stored is not None and block.stored:
+    def parse(self, block: Block, column: int) -> tuple[Floats, pa.Array | None, Array]:
+        """A column's numbers, their units if any has one, and which cells are unreadable.
+
+        Those are NaN, as missing cells are.
+        """
+        stored, text = block.split(column)
+        units, unreadable = None, np.zeros(len(block), bool)
+        if (values := self._plain(text)) is None:
+            text = _tidy(text)
+            text = pc.if_else(self._is_missing(text), "nan", text)
+            values = self._plain(text)
+        if values is None:
+            if not matches(text, _PATTERNS[self.mark]).all():
+                text, units = split_units(text)
+                unreadable = ~matches(text, _PATTERNS[self.mark])
+            grouping = f"[{GROUPING}{_OTHER.get(self.mark or '', '')}]"
+            digits = pc.replace_substring_regex(pc.if_else(unreadable, "nan", text), grouping, "")
+            values = as_floats(pc.replace_substring(digits, ",", "."))
+        if stored is None:
+            return values, units, unreadable
+        if self._table.options.missing:
+            stored = np.where(self._is_missing(block.text(column)), np.nan, stored)
+        values = np.where(np.isnan(stored), values, stored)
+        if block.stored:
             # The text of a cell that is formatted as a percentage has its points, such as `55%`.
-            cells = block.text(unit.column)
+            cells = block.text(column)
             percent = ~np.isnan(stored) & as_mask(pc.ends_with(cells, PERCENT))
             values[percent] = as_floats(pc.utf8_rtrim(cells.filter(percent), PERCENT))
             units = pc.if_else(percent, PERCENT, "" if units is None else units)
-        return unit.apply(block, values, units)
+        return values, units, unreadable
 
     def skim(self, block: Block, column: int) -> Floats:
         """The numbers of a column in whatever unit, with NaN for every other cell."""
         self.observe(block, [column])
-        stored, text = block.split(column)
-        values = self._parse_plain(text, joined(text))
-        if values is None:
-            text = _tidy(text)
-            text = _without_units(pc.if_else(self._is_missing(text), "nan", text))
-            values = self._floats(pc.if_else(matches(text, _PATTERNS[self.mark]), text, "nan"))
+        # A worksheet's formulas count the numbers that it stores, whatever --missing says.
+        stored, values = block.split(column)[0], self.parse(block, column)[0]
         return values if stored is None else np.where(np.isnan(stored), values, stored)
 
-    def _parse(
-        self, block: Block, column: int, text: pa.Array, advice: str
-    ) -> tuple[Floats, pa.Array | None]:
-        """The numbers in the text, and their units if any has one."""
-        content = joined(text)
-        if not content:
-            return np.full(len(block), np.nan), None
-        if (values := self._parse_plain(text, content)) is not None:
-            return values, None
-        cells = _tidy(text)
-        text = pc.if_else(self._is_missing(cells), "nan", cells)
-        if (values := self._parse_plain(text, content)) is not None:
-            return values, None
-        units = None
-        if not matches(text, _PATTERNS[self.mark]).all():
-            text, units = split_units(text)
-            if (wrong := ~matches(text, _PATTERNS[self.mark])).any():
-                row = int(wrong.argmax())
-                cell = (text if is_number(text[row : row + 1])[0] else cells)[row].as_py()
-                raise self._error(cell, int(block.lines[row]), column, advice)
-        return self._floats(text), units
-
-    def _floats(self, numbers: pa.Array) -> Floats:
-        grouping = f"[{GROUPING}{_OTHER.get(self.mark or '', '')}]"
-        return as_floats(with_mark(pc.replace_substring_regex(numbers, grouping, ""), ",", "."))
-
-    def _parse_plain(self, text: pa.Array, content: bytes) -> Floats | None:
-        """The numbers, if every cell is one as programs write them."""
+    def _plain(self, text: pa.Array) -> Floats | None:
+        """The numbers, if every cell is one as programs write them, or if all are empty."""
+        if not (content := joined(text)):
+            return np.full(len(text), np.nan)
         if self._table.options.missing or (self.mark != "." and b"." in content):
             return None
         with suppress(pa.ArrowInvalid):
-            return as_floats(with_mark(text, ",", ".") if self.mark == "," else text)
+            return as_floats(pc.replace_substring(text, ",", ".") if self.mark == "," else text)
         return None
 
     def _is_missing(self, text: pa.Array) -> Array:
         return as_mask(pc.is_in(pc.utf8_lower(text), self._missing))
 
-    def _error(self, cell: str, line: int, column: int, advice: str) -> FuzzyError:
-        fits = [mark for mark in ".," if matches(pa.array([cell]), _PATTERNS[mark])[0]]
+    def error(self, block: Block, column: int, rows: Array, advice: str = "") -> FuzzyError:
+        """Why the first of these rows is unreadable."""
+        whole_cell = _tidy(block.text(column).filter(rows)[:1])
+        bare = _without_units(whole_cell)
+        cell = (bare if is_number(bare).all() else whole_cell)[0].as_py()
+        fits = [mark for mark in ".," if matches(bare, _PATTERNS[mark]).all()]
         if len(fits) == 2:
             whole, fraction = cell.replace(",", "").replace(".", ""), cell.replace(",", ".")
             mark = "," if "," in cell else "."
@@ -328,7 +308,5 @@ class NumberReader:
             if odd is not None and any(c.isdigit() for c in cell):
                 message += f": it holds U+{ord(odd):04X} {unicodedata.name(odd, '')}".rstrip()
             hint = "correct it, or delete the row if it holds no data, such as a row of units\n"
-            hint += "if it stands for a missing value, name it with --missing"
-            if advice:
-                hint += f"\n{advice}"
-        return self._table.error(message, hint, line, column)
+            hint += "if it stands for a missing value, name it with --missing\n" + advice
+        return self._table.error(message, hint.rstrip(), block.lines[rows][0], column)

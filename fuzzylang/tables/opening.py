@@ -16,30 +16,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fuzzylang import files
 from fuzzylang.base.matching import TableOptions
-from fuzzylang.files import (
-    BYTE_ORDER_MARK,
-    ENCODING_HINT,
-    STANDARD_STREAM,
-    PathLike,
-    code_page_name,
-    codec_of,
-    is_plain_ascii,
-    is_unicode,
-    undecodable,
-)
+from fuzzylang.files import BYTE_ORDER_MARK, ENCODING_HINT, STANDARD_STREAM, PathLike
 from fuzzylang.tables.arff import is_arff, read_arff
+from fuzzylang.tables.cells import count_lines, joined, shown
 from fuzzylang.tables.delimited import read_delimited
-from fuzzylang.tables.table import (
-    MAX_ROW_CHARACTERS,
-    Block,
-    Table,
-    TableFormat,
-    TextChunk,
-    count_lines,
-    joined,
-    shown,
-)
+from fuzzylang.tables.table import MAX_ROW_CHARACTERS, Block, Table, TableFormat, TextChunk
 
 CHUNK_BYTES = 1 << 20
 
@@ -100,7 +83,7 @@ def _rewound(file: BinaryIO, start: bytes, stack: ExitStack) -> BinaryIO:
 
 def _read_text(table: Table, file: BinaryIO, start: bytes, expected: Collection[str]) -> None:
     if os.path.isfile(table.name) and (size := os.path.getsize(table.name)):
-        table.fraction_read = lambda: file.tell() / size
+        table.fraction_read = lambda rows: file.tell() / size
     text = _text_chunks(table, chain([start], iter(partial(file.read, CHUNK_BYTES), b"")))
     first = next(text, (1, ""))
     if is_arff(first[1]):
@@ -117,7 +100,7 @@ def _text_chunks(table: Table, chunks: Iterable[bytes]) -> Iterator[TextChunk]:
             if codec != "utf-8" or text.startswith(BYTE_ORDER_MARK):
                 table.byte_order_mark = True
             text = rest + text
-            if not (table.options.encoding or is_unicode(codec)):
+            if not (table.options.encoding or files.is_unicode(codec)):
                 _note_the_guess(table, text, codec)
             # A carriage return at the very end may be half of a line end.
             cut = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
@@ -129,7 +112,7 @@ def _text_chunks(table: Table, chunks: Iterable[bytes]) -> Iterator[TextChunk]:
                 message = f"a line may hold at most {MAX_ROW_CHARACTERS:,} characters"
                 raise table.error(message, line=line)
     except UnicodeDecodeError as error:
-        lines, message = undecodable(error)
+        lines, message = files.undecodable(error)
         raise table.error(message, ENCODING_HINT, line + lines) from None
     except UnicodeError as error:
         hint = "a table is delimited text, Parquet, xlsx, KEEL or ARFF"
@@ -141,21 +124,23 @@ def _text_chunks(table: Table, chunks: Iterable[bytes]) -> Iterator[TextChunk]:
 def _decoded(chunks: Iterator[bytes], encoding: str | None) -> Iterator[tuple[str, str]]:
     """Text and its codec. A pipe cannot be read twice, so the choice waits for the ASCII to end."""
     for chunk in chunks:
-        if not encoding and is_plain_ascii(chunk):
+        if not encoding and files.is_plain_ascii(chunk):
             yield chunk.decode(), "utf-8"
             continue
         start = chunk + next(chunks, b"")  # the chunk may end within its first word beyond ASCII
         end = next(chunks, b"")
         # Where more follows, the last line is cut short, perhaps within a character.
         whole_lines = start[: max(start.rfind(b"\n"), start.rfind(b"\r"))] if end else start
-        codec = codec_of(whole_lines, encoding)
+        codec = files.codec_of(whole_lines, encoding)
         for text in codecs.iterdecode(chain([start, end], chunks), codec):
             yield text, codec
 
 
 def _note_the_guess(table: Table, text: str, codec: str) -> None:
     if not text.isascii() and (word := _WORD_BEYOND_ASCII.search(text)):
-        message = f"not UTF-8, so read as {code_page_name(codec)}, which gives {shown(word[0])}"
+        message = (
+            f"not UTF-8, so read as {files.code_page_name(codec)}, which gives {shown(word[0])}"
+        )
         table.notice_once("encoding", message, f"if that is wrong, {ENCODING_HINT}")
 
 

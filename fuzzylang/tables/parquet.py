@@ -25,19 +25,17 @@ def read_parquet(table: Table, file: BinaryIO) -> None:
     table.check_width(len(schema))
     table.header = schema.names
     table.declared = {i: () for i, kind in enumerate(schema.types) if pa.types.is_dictionary(kind)}
-    done = 0
-
-    def blocks() -> Iterator[Block]:
-        nonlocal done
-        with _library_errors(table):
-            for batch in parquet.iter_batches(BLOCK_CELLS // len(schema), use_threads=False):
-                batch.validate(full=True)  # its text is not checked as it is read
-                lines = done + 1 + np.arange(len(batch))
-                done += len(batch)
-                yield Block(batch.columns, lines)
-
-    table.blocks, table.fraction_read = blocks(), lambda: done / max(total, 1)
     table.types, table.metadata = schema.types, schema.metadata
+    table.blocks, table.fraction_read = _blocks(table, parquet), lambda rows: rows / max(total, 1)
+
+
+def _blocks(table: Table, parquet: pq.ParquetFile) -> Iterator[Block]:
+    line = 1
+    with _library_errors(table):
+        for batch in parquet.iter_batches(BLOCK_CELLS // len(table.header), use_threads=False):
+            batch.validate(full=True)  # its text is not checked as it is read
+            yield Block(batch.columns, line + np.arange(len(batch)))
+            line += len(batch)
 
 
 @contextmanager

@@ -17,8 +17,9 @@ import pyarrow as pa
 from fuzzylang.base.matching import folded
 from fuzzylang.base.text import listing
 from fuzzylang.model import Variable
+from fuzzylang.tables.cells import Array, Floats, joined, map_cells, matches
 from fuzzylang.tables.numbers import NumberReader
-from fuzzylang.tables.table import Array, Block, Floats, Table, joined, map_cells, matches
+from fuzzylang.tables.table import Block, Table
 
 _COLUMNS_COMPARED = 100
 _SAMPLE_ROWS = 200

@@ -1,9 +1,9 @@
 """An open table, whatever its format: a header, and blocks of cells that are not yet read."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pyarrow as pa
@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 from fuzzylang.base.matching import TableOptions
 from fuzzylang.files import file_error
 from fuzzylang.model import Diagnostic, FuzzyError, Severity, Source
+from fuzzylang.tables.cells import Array, Floats, as_floats, as_text, shown
 
-Array = NDArray[Any]
-Floats = NDArray[np.float64]
 Row = tuple[int, list[str]]
 """The line that a row starts on, and its cells."""
 TextChunk = tuple[int, str]
@@ -24,7 +23,6 @@ TextChunk = tuple[int, str]
 MAX_COLUMNS = 16_384  # as many as a worksheet has
 MAX_ROW_CHARACTERS = 4_000_000
 BLOCK_CELLS = 200_000
-_SHOWN_CHARACTERS = 40
 
 
 class TableFormat(Enum):
@@ -110,7 +108,7 @@ class Table:
     `types` is empty unless the columns are stored with Arrow types.
     `metadata` is a Parquet file's own, such as which column pandas takes for the index.
     `byte_order_mark` says that a copy in UTF-8 needs one: the text so far had one, or was not
-    UTF-8. `fraction_read` is None if the size is unknown.
+    UTF-8. `fraction_read` is given the rows so far, and is None if the size is unknown.
     """
 
     name: str
@@ -124,7 +122,7 @@ class Table:
     types: Sequence[pa.DataType] = ()
     metadata: dict[bytes, bytes] | None = None
     declared: dict[int, tuple[str, ...] | None] = field(default_factory=dict)
-    fraction_read: Callable[[], float | None] = lambda: None
+    fraction_read: Callable[[int], float | None] = lambda rows: None
     notices: list[Diagnostic] = field(default_factory=list)
 
     @property
@@ -153,69 +151,3 @@ class Table:
     def check_width(self, width: int) -> None:
         if width > MAX_COLUMNS:
             raise self.error(f"a table may have at most {MAX_COLUMNS:,} columns, not {width:,}")
-
-
-def shown(text: str) -> str:
-    """A cell as a message quotes it."""
-    return f"`{text}`" if len(text) <= _SHOWN_CHARACTERS else f"`{text[:_SHOWN_CHARACTERS]}...`"
-
-
-def is_blank(cells: Iterable[str]) -> bool:
-    return not "".join(cells).strip()
-
-
-def count_lines(text: str) -> int:
-    """How many line ends the text holds, of any kind."""
-    feeds = text.count("\n")
-    return feeds + text.count("\r") - text.count("\r\n") if "\r" in text else feeds
-
-
-def as_text(column: pa.Array) -> pa.Array:
-    """Any column as text, empty where it has no value."""
-    try:
-        text = column.cast(pa.string())
-    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, records, raw bytes
-        text = pa.array([None if v is None else str(v) for v in column.to_pylist()], pa.string())
-    return text.fill_null("") if text.null_count else text
-
-
-def as_floats(column: pa.Array) -> Floats:
-    floats: Floats = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    return floats
-
-
-def as_mask(column: pa.Array) -> NDArray[np.bool_]:
-    mask: NDArray[np.bool_] = column.to_numpy(zero_copy_only=False)
-    return mask
-
-
-def matches(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
-    return as_mask(pc.match_substring_regex(text, pattern))
-
-
-def map_cells(text: pa.Array, meaning: Callable[[str], str | None]) -> Array:
-    """An object array of each cell's meaning, worked out once for equal cells."""
-    encoded = text.dictionary_encode()
-    meanings = np.array([meaning(cell) for cell in encoded.dictionary.to_pylist()], object)
-    result: Array = meanings[encoded.indices.to_numpy()]
-    return result
-
-
-def bounds(text: pa.Array) -> NDArray[np.int32]:
-    """Where each cell of a text column starts in its data, and where the last one ends."""
-    return np.frombuffer(text.buffers()[1], np.int32)[text.offset : text.offset + len(text) + 1]
-
-
-def joined(text: pa.Array) -> bytes:
-    """The UTF-8 of a text column's cells, end to end, at the cost of one copy."""
-    edges = bounds(text)
-    return bytes(memoryview(text.buffers()[2])[edges[0] : edges[-1]])
-
-
-def with_mark(text: pa.Array, old: str, new: str) -> pa.Array:
-    """Swaps one ASCII mark for another in all cells at once, far faster than cell by cell."""
-    valid, offsets, data = text.buffers()
-    swapped = pa.py_buffer(data.to_pybytes().replace(old.encode(), new.encode()))
-    return pa.Array.from_buffers(
-        text.type, len(text), [valid, offsets, swapped], offset=text.offset
-    )

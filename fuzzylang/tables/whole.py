@@ -1,28 +1,22 @@
 """Reading whole columns into memory."""
 
+from collections import Counter
 from collections.abc import Collection, Iterable, Sequence
-from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-from numpy.typing import NDArray
 
 from fuzzylang.base.matching import Labels, Percent, TableOptions, folded, percent_for, tidy
 from fuzzylang.files import PathLike
-from fuzzylang.model import Diagnostic, Variable
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.model import Variable
+from fuzzylang.tables import header
+from fuzzylang.tables.cells import Array, as_mask, joined, map_cells, matches, shown
 from fuzzylang.tables.columns import ColumnReader
-from fuzzylang.tables.header import (
-    assigned_columns,
-    check_option_names,
-    match_columns,
-    require_columns,
-)
 from fuzzylang.tables.numbers import PERCENT, ColumnUnit, NumberReader, is_number, split_units
 from fuzzylang.tables.opening import open_table
 from fuzzylang.tables.summaries import without_summaries
-from fuzzylang.tables.table import Array, Block, Floats, Table, as_mask, map_cells, matches, shown
+from fuzzylang.tables.table import Block, Table
 
 _FEW_VALUES = 12
 # Codes such as `12A` and `14B` also look like numbers with a unit, but not with the same one.
@@ -36,23 +30,24 @@ _PLAIN_UNIT = r"\d(?:[kmµ]?g|lbs?|oz|[kcm]?m|ft|m[lL]|m?s|min|k?Wh?|[kMG]?Hz|k?
 _FEW_CODES = 10
 
 
-@dataclass(frozen=True)
 class Columns:
     """Whole columns: floats with NaN for missing values, or objects that are text or None.
 
     `lines` says where in `file` each row starts, and `notices` what the user should be told.
-    `weights` is None unless the file makes some rows count more than others. `percent` says how
-    `read_table` read each column of percentages.
+    `weights` is None unless the file makes some rows count more than others. `read_table` adds
+    `percent`, how it read each column of percentages, and `names`, the key in `values` of each
+    column that it was asked for.
     """
 
-    values: dict[str, Array]
-    lines: NDArray[np.int64]
-    file: str
-    notices: tuple[Diagnostic, ...]
-    _row_noun: str
-    _names: dict[str, str] = field(default_factory=dict)
-    weights: Floats | None = None
-    percent: dict[str, Percent | None] = field(default_factory=dict)
+    def __init__(self, table: Table, blocks: Sequence[Block], values: dict[str, Array]) -> None:
+        self.values, self.file, self._row_noun = values, table.name, table.row_noun
+        self.lines = _concatenate((block.lines for block in blocks), np.int64)
+        # Skipped blank rows matter only where results stand beside the rows.
+        self.notices = tuple(notice for notice in table.notices if notice.code != "skipped")
+        weights = _concatenate((b.weights for b in blocks if b.weights is not None), float)
+        self.weights = weights if (weights != 1).any() else None
+        self.percent: dict[str, Percent | None] = {}
+        self.names: dict[str, str] = {}
 
     def __len__(self) -> int:
         return len(self.lines)
@@ -60,10 +55,6 @@ class Columns:
     def place(self, row: int) -> str:
         """Where the row with this index is, as a message says it."""
         return f"{self._row_noun} {self.lines[row]}"
-
-    def name_of(self, asked: str) -> str:
-        """The key in `values` of a column that was asked for by this name."""
-        return self._names.get(asked, asked)
 
 
 def read_columns(
@@ -87,7 +78,7 @@ def read_columns(
         for v in (*variables, *optional)
         if v.name in reader.columns or v.name in unread
     }
-    return _columns(table, values, [block for block, _ in parts])
+    return Columns(table, [block for block, _ in parts], values)
 
 
 def read_table(
@@ -104,8 +95,8 @@ def read_table(
 
     A word among numbers is an error, and so is infinity. Columns in `nominal` are text whatever
     they hold. Those in `exclude` are not read; with `only`, just those and the required ones are.
-    `variables` say what their columns hold. The table must have every column that an argument
-    names, and --column renames one.
+    `variables` name their columns, and say what those hold. The table must have every column that
+    an argument names, and --column renames one.
     """
     required = [*required, *(variable.name for variable in variables)]
     nominal = [*nominal, *(variable.name for variable in variables if variable.nominal)]
@@ -113,50 +104,46 @@ def read_table(
     with open_table(path, options, asked) as table:
         found: dict[str, int] = {}
         for name in asked:  # one by one, as two spellings may mean the same column
-            found |= match_columns(table, [name])
-        require_columns(table, asked, found)
-        renamed = {column: name for name, column in assigned_columns(table).items()}
-        check_option_names(table, [*asked, *(name for name, _ in table.options.column)])
+            found |= header.match_columns(table, [name])
+        header.require_columns(table, asked, found)
+        renamed = {column: name for name, column in header.assigned_columns(table).items()}
+        header.check_option_names(table, [*asked, *(name for name, _ in table.options.column)])
         blocks = list(without_summaries(table, variables))
+    known = {found[variable.name]: variable for variable in variables}
     headings = [renamed.get(column, tidy(text)) for column, text in enumerate(table.header)]
     chosen = set(range(len(table.header)) if only is None else (found[name] for name in only))
     chosen = (chosen - {found[name] for name in exclude}) | {found[name] for name in required}
     names = _column_names(table, blocks, {c: headings[c] for c in sorted(chosen)})
+    names |= {column: variable.name for column, variable in known.items()}
 
     numbers, textual = NumberReader(table), {found[name] for name in nominal}
-    ranges = {found[variable.name]: variable.range for variable in variables}
     numeric = [
         c
         for c in names
-        if c not in textual and (c in ranges or _holds_numbers(table, blocks, numbers, c))
+        if c not in textual and (c in known or _holds_numbers(table, blocks, numbers, c))
     ]
     for block in blocks:
         numbers.observe(block, numeric)
     values, percent = {}, {}
     for column, name in names.items():
+        variable = known.get(column)
         if column not in numeric:
-            values[name] = _text(table, blocks, column)
+            labels = variable.labels if variable else table.declared.get(column)
+            values[name] = _text(table, blocks, column, Labels(labels or (), table.options))
             continue
-        values[name], unit = _numbers(table, blocks, numbers, column, name, ranges.get(column))
-        unit.add_notice()
+        unit = ColumnUnit(table, column, name, variable.range if variable else None)
+        values[name] = _finite(table, blocks, numbers, unit)
         if unit.unit == PERCENT:
+            # They are read so that a range around them will read them the same way.
+            reach = np.nanmax(abs(values[name]), initial=0)
+            if not (variable or unit.asked) and percent_for((0, reach)) is not Percent.POINTS:
+                unit.percent = Percent.FRACTION
+                values[name] = _finite(table, blocks, numbers, unit)
             percent[name] = unit.percent
-    keys = {name: headings[column] for name, column in found.items()}
-    return replace(_columns(table, values, blocks), _names=keys, percent=percent)
-
-
-def _columns(table: Table, values: dict[str, Array], blocks: list[Block]) -> Columns:
-    each = (np.ones(len(block)) if block.weights is None else block.weights for block in blocks)
-    weights = _concatenate(each, float)
-    return Columns(
-        values,
-        _concatenate((block.lines for block in blocks), np.int64),
-        table.name,
-        # Skipped blank rows matter only where results stand beside the rows.
-        tuple(notice for notice in table.notices if notice.code != "skipped"),
-        table.row_noun,
-        weights=weights if (weights != 1).any() else None,
-    )
+        unit.add_notice()
+    data = Columns(table, blocks, values)
+    data.percent, data.names = percent, {name: names.get(c, name) for name, c in found.items()}
+    return data
 
 
 def _concatenate(parts: Iterable[Array], dtype: type) -> Array:
@@ -164,10 +151,14 @@ def _concatenate(parts: Iterable[Array], dtype: type) -> Array:
 
 
 def _column_names(table: Table, blocks: list[Block], chosen: dict[int, str]) -> dict[int, str]:
+    """A heading loses its line breaks, if it then still finds only its own column."""
     columns: dict[str, int] = {}
+    rivals = Counter(map(folded, chosen.values()))
     for column, name in chosen.items():
+        if "\n" in name and rivals[folded(name)] == 1:
+            name = " ".join(name.split())
         if not name:
-            if any(pc.max(pc.binary_length(block.text(column))).as_py() for block in blocks):
+            if any(joined(block.text(column)) for block in blocks):
                 table.notice("unnamed-column", f"column {column + 1} has no name and is left out")
         elif columns.setdefault(name, column) != column:
             message = f"columns {columns[name] + 1} and {column + 1} are both called {shown(name)}"
@@ -175,38 +166,22 @@ def _column_names(table: Table, blocks: list[Block], chosen: dict[int, str]) -> 
     return {column: name for name, column in columns.items()}
 
 
-def _numbers(
-    table: Table,
-    blocks: list[Block],
-    numbers: NumberReader,
-    column: int,
-    name: str,
-    bounds: Range | None,
-) -> tuple[Array, ColumnUnit]:
-    """With no range, percentages are read so that a range around them reads them the same way."""
-    unit = ColumnUnit(table, column, name, bounds)
-    values = _finite(table, blocks, numbers, unit)
-    if unit.unit == PERCENT and not (bounds or unit.asked):
-        reach = np.nanmax(abs(values), initial=0)
-        if percent_for((0, reach)) is not Percent.POINTS:
-            unit.percent = Percent.FRACTION
-            values = _finite(table, blocks, numbers, unit)
-    return values, unit
-
-
 def _finite(table: Table, blocks: list[Block], numbers: NumberReader, unit: ColumnUnit) -> Array:
     parts, column = [], unit.column
-    advice = "if the column holds labels, name it with --nominal"
     for block in blocks:
-        parts.append(numbers.read(block, unit, advice))
-        if (infinite := np.isinf(parts[-1])).any():
-            line = int(block.lines[infinite.argmax()])
-            raise table.error("this number is infinite", "correct or empty the cell", line, column)
+        values, units, unreadable = numbers.parse(block, column)
+        if unreadable.any():
+            advice = "if the column holds labels, name it with --nominal"
+            raise numbers.error(block, column, unreadable, advice)
+        parts.append(unit.apply(block, values, units))
+        if len(lines := block.lines[np.isinf(values)]):
+            raise table.error(
+                "this number is infinite", "correct or empty the cell", lines[0], column
+            )
     return _concatenate(parts, float)
 
 
-def _text(table: Table, blocks: list[Block], column: int) -> Array:
-    labels = Labels(table.declared.get(column) or (), table.options)
+def _text(table: Table, blocks: list[Block], column: int, labels: Labels) -> Array:
     values = _concatenate((map_cells(b.text(column), labels.find_or_keep) for b in blocks), object)
     spellings: dict[str, str] = {}
     for label in dict.fromkeys(values):

@@ -5,7 +5,6 @@ import os
 import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, replace
 from itertools import chain, starmap
 from typing import Any, BinaryIO
 
@@ -13,21 +12,12 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuzzylang.base.matching import unused_name
+from fuzzylang.base.matching import TableOptions, unused_name
 from fuzzylang.files import STANDARD_STREAM, PathLike, check_suffix, replacing, suffix_of
+from fuzzylang.tables.cells import Array, as_text, bounds, joined, matches
 from fuzzylang.tables.columns import ColumnReader
 from fuzzylang.tables.numbers import NumberReader
-from fuzzylang.tables.table import (
-    Array,
-    Block,
-    Table,
-    TableFormat,
-    as_text,
-    bounds,
-    joined,
-    matches,
-    with_mark,
-)
+from fuzzylang.tables.table import Block, Table, TableFormat
 
 _TAB_SUFFIXES = ".tsv", ".tab"
 # CSV under any other name would mislead whatever opens it, or replace a file of another kind.
@@ -46,9 +36,6 @@ _HARMLESS = (
     r"|\+\d[\d ()-]*|@[\w.]+)$"
 )
 
-Compute = Callable[[dict[str, Array], int], Mapping[str, Array]]
-"""Takes the values that were read from a block and its number of rows; gives the new columns."""
-
 
 def format_to_write(path: PathLike) -> TableFormat:
     check_suffix(path, "a table", list(_FORMATS))
@@ -63,106 +50,98 @@ def check_destination(path: str, force: bool) -> None:
         refuse_to_lose_sheets(path)
 
 
-def escape_formulas(text: pa.Array) -> pa.Array:
-    """Puts an apostrophe before each cell that a spreadsheet would take for a formula.
-
-    With none, the result is `text` itself.
-    """
-    edges = bounds(text)
-    if edges[0] == edges[-1]:
-        return text
-    first_bytes = np.frombuffer(text.buffers()[2], np.uint8).take(edges[:-1], mode="clip")
-    suspect = _FORMULA_STARTS[first_bytes] & (edges[:-1] < edges[1:])
-    if not suspect.any():
-        return text
-    cells = text.filter(suspect)
-    if joined(cells).translate(None, b"0123456789.,") == b"-" * len(cells):
-        return text  # only negative numbers, which a pattern would take far longer to clear
-    suspect[suspect] = matches(cells, _FORMULA) & ~matches(cells, _HARMLESS)
-    if not suspect.any():
-        return text
-    return pc.if_else(suspect, pc.binary_join_element_wise("'", text, ""), text)
-
-
-@dataclass(frozen=True)
-class TextLayout:
-    """How delimited text is written.
-
-    Excel needs a `byte_order_mark` to read UTF-8. That is asked again at the end, because the
-    input may show its code page only in a late row.
-    `escape` gets each column of text, and keeps a spreadsheet from taking cells for formulas.
-    """
-
-    separator: str = ","
-    decimal: str = "."
-    byte_order_mark: Callable[[], bool] = lambda: False
-    escape: Callable[[pa.Array], pa.Array] = escape_formulas
-
-
 def write_table(
     path: PathLike, columns: Mapping[str, Sequence[Any] | Array], keep_formulas: bool = False
 ) -> None:
     """Replaces `path` with these columns of numbers or text; NaN and None are empty cells."""
-    arrays = [as_column(values) for values in columns.values()]
-    layout = TextLayout(escape=(lambda text: text) if keep_formulas else escape_formulas)
-    write_blocks(path, list(columns), [Block(arrays, np.arange(len(arrays[0])))], layout)
+    arrays = [_as_column(values) for values in columns.values()]
+    block = Block(arrays, np.arange(len(arrays[0])))
+    _Writer(path, Table("", TableOptions()), ".", keep_formulas).write(list(columns), [block])
 
 
-def as_column(values: Sequence[Any] | Array) -> pa.Array:
+def _as_column(values: Sequence[Any] | Array) -> pa.Array:
     column = pa.array(values, from_pandas=True)
     return column.cast(pa.string()) if pa.types.is_null(column.type) else column
 
 
-def write_blocks(
-    path: PathLike,
-    header: list[str],
-    blocks: Iterable[Block],
-    layout: TextLayout,
-    metadata: dict[bytes, bytes] | None = None,
-) -> None:
-    """Replaces `path` once the last block is written, and not at all if any of them fails."""
-    form = format_to_write(path)
-    if suffix_of(path) in _TAB_SUFFIXES:
-        layout = replace(layout, separator="\t")
-    with replacing(path) as file:
-        if form is TableFormat.XLSX:
-            from fuzzylang.tables.xlsx import write_xlsx
+class _Writer:
+    """Writes a table that is saved as its `source` was, and adds to that table's notices."""
 
-            write_xlsx(file, os.fspath(path), header, blocks)
-        elif form is TableFormat.PARQUET:
-            from fuzzylang.tables.parquet import write_parquet
+    def __init__(self, path: PathLike, source: Table, mark: str, keep_formulas: bool) -> None:
+        self._path, self._source, self._mark, self._keep_formulas = (
+            path,
+            source,
+            mark,
+            keep_formulas,
+        )
+        self._separator = "\t" if suffix_of(path) in _TAB_SUFFIXES else source.separator
+        if (
+            source.separator == "\t"
+            and suffix_of(path) == ".csv"
+            and suffix_of(source.name) != ".csv"
+        ):
+            self._separator = ";" if mark == "," else ","
 
-            write_parquet(file, header, blocks, metadata)
-        else:
-            _write_text(file, header, blocks, layout)
+    def write(self, header: list[str], blocks: Iterable[Block]) -> None:
+        """Replaces the file once the last block is written, and not at all if any of them fails."""
+        form = format_to_write(self._path)
+        with replacing(self._path) as file:
+            if form is TableFormat.XLSX:
+                from fuzzylang.tables.xlsx import write_xlsx
 
+                write_xlsx(file, os.fspath(self._path), header, blocks)
+            elif form is TableFormat.PARQUET:
+                from fuzzylang.tables.parquet import write_parquet
 
-def _write_text(
-    file: BinaryIO, header: list[str], blocks: Iterable[Block], layout: TextLayout
-) -> None:
-    separator = layout.separator
+                write_parquet(file, header, blocks, self._source.metadata)
+            else:
+                self._write_text(file, header, blocks)
 
-    def cells(column: pa.Array) -> pa.Array:
+    def _write_text(self, file: BinaryIO, header: list[str], blocks: Iterable[Block]) -> None:
+        # Excel needs a byte-order mark to read UTF-8.
+        is_file = self._path != STANDARD_STREAM
+        if marked := is_file and self._source.byte_order_mark:
+            file.write(codecs.BOM_UTF8)
+        for columns in chain([[pa.array([name]) for name in header]], (b.columns for b in blocks)):
+            rows = pc.binary_join_element_wise(*map(self._cells, columns), "", self._separator)
+            data = np.frombuffer(joined(rows), np.uint8).copy()
+            data[bounds(rows)[1:] - 1] = ord("\n")  # in place of each row's last separator
+            file.write(data.data)
+        # The source may have shown its code page only in a late row.
+        if is_file and self._source.byte_order_mark and not marked and file.readable():
+            _prepend(file, codecs.BOM_UTF8)
+
+    def _cells(self, column: pa.Array) -> pa.Array:
         text = as_text(column)
-        if not (pa.types.is_floating(column.type) or pa.types.is_decimal(column.type)):
-            text = layout.escape(text)
-        elif layout.decimal != ".":
-            text = with_mark(text, ".", layout.decimal)
-        return _quoted(text, separator)
+        if pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
+            text = text if self._mark == "." else pc.replace_substring(text, ".", self._mark)
+        elif not self._keep_formulas and (formulas := _formulas(text)).any():
+            text = pc.if_else(formulas, pc.binary_join_element_wise("'", text, ""), text)
+            message = "cells that a spreadsheet would take for formulas now start with `'`"
+            self._source.notice_once("formula", message, "--keep-formulas leaves them as they are")
+        content = joined(text)
+        if not any(special.encode() in content for special in f'{self._separator}"\r\n'):
+            return text
+        needed = pc.match_substring_regex(text, f'[\\x{ord(self._separator):02x}"\\r\\n]')
+        quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
+        return pc.if_else(needed, quoted, text)
 
-    def write_columns(columns: Iterable[pa.Array]) -> None:
-        rows = pc.binary_join_element_wise(*map(cells, columns), "", separator)
-        data = np.frombuffer(joined(rows), np.uint8).copy()
-        data[bounds(rows)[1:] - 1] = ord("\n")  # in place of each row's last separator
-        file.write(data.data)
 
-    if marked := layout.byte_order_mark():
-        file.write(codecs.BOM_UTF8)
-    write_columns(pa.array([name]) for name in header)
-    for block in blocks:
-        write_columns(block.columns)
-    if layout.byte_order_mark() and not marked and file.readable():
-        _prepend(file, codecs.BOM_UTF8)
+def _formulas(text: pa.Array) -> Array:
+    """Which cells a spreadsheet would take for formulas. Their first bytes clear most at once."""
+    starts, ends = bounds(text)[:-1], bounds(text)[1:]
+    suspect: Array = starts < ends
+    if suspect.any():
+        suspect &= _FORMULA_STARTS[
+            np.frombuffer(text.buffers()[2], np.uint8).take(starts, mode="clip")
+        ]
+    cells = text.filter(suspect)
+    # A pattern would take far longer to clear negative numbers.
+    are_numbers = joined(cells).translate(None, b"0123456789.,") == b"-" * len(cells)
+    suspect[suspect] = (
+        False if are_numbers else matches(cells, _FORMULA) & ~matches(cells, _HARMLESS)
+    )
+    return suspect
 
 
 def _prepend(file: BinaryIO, start: bytes) -> None:
@@ -176,25 +155,17 @@ def _prepend(file: BinaryIO, start: bytes) -> None:
     file.write(start)
 
 
-def _quoted(text: pa.Array, separator: str) -> pa.Array:
-    content = joined(text)
-    if not any(special.encode() in content for special in f'{separator}"\r\n'):
-        return text
-    needed = pc.match_substring_regex(text, f'[\\x{ord(separator):02x}"\\r\\n]')
-    quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
-    return pc.if_else(needed, quoted, text)
-
-
 def extend_table(
     reader: ColumnReader,
     path: PathLike,
     names: Sequence[str],
-    compute: Compute,
+    compute: Callable[[dict[str, Array], int], Mapping[str, Array]],
     keep_formulas: bool = False,
 ) -> None:
     """Writes the reader's table to `path`, followed by the columns `names` of `compute`.
 
-    A new column whose name is taken gets another one, and the table's notices say so.
+    `compute` takes the values that were read from a block, and its number of rows. A new column
+    whose name is taken gets another one, and the table's notices say so.
     """
     table, form = reader.table, format_to_write(path)
     header = [*table.header, *_new_headings(table, names)]
@@ -203,10 +174,10 @@ def extend_table(
     unread = set(range(len(table.header))).difference(reader.numeric_columns)
 
     def mark() -> str:
-        return (reader.decimal_mark or others.mark or ".") if table.format.is_text else "."
+        return (reader.numbers.mark or others.mark or ".") if table.format.is_text else "."
 
     def extended(block: Block, values: dict[str, Array]) -> Block:
-        if table.format.is_text and reader.decimal_mark is None:
+        if table.format.is_text and reader.numbers.mark is None:
             others.observe(block, unread, unread=True)
         computed = compute(values, len(block))
         columns = _own_columns(reader, block, values, form)
@@ -215,7 +186,7 @@ def extend_table(
             from fuzzylang.tables.xlsx import as_stored
 
             stored = [as_stored(column.to_pylist(), mark()) for column in block.columns]
-        return Block([*columns, *(as_column(computed[n]) for n in names)], block.lines, stored)
+        return Block([*columns, *(_as_column(computed[n]) for n in names)], block.lines, stored)
 
     blocks: Iterator[Block] = starmap(extended, reader)
     if table.format.is_text and form.is_text:
@@ -225,16 +196,7 @@ def extend_table(
         kinds = table.types or [pa.string()] * len(table.header)
         empty = Block([pa.array([], kind) for kind in kinds], np.empty(0, np.int64))
         first = extended(empty, reader.values(empty))
-    separator = table.separator
-    if separator == "\t" and suffix_of(path) == ".csv" and suffix_of(table.name) != ".csv":
-        separator = ";" if mark() == "," else ","
-    layout = TextLayout(
-        separator,
-        mark(),
-        byte_order_mark=lambda: table.byte_order_mark and path != STANDARD_STREAM,
-        escape=(lambda text: text) if keep_formulas else _escaper(table),
-    )
-    write_blocks(path, header, chain([first], blocks), layout, table.metadata)
+    _Writer(path, table, mark(), keep_formulas).write(header, chain([first], blocks))
 
 
 def _own_columns(
@@ -244,11 +206,11 @@ def _own_columns(
     if form is TableFormat.PARQUET:
         as_floats = reader.table.format is not TableFormat.PARQUET
     else:  # typed numbers are written with a point, so those that were text lose their comma
-        as_floats = reader.decimal_mark == "," and not reader.table.format.is_text
+        as_floats = reader.numbers.mark == "," and not reader.table.format.is_text
     columns = list(block.columns)
     for name, column in reader.columns.items():
         if as_floats and column in reader.numeric_columns:
-            columns[column] = as_column(values[name])
+            columns[column] = _as_column(values[name])
     return columns
 
 
@@ -264,7 +226,7 @@ def _with_one_mark(
         waiting, ready = 0, []
         for block in blocks:
             numeric = any(pa.types.is_floating(column.type) for column in block.columns)
-            if reader.decimal_mark or reader.table.separator == "," or not numeric:
+            if reader.numbers.mark or reader.table.separator == "," or not numeric:
                 ready.append(block)
                 break
             pickle.dump(block, file, pickle.HIGHEST_PROTOCOL)
@@ -274,24 +236,11 @@ def _with_one_mark(
     written = mark()
     yield from ready
     for block in blocks:
-        if numeric and reader.decimal_mark not in (None, written):
-            message = f"the decimal mark turns out to be `{reader.decimal_mark}` only after "
+        if numeric and reader.numbers.mark not in (None, written):
+            message = f"the decimal mark turns out to be `{reader.numbers.mark}` only after "
             message += f"results were written with `{written}`"
-            raise reader.table.error(message, f"pass --decimal '{reader.decimal_mark}'")
+            raise reader.table.error(message, f"pass --decimal '{reader.numbers.mark}'")
         yield block
-
-
-def _escaper(table: Table) -> Callable[[pa.Array], pa.Array]:
-    """`escape_formulas`, with a notice the first time that it changes a cell."""
-
-    def escape(text: pa.Array) -> pa.Array:
-        escaped = escape_formulas(text)
-        if escaped is not text:
-            message = "cells that a spreadsheet would take for formulas now start with `'`"
-            table.notice_once("formula", message, "--keep-formulas leaves them as they are")
-        return escaped
-
-    return escape
 
 
 def _new_headings(table: Table, names: Sequence[str]) -> list[str]:

@@ -13,25 +13,17 @@ from decimal import Decimal
 from functools import partial
 from io import BytesIO
 from itertools import chain, islice
-from typing import IO, Any, BinaryIO, NamedTuple
+from typing import Any, BinaryIO
 from xml.etree.ElementTree import iterparse
 
 from fuzzylang.base.diagnostics import install_hint, suggest
 from fuzzylang.base.matching import folded
 from fuzzylang.base.text import listing
-from fuzzylang.files import file_error
+from fuzzylang.files import file_error, kept_file
 from fuzzylang.model import FuzzyError
+from fuzzylang.tables.cells import shown
 from fuzzylang.tables.header import adopt_header, best_header, sample_size
-from fuzzylang.tables.table import (
-    BLOCK_CELLS,
-    MAX_COLUMNS,
-    Block,
-    Formatted,
-    Row,
-    Table,
-    is_blank,
-    shown,
-)
+from fuzzylang.tables.table import BLOCK_CELLS, MAX_COLUMNS, Block, Formatted, Row, Table
 
 try:
     import openpyxl
@@ -66,11 +58,8 @@ _AWAITS_CALCULATION = re.compile(
 _NEEDS_ESCAPE = re.compile(r"[\x00-\x08\x0b-\x1f\ufffe\uffff]|_(?=x[0-9A-Fa-f]{4}_)")
 _SHOWN_DIGITS = 15
 
-
-class _SheetRow(NamedTuple):
-    line: int
-    text: list[str]
-    stored: list[object]
+_SheetRow = tuple[int, list[object]]
+"""Its number, and what its cells store."""
 
 
 def read_xlsx(table: Table, file: BinaryIO, expected: Collection[str]) -> None:
@@ -86,34 +75,32 @@ def read_xlsx(table: Table, file: BinaryIO, expected: Collection[str]) -> None:
         last_row = sheet.max_row
         rows = _rows(table, sheet)
         first = list(islice(rows, sample_size(table)))
-    header_line = adopt_header(table, _padded(first), expected)
-    width = max(len(row.text) for row in first if row.line >= header_line)
-    del table.header[width:]
+    header_line = adopt_header(table, _as_texts(first), expected)
+    del table.header[max(len(cells) for line, cells in first if line >= header_line) :]
     table.first_data_line = header_line + 1
-    body = chain((row for row in first if row.line > header_line), rows)
-    line = 0
+    body = chain((row for row in first if row[0] > header_line), rows)
+    table.blocks = _blocks(table, body, most_cells=max(unpacked, _SMALL_BYTES))
+    table.fraction_read = lambda done: done / last_row if last_row else None
 
-    def blocks() -> Iterator[Block]:
-        nonlocal line
-        cells = 0
-        while True:
-            with _library_errors(table):
-                batch = list(islice(body, BLOCK_CELLS // width))
-            if not batch:
-                return
-            line, cells = batch[-1].line, cells + len(batch) * width
-            if cells > max(unpacked, _SMALL_BYTES):  # a cell that is there takes several bytes
-                raise table.error("this sheet spans a vast area, nearly all of it empty", line=line)
-            if wide := next((row for row in batch if len(row.text) > width), None):
-                message = f"cells to the right of the header are left out, first in row {wide.line}"
-                hint = "name their column to keep them"
-                table.notice_once("unnamed-column", message, hint, warn=True)
-            yield Block.of_rows(
-                [(row.line, _fit(row.text, width, "")) for row in batch],
-                [_fit(row.stored, width, None) for row in batch],
+
+def _blocks(table: Table, rows: Iterator[_SheetRow], most_cells: int) -> Iterator[Block]:
+    width = len(table.header)
+    while True:
+        with _library_errors(table):
+            batch = list(islice(rows, BLOCK_CELLS // width))
+        if not batch:
+            return
+        most_cells -= len(batch) * width
+        if most_cells < 0:  # a cell that is there takes several bytes
+            message = "this sheet spans a vast area, nearly all of it empty"
+            raise table.error(message, line=batch[-1][0])
+        if wide := [line for line, cells in batch if len(cells) > width]:
+            message = f"cells to the right of the header are left out, first in row {wide[0]}"
+            table.notice_once(
+                "unnamed-column", message, "name their column to keep them", warn=True
             )
-
-    table.blocks, table.fraction_read = blocks(), lambda: line / last_row if last_row else None
+        batch = [(line, _fit(cells, width)) for line, cells in batch]
+        yield Block.of_rows(_as_texts(batch), [cells for _, cells in batch])
 
 
 @contextmanager
@@ -153,7 +140,7 @@ def _choose_sheet(table: Table, sheets: list[Any], expected: Collection[str]) ->
         return visible[0]
     matches = {}
     for sheet in visible:
-        if rows := _padded(list(islice(_rows(table, sheet), sample_size(table)))):
+        if rows := _as_texts(list(islice(_rows(table, sheet), sample_size(table)))):
             matches[sheet] = best_header(rows, expected, table.options.header_row).matches
     best = [sheet for sheet, count in matches.items() if count == max(matches.values())]
     if len(best) > 1:
@@ -175,9 +162,8 @@ def _rows(table: Table, sheet: Any) -> Iterator[_SheetRow]:
             if cell.value is not None:
                 stored += [None] * (cell.column - 1 - len(stored))
                 stored.append(_stored(cell))
-        text = [_as_text(value) for value in stored]
-        if not is_blank(text):
-            yield _SheetRow(line, text, stored)
+        if any(value.strip() if isinstance(value, str) else value is not None for value in stored):
+            yield line, stored
 
 
 def _stored(cell: Any) -> object:
@@ -202,16 +188,17 @@ def _as_text(stored: object) -> str:
     return "" if value is None else str(value)
 
 
-def _fit(cells: list[Any], width: int, filler: object) -> list[Any]:
-    return cells[:width] + [filler] * (width - len(cells))
+def _fit(cells: list[object], width: int) -> list[object]:
+    return cells[:width] + [None] * (width - len(cells))
 
 
-def _padded(rows: list[_SheetRow]) -> list[Row]:
-    width = max((len(row.text) for row in rows), default=0)
-    return [(row.line, _fit(row.text, width, "")) for row in rows]
+def _as_texts(rows: list[_SheetRow]) -> list[Row]:
+    """All of one width."""
+    width = max((len(cells) for _, cells in rows), default=0)
+    return [(line, list(map(_as_text, _fit(cells, width)))) for line, cells in rows]
 
 
-def _uncalculated_cell(file: BinaryIO, open_sheet: Callable[[], IO[bytes]]) -> str | None:
+def _uncalculated_cell(file: BinaryIO, open_sheet: Callable[[], Any]) -> str | None:
     """The address of a formula in the sheet whose result is absent or only a placeholder.
 
     Libraries that write workbooks cannot calculate. Some store no result, as openpyxl does.
@@ -219,7 +206,9 @@ def _uncalculated_cell(file: BinaryIO, open_sheet: Callable[[], IO[bytes]]) -> s
     opened. openpyxl shows neither that mark nor a formula beside its result, so this reads the XML.
     """
     with open_sheet() as sheet:
-        if not _has_formulas(sheet):
+        # A quick look spares most sheets a second parse. A tag may cross the end of a chunk.
+        chunks = iter(partial(sheet.read, _CHUNK_BYTES), b"")
+        if not any(_FORMULA_TAG.search(chunk + sheet.peek(2)) for chunk in chunks):
             return None
     with zipfile.ZipFile(file) as archive:
         books = (name for name in archive.namelist() if name.lower().endswith("workbook.xml"))
@@ -227,37 +216,22 @@ def _uncalculated_cell(file: BinaryIO, open_sheet: Callable[[], IO[bytes]]) -> s
     # Nothing tells a result of 0 that a library was given from one that it made up.
     absent = (None, *_PLACEHOLDERS) if awaits else (None,)
     with open_sheet() as sheet:
-        return next((cell for cell, result in _formula_results(sheet) if result in absent), None)
-
-
-def _has_formulas(sheet: IO[bytes]) -> bool:
-    """A quick look, which spares most sheets a second parse."""
-    previous = b""
-    for chunk in iter(partial(sheet.read, _CHUNK_BYTES), b""):
-        if _FORMULA_TAG.search(previous[-2:] + chunk):
-            return True
-        previous = chunk
-    return False
-
-
-def _formula_results(sheet: IO[bytes]) -> Iterator[tuple[str, str | None]]:
-    """Each formula's address and stored result, or None. Only text can be empty and a result."""
-    for _, row in iterparse(sheet):
-        if row.tag.rpartition("}")[2] != "row":
-            continue
-        for cell in row:
-            if cell.find("{*}f") is not None:
+        for _, row in iterparse(sheet):
+            if row.tag.rpartition("}")[2] != "row":
+                continue
+            for cell in row.iterfind("*/{*}f/.."):
                 result = cell.findtext("{*}v", cell.findtext(".//{*}t"))
-                is_text = cell.get("t") in ("str", "inlineStr")
-                yield cell.get("r", "?"), result if result or is_text else None
-        row.clear()
+                is_text = cell.get("t") in ("str", "inlineStr")  # only text can be an empty result
+                if result in absent or not (result or is_text):
+                    return str(cell.get("r", "?"))
+            row.clear()
+    return None
 
 
 def refuse_to_lose_sheets(path: str) -> None:
     """Stops a table from replacing a workbook that holds more than an earlier result."""
     if not os.path.isfile(path):
         return
-    hint = "choose another name with -o, or pass --force"
     with open(path, "rb") as file:
         if not file.read(4).startswith(_WORKBOOK_STARTS):
             return
@@ -265,9 +239,9 @@ def refuse_to_lose_sheets(path: str) -> None:
             with warnings.catch_warnings(action="ignore"):
                 titles = openpyxl.load_workbook(file, read_only=True, keep_links=False).sheetnames
         except Exception:
-            raise file_error(path, "this unreadable workbook would be erased", hint) from None
+            raise kept_file(path, "this unreadable workbook would be erased") from None
     if lost := [shown(title) for title in titles if title != _RESULT_SHEET]:
-        raise file_error(path, f"the result would erase {listing(lost)} in this workbook", hint)
+        raise kept_file(path, f"the result would erase {listing(lost)} in this workbook")
 
 
 def write_xlsx(file: BinaryIO, name: str, header: list[str], blocks: Iterable[Block]) -> None:

@@ -142,7 +142,7 @@ def test_a_stray_word_among_numbers_is_reported(saved):
     assert plain(read_table(path, nominal=["doors"]))["Doors"] == ["2", "4", "many"]
     assert list(read_table(path, exclude=["doors"]).values) == ["y"]
     data = read_table(path, required=["Y"], only=[])
-    assert list(data.values) == [data.name_of("Y")] == ["y"]
+    assert list(data.values) == [data.names["Y"]] == ["y"]
 
 
 def test_a_few_values_with_words_among_them_are_labels(saved):

@@ -1,0 +1,71 @@
+"""The text of cells, one by one and in Arrow's columns."""
+
+from collections.abc import Callable, Iterable
+from typing import Any
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
+
+Array = NDArray[Any]
+Floats = NDArray[np.float64]
+
+_SHOWN_CHARACTERS = 40
+
+
+def shown(text: str) -> str:
+    """A cell as a message quotes it."""
+    return f"`{text}`" if len(text) <= _SHOWN_CHARACTERS else f"`{text[:_SHOWN_CHARACTERS]}...`"
+
+
+def is_blank(cells: Iterable[str]) -> bool:
+    return not "".join(cells).strip()
+
+
+def count_lines(text: str) -> int:
+    """How many line ends the text holds, of any kind."""
+    feeds = text.count("\n")
+    return feeds + text.count("\r") - text.count("\r\n") if "\r" in text else feeds
+
+
+def as_text(column: pa.Array) -> pa.Array:
+    """Any column as text, empty where it has no value."""
+    try:
+        text = column.cast(pa.string())
+    except (pa.ArrowNotImplementedError, pa.ArrowInvalid):  # lists, records, raw bytes
+        text = pa.array([None if v is None else str(v) for v in column.to_pylist()], pa.string())
+    return text.fill_null("") if text.null_count else text
+
+
+def as_floats(column: pa.Array) -> Floats:
+    floats: Floats = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    return floats
+
+
+def as_mask(column: pa.Array) -> NDArray[np.bool_]:
+    mask: NDArray[np.bool_] = column.to_numpy(zero_copy_only=False)
+    return mask
+
+
+def matches(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
+    return as_mask(pc.match_substring_regex(text, pattern))
+
+
+def map_cells(text: pa.Array, meaning: Callable[[str], str | None]) -> Array:
+    """An object array of each cell's meaning, worked out once for equal cells."""
+    encoded = text.dictionary_encode()
+    meanings = np.array([meaning(cell) for cell in encoded.dictionary.to_pylist()], object)
+    result: Array = meanings[encoded.indices.to_numpy()]
+    return result
+
+
+def bounds(text: pa.Array) -> NDArray[np.int32]:
+    """Where each cell of a text column starts in its data, and where the last one ends."""
+    return np.frombuffer(text.buffers()[1], np.int32)[text.offset : text.offset + len(text) + 1]
+
+
+def joined(text: pa.Array) -> bytes:
+    """The UTF-8 of a text column's cells, end to end, at the cost of one copy."""
+    edges = bounds(text)
+    return bytes(memoryview(text.buffers()[2])[edges[0] : edges[-1]])
