@@ -128,7 +128,6 @@ def check_labels(value: object) -> None:
 def system_of(
     variables: Sequence[m.Variable],
     rules: Iterable[m.Rule],
-    header: Iterable[str],
     conjunction: m.Norm,
     disjunction: m.Norm | None = None,
     *,
@@ -140,8 +139,7 @@ def system_of(
     defuzzifier = m.Defuzzifier.WEIGHTED_AVERAGE if any(each.range for each in outputs) else None
     settings = m.Settings(conjunction, disjunction, aggregation=m.Norm.SUM, defuzzifier=defuzzifier)
     settings = replace(settings, rules=m.RuleKind.VOTES if votes else None)
-    comments = m.Comments(tuple(map(printable, header)))
-    return m.System(inputs, outputs, tuple(rules), settings, comments=comments)
+    return m.System(inputs, outputs, tuple(rules), settings)
 
 
 def with_header_lines(system: m.System, lines: Iterable[str]) -> m.System:

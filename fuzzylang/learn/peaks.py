@@ -9,7 +9,7 @@ from collections.abc import Mapping, Sequence
 
 import numpy as np
 
-from fuzzylang.learn.arrays import Floats, Integers
+from fuzzylang.learn.arrays import Floats
 
 STRIDE = 0.45
 """The share of the way to its neighbour that a peak may go in one step."""
@@ -25,22 +25,17 @@ def triangle_degrees(peaks: Floats, values: Floats) -> Floats:
     return degrees
 
 
-def segments(peaks: Floats, values: Floats) -> Integers:
-    """For each value, the number of peaks below it. A value at the first peak counts as past it."""
-    found = np.searchsorted(peaks, values)
-    found[values == peaks[0]] = 1
-    return found
-
-
-def segment_slopes(peaks: Floats, listed: Floats) -> Floats:
-    """The slope, in each of the `segments`, of the sum of the terms for which `listed` is 1.
+def slopes_at(values: Floats, peaks: Floats, listed: Floats) -> Floats:
+    """The slope, at each value, of the sum of the terms for which `listed` is 1.
 
     Moving a peak up is like moving the values under it down: it changes that sum by minus the
     slope, times the membership in the peak's term.
     """
     slopes = np.zeros((*listed.shape[:-1], len(peaks) + 1))
     slopes[..., 1:-1] = np.diff(listed) / np.diff(peaks)
-    return slopes
+    segments = np.searchsorted(peaks, values)
+    segments[values == peaks[0]] = 1
+    return slopes[..., segments]
 
 
 def centroid_matrix(count: int) -> Floats:

@@ -232,11 +232,9 @@ class WangMendel(method.Method):
         always = zip(outputs[0].conclusions, floors.tolist(), strict=False)
         rules = [*trie.rules(), *(Rule(None, (conclusion,), cf) for conclusion, cf in always if cf)]
         variables = [term_set.variable for term_set in (*inputs, *outputs)]
-        system = method.system_of(variables, rules, header, Norm.MIN, votes=bool(reserved))
-        lines += method.gap_lines(system)
-        return method.Learned(
-            method.with_header_lines(system, lines), tuple(errors), tuple(notices)
-        )
+        system = method.system_of(variables, rules, Norm.MIN, votes=bool(reserved))
+        system = method.with_header_lines(system, [*header, *lines, *method.gap_lines(system)])
+        return method.Learned(system, tuple(errors), tuple(notices))
 
 
 def _floors(examples: Examples, output: TermSet, held: Examples, support: Floats) -> Floats:

@@ -9,7 +9,7 @@ from sklearn.utils.estimator_checks import check_estimator
 import fuzzylang
 from fuzzylang.estimators import AdditiveRulesClassifier, AdditiveRulesRegressor
 from fuzzylang.learn import AdditiveRules, Work, kept_variables, prepare
-from fuzzylang.learn.additive.losses import LogLoss
+from fuzzylang.learn.additive.fitting import Loss
 from fuzzylang.learn.additive.naming import term_for
 from fuzzylang.model import FuzzyError
 from fuzzylang.semantics.arrays import ARRAYS
@@ -184,9 +184,9 @@ def test_scarce_rules_vote_for_several_classes_at_once():
 
 
 def test_the_hessian_of_votes_is_that_of_the_loss(monkeypatch):
-    monkeypatch.setattr("fuzzylang.learn.additive.losses._LONGEST_STEP", np.inf)
+    monkeypatch.setattr("fuzzylang.learn.additive.fitting._LONGEST_STEP", np.inf)
     random = np.random.default_rng(0)
-    loss = LogLoss(
+    loss = Loss(
         np.eye(4)[random.integers(4, size=30)].T, random.random(30), random.normal(size=(4, 30))
     )
     columns, members = random.random((3, 30)), loss.members([(0,), (0, 2), (3,)])

@@ -6,9 +6,9 @@ from hypothesis import given, strategies as st
 
 from fuzzylang import engine
 from fuzzylang.learn.peaks import centroid_matrix, triangle_degrees
-from fuzzylang.learn.refunn import objective_of
-from fuzzylang.learn.refunn.extraction import Extracted, TermNode
-from fuzzylang.learn.refunn.writing import RuleWriter
+from fuzzylang.learn.refunn.extraction import Extracted, TermNode, written
+from fuzzylang.learn.refunn.network import FuzzyRows, Network
+from fuzzylang.learn.refunn.refitting import ValueRefiner
 from fuzzylang.learn.term_sets import words
 from fuzzylang.model import Input, Norm, Output
 from tests.learn.samples import blobs, examples, surface
@@ -42,18 +42,13 @@ def test_centroids_from_peaks(peaks):
 def test_refunn_trains_on_the_results_of_its_rules(columns, conjunction):
     found = examples(columns)
     inputs, [output] = found.input_term_sets(3), found.output_term_sets(3)
-    writer = RuleWriter(inputs, output, conjunction)
-    objective = objective_of(found, writer, negation=True)
+    refiner = ValueRefiner(FuzzyRows(found, inputs, output), True, conjunction, simple=False)
     rules = [
         Extracted((TermNode(0), TermNode(4)), (1.0, 2.5), TermNode(0), 0.8),
         Extracted((TermNode(2), TermNode(3, negated=True)), (1.7, 1.0), TermNode(1), 1.0),
         Extracted((TermNode(1),), (1.0,), TermNode(1), 0.45),
         Extracted((), (), TermNode(2), 0.1),
     ]
-    weights = np.zeros((4, len(objective.degrees)))
-    weights[[0, 0, 1, 1, 2], [0, 4, 2, 3 + len(objective.terms), 1]] = 1, 2.5, 1.7, 1, 1
-    cf = np.zeros((len(output.terms), 4))
-    cf[[0, 1, 1, 2], [0, 1, 2, 3]] = 0.8, 1, 0.45, 0.1
-    system = writer.system(rules, powers=True)
+    system = written(Network(inputs, output, None, None), rules, conjunction, powers=True)
     expected = engine.compile(system).infer(found.columns)["y"].tolist()
-    assert output.results(objective.support(weights, cf)).tolist() == pytest.approx(expected)
+    assert output.results(refiner.support(rules)).tolist() == pytest.approx(expected)

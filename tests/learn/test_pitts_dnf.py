@@ -106,7 +106,7 @@ def test_every_operator_keeps_the_four_properties(name, seed, labels, grown):
     individual = [*grow(grid, 5)][-1] if grown else assemble(grid)
     for operator in [*random.choices(list(OPERATORS.values()), k=4), *[OPERATORS[name]] * 4]:
         individual = operator(individual, random) or individual
-    system = encoder.system(individual, [])
+    system = encoder.system(individual)
     assert_four_properties(system, columns)
     assert_true_to_rows(system, columns)
     for cell in individual.grid.best_cells(range(20)):
@@ -121,7 +121,7 @@ def test_covering_leaves_no_gap_and_no_overlap(seed, labels):
     found = examples(columns)
     encoder = Encoder(found, labels, labels, tune=False)
     covered = cover(assemble(encoder.grid(found)))
-    system = encoder.system(covered, [])
+    system = encoder.system(covered)
     assert_four_properties(system, columns, covered=True)
     assert_true_to_rows(system, columns)
     assert covered.error == pytest.approx(file_error(system, columns), rel=1e-7, abs=1e-12)
@@ -188,7 +188,7 @@ def test_the_search_starts_from_wang_mendels_antecedents():
     encoder = Encoder(found, 3, 3, tune=False)
     start = assemble(encoder.grid(found))
     proposed = {rule.antecedent for rule in WangMendel(labels=3).learn(found).system.rules}
-    assert {rule.antecedent for rule in encoder.system(start, []).rules} == proposed
+    assert {rule.antecedent for rule in encoder.system(start).rules} == proposed
 
 
 def test_an_expanding_rule_absorbs_what_it_swallows_and_contraction_is_repaired():
@@ -197,12 +197,12 @@ def test_an_expanding_rule_absorbs_what_it_swallows_and_contraction_is_repaired(
     encoder = Encoder(found, 3, 2, tune=False)
     start = assemble(encoder.grid(found))
     merged = evolution.impose(start, start.rules[0].antecedent | start.rules[1].antecedent, [0])
-    assert rule_texts(encoder.system(merged, [])) == [
+    assert rule_texts(encoder.system(merged)) == [
         "if x is (low or medium) then y is low",
         "if x is high then y is high",
     ]
     repaired = merged.changed([1], [])
-    assert encoder.system(repaired, []) == encoder.system(start, [])
+    assert encoder.system(repaired) == encoder.system(start)
 
 
 def test_pareto_layers():

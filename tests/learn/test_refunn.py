@@ -1,5 +1,4 @@
 import re
-from dataclasses import replace
 from pathlib import Path
 
 import numpy as np
@@ -9,10 +8,9 @@ import pytest
 import fuzzylang
 from fuzzylang.estimators import REFuNNClassifier
 from fuzzylang.learn import REFuNN, Work
-from fuzzylang.learn.refunn import objective_of
-from fuzzylang.learn.refunn.extraction import joined, simple_rules, weighted_rules
-from fuzzylang.learn.refunn.network import Network
-from fuzzylang.learn.refunn.writing import RuleWriter
+from fuzzylang.learn.refunn.extraction import joined, simple_rules, weighted_rules, written
+from fuzzylang.learn.refunn.network import FuzzyRows, Network
+from fuzzylang.learn.refunn.refitting import ClassRefiner, ValueRefiner
 from fuzzylang.learn.term_sets import TermSet
 from fuzzylang.model import FuzzyError, Norm
 from fuzzylang.tables import write_table
@@ -25,7 +23,8 @@ LOANS = fuzzylang.parse("""
     output loan { refuse, grant }
 """)
 NETWORK = Network(
-    sizes=[2, 2, 2],
+    inputs=[*map(TermSet, LOANS.inputs)],
+    output=TermSet(LOANS.outputs[0]),
     conditions=np.array(
         [
             [0.5, 3.5, 0.0, 3.2, 0.0, 10.0],
@@ -39,8 +38,7 @@ NETWORK = Network(
 
 
 def printed(rules):
-    writer = RuleWriter([*map(TermSet, LOANS.inputs)], TermSet(LOANS.outputs[0]), Norm.MEAN)
-    return rule_texts(writer.system(rules))
+    return rule_texts(written(NETWORK, rules, Norm.MEAN))
 
 
 def test_step_3_takes_each_inputs_strongest_term_above_the_thresholds():
@@ -238,16 +236,21 @@ def test_a_planted_rule_base_is_recovered(rules, negation):
 @pytest.mark.parametrize("conjunction", [Norm.PRODUCT, Norm.MEAN])
 def test_reading_gradients_match_finite_differences(columns, conjunction):
     found, random = examples(columns), np.random.default_rng(0)
-    writer = RuleWriter(found.input_term_sets(3), found.output_term_sets(3)[0], conjunction)
-    objective = replace(objective_of(found, writer, True), softness=0.1)
-    weights = random.uniform(0.5, 3, (5, len(objective.degrees)))
+    rows = FuzzyRows(found, found.input_term_sets(3), found.output_term_sets(3)[0])
+    kind = ClassRefiner if found.is_nominal("y") else ValueRefiner
+    refiner = kind(rows, True, conjunction, simple=False, softness=0.1)
+    weights = random.uniform(0.5, 3, (5, 2 * len(rows.terms)))
     weights *= random.random(weights.shape) < 0.3
     cf = np.eye(3)[:, [0, 1, 2, 0, 1]] * random.uniform(0.3, 1, 5)
-    loss, *gradients = objective.rule_loss(weights, cf)
+
+    def loss():
+        return refiner.loss(cf @ refiner._truths(weights)[0])[0]
+
+    before, gradients = loss(), refiner.gradients(weights, cf)
     for layer, gradient in zip((weights, cf), gradients, strict=True):
         for position in zip(*np.nonzero(layer), strict=True):
             layer[position] += 1e-7
-            slope = (objective.rule_loss(weights, cf)[0] - loss) / 1e-7
+            slope = (loss() - before) / 1e-7
             layer[position] -= 1e-7
             assert gradient[position] == pytest.approx(slope, rel=1e-3, abs=1e-5)
 

@@ -23,9 +23,8 @@ from fuzzylang.learn.additive.axes import (
 from fuzzylang.learn.additive.conclusions import Amounts, Odds
 from fuzzylang.learn.additive.constraints import constrained
 from fuzzylang.learn.additive.curves import as_rules
-from fuzzylang.learn.additive.fitting import AxisClause, Fit, Problem, Vote
+from fuzzylang.learn.additive.fitting import AxisClause, Fit, Loss, Problem, Vote
 from fuzzylang.learn.additive.keeping import Foundation, foundation
-from fuzzylang.learn.additive.losses import LogLoss, Loss, SquaredError
 from fuzzylang.learn.additive.tuning import tuned
 from fuzzylang.learn.additive.validation import FIRST_PENALTIES, cross_validated
 from fuzzylang.learn.additive.writing import idle_trends, with_decision, written
@@ -161,7 +160,7 @@ class AdditiveRules(Method):
         kept = [Vote((), (label,)) for label in constants]
         for position, level in enumerate(levels):
             label = 0 if event else output.term_index[level.label]
-            kept.append(Vote((AxisClause(position, 1),), (label,)))
+            kept.append(Vote((AxisClause(position),), (label,)))
         limits = most + len(levels), self.max_conditions
         problem = Problem(axes, loss, trends, tuple(kept), *limits, FIRST_PENALTIES)
 
@@ -245,11 +244,11 @@ def _loss(
         scale = Odds(output, base.system.inference(output).odds if base.decides else None, event)
         weights, factors = _levelled(weights, classes, len(totals))
         answers = np.array([classes == output.term_index[label] for label in scale.labels], float)
-        return LogLoss(answers, weights, scale.fitted(totals + np.log(factors)[:, None])), scale
+        return Loss(answers, weights, scale.fitted(totals + np.log(factors)[:, None])), scale
     answers = examples.columns[output.name][None]
     centre = float(np.average(answers[0] - totals[0], weights=weights))
     spread = float(answers.std()) or output.bounds[1] - output.bounds[0]
-    loss = SquaredError((answers - centre) / spread, weights, totals / spread)
+    loss = Loss((answers - centre) / spread, weights, totals / spread, quadratic=True)
     return loss, Amounts(output, centre, spread)
 
 

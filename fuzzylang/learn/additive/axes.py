@@ -1,26 +1,29 @@
 """The term sets that conditions are made from, over the rows being learned.
 
 A numeric input has two axes: a partition, for what happens in one part of its range, and a trend
-of just two terms, for a steady effect over all of it. A set of an axis's terms is a bit mask.
-An axis's values may be blank.
+of just two terms, for a steady effect over all of it. An axis's values may be blank.
 """
 
 import math
-from abc import ABC, abstractmethod
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
+from itertools import combinations
 from typing import Self
 
 import numpy as np
 from numpy.typing import NDArray
 
 from fuzzylang.learn.arrays import Column, Floats, Integers, is_missing
-from fuzzylang.learn.peaks import segment_slopes, segments, triangle_degrees
+from fuzzylang.learn.peaks import triangle_degrees
 from fuzzylang.learn.term_sets import TermSet
 from fuzzylang.model.terms import knots_within
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.hedges import Hedge
+
+Terms = frozenset[int]
+"""The positions of some of an axis's terms, which a clause joins by `or`."""
+
+FIRST_TERM: Terms = frozenset({0})
 
 _WIDEST_BAND = 3
 # Choosing where a condition starts or ends fits some noise, which its price makes up for.
@@ -36,27 +39,28 @@ _STEP_STIFFNESS, _LABEL_STIFFNESS, _TREND_STIFFNESS = 1.0, 0.5, 0.15
 
 
 @dataclass(frozen=True, eq=False)
-class TermAxis(ABC):
+class TermAxis:
+    """Unless a subclass says otherwise, it has one term, and its `values` are that term's truth."""
+
     name: str
     values: Column
 
     @property
-    @abstractmethod
     def count(self) -> int:
         """The number of terms."""
+        return 1
 
-    @property
-    @abstractmethod
-    def masks(self) -> Sequence[int]:
-        """The conditions that the search tries, each also negated."""
+    @cached_property
+    def choices(self) -> list[Terms]:
+        """The clauses that the search tries, each also negated."""
+        return [frozenset({term}) for term in range(self.count)]
 
-    @abstractmethod
-    def _truth(self, mask: int) -> Floats:
-        """Each row's truth of the `or` of these terms."""
+    def _truth(self, terms: Terms) -> Floats:
+        return self.values.copy()
 
-    def truth(self, mask: int, negated: bool = False, neutral: bool = False) -> Floats:
+    def truth(self, terms: Terms, negated: bool = False, neutral: bool = False) -> Floats:
         """At a blank it is 0, negated or not; or if `neutral`, the mean of the other rows."""
-        truth = 1 - self._truth(mask) if negated else self._truth(mask)
+        truth = 1 - self._truth(terms) if negated else self._truth(terms)
         if len(self.blanks):
             truth[self.blanks] = 0
             if neutral:
@@ -67,30 +71,33 @@ class TermAxis(ABC):
     def blanks(self) -> Integers:
         return np.flatnonzero(is_missing(self.values))
 
-    def price(self, mask: int) -> float:
+    def price(self, terms: Terms) -> float:
         """The log-likelihood that naming these terms must gain."""
         return 0.0
 
-    def stiffness(self, mask: int) -> float:
+    def stiffness(self, terms: Terms) -> float:
         """How firmly the ridge holds a vote on these terms."""
         return _LABEL_STIFFNESS
 
-    def direction(self, mask: int) -> int:
+    def direction(self, terms: Terms) -> int:
         """1 if the truth never falls as the input grows, -1 if it never rises, otherwise 0."""
         return 0
+
+    def usual(self, terms: Terms) -> Terms:
+        """These terms, or all the others if that is the form in which the search has the clause."""
+        return terms
 
     def over(self, values: Column) -> Self:
         """The same terms over other rows."""
         return replace(self, values=values)
 
-    def listed(self, mask: int) -> Floats:
-        """1 for each of these terms, and 0 for the others."""
-        return _bits(mask, self.count)
-
     @cached_property
     def table(self) -> NDArray[np.float32]:
-        """The truths of `masks`, as (masks, rows)."""
-        return np.array([self.truth(mask, neutral=True) for mask in self.masks], np.float32)
+        """The truths of the `choices`, as (choices, rows)."""
+        return np.array([self.truth(terms, neutral=True) for terms in self.choices], np.float32)
+
+    def _runs(self) -> list[Terms]:
+        return [frozenset(range(*ends)) for ends in combinations(range(self.count + 1), 2)]
 
 
 @dataclass(frozen=True, eq=False)
@@ -107,14 +114,10 @@ class PartitionAxis(TermAxis):
         return len(self.peaks)
 
     @cached_property
-    def masks(self) -> list[int]:
+    def choices(self) -> list[Terms]:
         # A run from the first term is the negation of one that ends with the last.
-        return [
-            _run(start, end)
-            for start in range(1, self.count)
-            for end in range(start + 1, self.count + 1)
-            if end == self.count or end - start <= _WIDEST_BAND
-        ]
+        runs = (run for run in self._runs() if 0 not in run)
+        return [run for run in runs if self.direction(run) or len(run) <= _WIDEST_BAND]
 
     @cached_property
     def degrees(self) -> Floats:
@@ -122,33 +125,25 @@ class PartitionAxis(TermAxis):
         degrees[:, self.blanks] = 0
         return degrees
 
-    def _truth(self, mask: int) -> Floats:
-        return self.listed(mask) @ self.degrees
+    def _truth(self, terms: Terms) -> Floats:
+        return listed(terms, self.count) @ self.degrees
 
-    def price(self, mask: int) -> float:
-        return 0.0 if self.count == 2 else _PRICE_OF_AN_EDGE * self._edges(mask)
+    def price(self, terms: Terms) -> float:
+        return 0.0 if self.count == 2 else _PRICE_OF_AN_EDGE * len(self._edges(terms))
 
-    def _edges(self, mask: int) -> int:
-        return 1 if self.direction(mask) else 2
+    def stiffness(self, terms: Terms) -> float:
+        return self.firmness * len(self._edges(terms))
 
-    def stiffness(self, mask: int) -> float:
-        return self.firmness * self._edges(mask)
+    def direction(self, terms: Terms) -> int:
+        return int(self.count - 1 in terms)
 
-    def direction(self, mask: int) -> int:
-        return int(has_bit(mask, self.count - 1))
-
-    def corners(self, mask: int) -> list[int]:
+    def corners(self, terms: Terms) -> list[int]:
         """The peaks at which the truth of these terms bends."""
-        edges = [k for k in range(self.count - 1) if has_bit(mask, k) != has_bit(mask, k + 1)]
-        return sorted({*edges, *(k + 1 for k in edges)})
+        return sorted({peak for edge in self._edges(terms) for peak in (edge - 1, edge)})
 
-    def slopes(self, mask: int) -> Floats:
-        """Each row's derivative of the truth by the input."""
-        return segment_slopes(self.peaks, self.listed(mask))[self._segments]
-
-    @cached_property
-    def _segments(self) -> Integers:
-        return segments(self.peaks, self.values)
+    def _edges(self, run: Terms) -> list[int]:
+        """The peaks below which the truth rises or falls."""
+        return [min(run)] if self.direction(run) else [min(run), max(run) + 1]
 
 
 @dataclass(frozen=True, eq=False)
@@ -160,21 +155,20 @@ class LabelAxis(TermAxis):
         return len(self.labels)
 
     @cached_property
-    def masks(self) -> list[int]:
-        return [1 << label for label in range(self.count)]
-
-    @cached_property
     def _codes(self) -> Integers:
         return positions_in(self.labels, self.values)
 
-    def _truth(self, mask: int) -> Floats:
-        return self.listed(mask)[self._codes]
+    def _truth(self, terms: Terms) -> Floats:
+        return listed(terms, self.count)[self._codes]
 
-    def price(self, mask: int) -> float:
-        return 0.5 * math.log(math.comb(self.count, mask.bit_count()) / 2)
+    def price(self, terms: Terms) -> float:
+        return 0.5 * math.log(math.comb(self.count, len(terms)) / 2)
 
-    def stiffness(self, mask: int) -> float:
-        return _LABEL_STIFFNESS * min(mask.bit_count(), self.count - mask.bit_count())
+    def stiffness(self, terms: Terms) -> float:
+        return _LABEL_STIFFNESS * min(len(terms), self.count - len(terms))
+
+    def usual(self, terms: Terms) -> Terms:
+        return frozenset(range(self.count)) - terms if 0 in terms else terms
 
 
 @dataclass(frozen=True, eq=False)
@@ -189,60 +183,48 @@ class GivenAxis(TermAxis):
         return len(self.term_set.terms)
 
     @cached_property
-    def masks(self) -> list[int]:
-        return [
-            _run(start, end)
-            for start in range(self.count)
-            for end in range(start + 1, self.count + 1)
-            if end - start <= min(_WIDEST_BAND, (self.count + 1) // 2)
-        ]
+    def choices(self) -> list[Terms]:
+        return [run for run in self._runs() if len(run) <= min(_WIDEST_BAND, (self.count + 1) // 2)]
 
     @cached_property
-    def degrees(self) -> Floats:
+    def _degrees(self) -> Floats:
         return self.term_set.degrees(self.values)
 
-    def _truth(self, mask: int) -> Floats:
-        truth: Floats = np.minimum(1, self.listed(mask) @ self.degrees)
+    def _truth(self, terms: Terms) -> Floats:
+        truth: Floats = np.minimum(1, listed(terms, self.count) @ self._degrees)
         return Hedge.VERY.apply(truth, ARRAYS) if self.very else truth
 
-    def price(self, mask: int) -> float:
-        return _PRICE_OF_AN_EDGE * (0.5 * mask.bit_count() + self.very)
+    def price(self, terms: Terms) -> float:
+        return _PRICE_OF_AN_EDGE * (0.5 * len(terms) + self.very)
 
-    def direction(self, mask: int) -> int:
-        terms = [term for k, term in enumerate(self.term_set.terms) if has_bit(mask, k)]
+    def direction(self, terms: Terms) -> int:
+        named = [self.term_set.terms[k] for k in sorted(terms)]
         # Between knots a term is monotonic, but a sum of terms only if they are straight.
-        if len(terms) > 1 and any(term.curved for term in terms):
+        if len(named) > 1 and any(term.curved for term in named):
             return 0
-        knots = knots_within(terms, self.term_set.variable.bounds)
+        knots = knots_within(named, self.term_set.variable.bounds)
         places = np.sort([*knots, *np.nextafter(knots[1:], -np.inf), *np.nextafter(knots, np.inf)])
-        return _direction(np.array([sum(term.membership(x) for term in terms) for x in places]))
+        return direction_of(np.array([sum(term.membership(x) for term in named) for x in places]))
 
 
 @dataclass(frozen=True, eq=False)
 class LevelAxis(TermAxis):
-    """How strongly an earlier stage concludes `label`. Its `values` are truths already."""
+    """How strongly an earlier stage concludes `label`."""
 
-    count = 1
-    masks = (1,)
     label: str
-
-    def _truth(self, mask: int) -> Floats:
-        return self.values.copy()
 
 
 @dataclass(frozen=True, eq=False)
 class BlankAxis(TermAxis):
     """Whether the input is blank, which every row knows. The term for that may be `declared`."""
 
-    count = 1
-    masks = (1,)
     blanks = np.zeros(0, np.intp)
     declared: bool
 
-    def _truth(self, mask: int) -> Floats:
+    def _truth(self, terms: Terms) -> Floats:
         return is_missing(self.values).astype(float)
 
-    def price(self, mask: int) -> float:
+    def price(self, terms: Terms) -> float:
         return _PRICE_OF_BLANKS
 
 
@@ -250,19 +232,17 @@ class BlankAxis(TermAxis):
 class CurveAxis(TermAxis):
     """One term, which is straight between its `heights` at the `peaks`, and flat beyond them."""
 
-    count = 1
-    masks = (1,)
     peaks: Floats
     heights: Floats
 
-    def _truth(self, mask: int) -> Floats:
+    def _truth(self, terms: Terms) -> Floats:
         return np.interp(self.values, self.peaks, self.heights)
 
-    def direction(self, mask: int) -> int:
-        return _direction(self.heights)
+    def direction(self, terms: Terms) -> int:
+        return direction_of(self.heights)
 
 
-def _direction(heights: Floats) -> int:
+def direction_of(heights: Floats) -> int:
     steps = np.diff(heights).round(12)
     return int((steps >= 0).all()) - int((steps <= 0).all())
 
@@ -276,9 +256,7 @@ def numeric_axes(name: str, values: Floats, weights: Floats, count: int) -> list
     peaks, bounds = distinct, None
     if len(distinct) > count:
         bounds = float(distinct[0]), float(distinct[-1])
-        peaks = _quantile_peaks(
-            distinct, np.bincount(inverse, weights[present]).astype(float), count
-        )
+        peaks = _quantile_peaks(distinct, np.bincount(inverse, weights[present]), count)
     ends = peaks[[0, -1]]
     low, high = np.quantile(values[present], [0.1, 0.9])
     if bounds and low < high:
@@ -289,14 +267,11 @@ def numeric_axes(name: str, values: Floats, weights: Floats, count: int) -> list
     if len(distinct) == 2:
         stiffness = _LABEL_STIFFNESS
     trend = PartitionAxis(name, values, ends, ends, bounds, stiffness)
-    return (
-        [trend, PartitionAxis(name, values, peaks, peaks, bounds, _STEP_STIFFNESS)]
-        if len(peaks) > 2
-        else [trend]
-    )
+    partition = PartitionAxis(name, values, peaks, peaks, bounds, _STEP_STIFFNESS)
+    return [trend, partition] if len(peaks) > 2 else [trend]
 
 
-def _quantile_peaks(distinct: Floats, weights: Floats, count: int) -> Floats:
+def _quantile_peaks(distinct: Floats, weights: Column, count: int) -> Floats:
     # One value that fills much of the column, as 0 often does, must not take several peaks.
     for _ in range(2):  # capping lowers the total, and with it the cap
         weights = np.minimum(weights, weights.sum() / count)
@@ -318,23 +293,6 @@ def positions_in(labels: tuple[str, ...], values: Column) -> Integers:
 
 
 @lru_cache(4096)
-def _bits(mask: int, count: int) -> Floats:
-    return np.array([has_bit(mask, term) for term in range(count)], float)
-
-
-def has_bit(mask: int, position: int) -> bool:
-    return bool(mask & (1 << position))
-
-
-def toggle_bit(mask: int, position: int) -> int:
-    return mask ^ (1 << position)
-
-
-def without_first(mask: int, count: int) -> int:
-    """These labels or all the others, whichever lacks the first, so that a clause has one form."""
-    return _run(0, count) & ~mask if has_bit(mask, 0) else mask
-
-
-def _run(start: int, end: int) -> int:
-    """The mask of the terms from `start` up to `end`, which is left out."""
-    return (1 << end) - (1 << start)
+def listed(terms: Terms, count: int) -> Floats:
+    """1 for each of these terms, and 0 for the others."""
+    return np.array([term in terms for term in range(count)], float)

@@ -2,19 +2,12 @@
 
 import math
 from collections.abc import Iterator
-from itertools import accumulate, combinations
+from itertools import accumulate, combinations, product
 
 import numpy as np
 
-from fuzzylang.analysis.cells.regions import bitset
-from fuzzylang.learn.additive.axes import (
-    BlankAxis,
-    LabelAxis,
-    PartitionAxis,
-    toggle_bit,
-    without_first,
-)
-from fuzzylang.learn.additive.fitting import AxisClause, Clauses, Fit, Vote
+from fuzzylang.learn.additive.axes import BlankAxis, LabelAxis, PartitionAxis, Terms
+from fuzzylang.learn.additive.fitting import AxisClause, Clauses, Fit, Vote, without
 from fuzzylang.learn.arrays import Floats
 
 _EXTENSIONS = 60
@@ -24,7 +17,6 @@ _LEAST_SUPPORT = 2.0
 _MOST_LABELS_OF_A_VOTE = 4
 _JOINT_VOTES = 40
 _MOST_SEEDS = 100
-_UPPER_OF_TWO = 0b10
 # Keeps a condition on few rows from looking good.
 _RIDGE = 0.5
 
@@ -53,7 +45,7 @@ class _Finder:
         self._most_clauses = problem.most_clauses if problem.penalties.interaction < math.inf else 1
         self._table = np.vstack([axis.table for axis in axes])
         self._squares = self._table**2
-        self._starts = [0, *accumulate(len(axis.masks) for axis in axes)]
+        self._starts = [0, *accumulate(len(axis.choices) for axis in axes)]
         self._names = np.unique([axis.name for axis in axes], return_inverse=True)[1]
         pairs = zip(fit.votes, fit.columns, strict=True)
         self._columns: dict[Clauses, Floats] = {vote.clauses: column for vote, column in pairs}
@@ -82,9 +74,7 @@ class _Finder:
         spreads, best = self._table.var(axis=1), {}
         for position, axis in enumerate(self._fit.problem.axes):
             own = spreads[self._starts[position] : self._starts[position + 1]]
-            mask = axis.masks[own.argmax()]
-            usual = without_first(mask, axis.count) if isinstance(axis, LabelAxis) else mask
-            best[axis.name] = AxisClause(position, usual)
+            best[axis.name] = AxisClause(position, axis.usual(axis.choices[own.argmax()]))
         singles = [(clause,) for clause in best.values()][:_MOST_SEEDS]
         few = math.comb(len(singles), 2) <= _MOST_SEEDS
         return [*singles, *(combinations(sorted(best.values()), 2) if few else ())]
@@ -122,7 +112,7 @@ class _Finder:
         parents: list[Clauses] = [()]
         for clauses, own in self._fit.votes:
             if label in own:
-                parents += [clauses, *(_without(clauses, clause) for clause in clauses)]
+                parents += [clauses, *(without(clauses, clause) for clause in clauses)]
                 parents += [(clause.opposite,) for clause in clauses]
         return parents
 
@@ -138,7 +128,7 @@ class _Finder:
         gains = inside**2 / (np.maximum(masses @ self._squares.T - shared**2 / mass, 0) + ridge)
         for position, axis in enumerate(problem.axes):
             if axis.name in problem.trends and not isinstance(axis, BlankAxis):
-                bent = [k for k, mask in enumerate(axis.masks) if not axis.direction(mask)]
+                bent = [k for k, terms in enumerate(axis.choices) if not axis.direction(terms)]
                 gains[:, self._starts[position] + np.array(bent, int)] = 0
         best = np.maximum.reduceat(gains, self._starts[:-1], axis=1)
         for row, parent in enumerate(parents):
@@ -149,20 +139,18 @@ class _Finder:
         for flat in np.argsort(-best, axis=None)[: min(count, np.count_nonzero(best))].tolist():
             row, position = divmod(flat, len(problem.axes))
             axis, own = problem.axes[position], slice(*self._starts[position : position + 2])
-            masks = [axis.masks[gains[row, own].argmax()]]
+            choices = [axis.choices[gains[row, own].argmax()]]
             if isinstance(axis, LabelAxis):
-                masks.append(_best_group(inside[row, own], shared[row, own] + ridge))
-                masks = [without_first(mask, axis.count) for mask in masks]
+                choices.append(_best_group(inside[row, own], shared[row, own] + ridge))
             # Beside a constant, a clause alone says the same as its negation.
             negations = (False, True) if parents[row] or not problem.has_constants else (False,)
-            for mask in masks:
-                for negated in negations:
-                    yield tuple(sorted((*parents[row], AxisClause(position, mask, negated))))
+            for terms, negated in product(map(axis.usual, choices), negations):
+                yield tuple(sorted((*parents[row], AxisClause(position, terms, negated))))
 
     def _variations(self, clauses: Clauses) -> Iterator[Clauses]:
         """The condition with one clause dropped, negated, or changed by one term."""
         for clause in clauses:
-            rest = _without(clauses, clause)
+            rest = without(clauses, clause)
             if rest:
                 yield rest
             yield from (tuple(sorted((*rest, other))) for other in self._neighbours(clause))
@@ -171,29 +159,21 @@ class _Finder:
         axes = self._fit.problem.axes
         axis = axes[clause.axis]
         yield clause.opposite
-        toggled = [toggle_bit(clause.mask, term) for term in range(axis.count)]
+        toggled = [clause.terms ^ {term} for term in range(axis.count)]
         if not isinstance(axis, LabelAxis):
-            yield from (clause._replace(mask=mask) for mask in toggled if mask in axis.masks)
+            yield from (clause._replace(terms=terms) for terms in toggled if terms in axis.choices)
         elif axis.count <= _LABELS_TO_TOGGLE:
-            for mask in toggled:
-                if usual := without_first(mask, axis.count):
-                    yield AxisClause(clause.axis, usual, clause.negated != (usual != mask))
-        if (
-            isinstance(axis, PartitionAxis)
-            and clause.axis
-            and axes[clause.axis - 1].name == axis.name
-        ):
-            # The axis before an input's partition is its trend.
-            yield AxisClause(clause.axis - 1, _UPPER_OF_TWO, clause.negated)
+            for terms in toggled:
+                if usual := axis.usual(terms):
+                    yield AxisClause(clause.axis, usual, clause.negated != (usual != terms))
+        if isinstance(axis, PartitionAxis) and axis.count > 2:
+            trend = clause.axis - 1  # the axis before an input's partition
+            yield AxisClause(trend, axes[trend].choices[0], clause.negated)
 
 
-def _without(clauses: Clauses, clause: AxisClause) -> Clauses:
-    return tuple(other for other in clauses if other != clause)
-
-
-def _best_group(pulls: Floats, masses: Floats) -> int:
+def _best_group(pulls: Floats, masses: Floats) -> Terms:
     """The labels on one side of the best split, which lies in the order of their means."""
     order = np.argsort(pulls / masses)
     pull, mass = np.cumsum(pulls[order])[:-1], np.cumsum(masses[order])
     gains = pull**2 / mass[:-1] + pull**2 / np.maximum(mass[-1] - mass[:-1], masses.min())
-    return bitset(order[: gains.argmax() + 1].tolist())
+    return frozenset(order[: gains.argmax() + 1].tolist())

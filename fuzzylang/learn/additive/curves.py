@@ -8,13 +8,25 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import NamedTuple
 
 import numpy as np
 
-from fuzzylang.analysis.cells.regions import bitset
-from fuzzylang.learn.additive.axes import CurveAxis, LabelAxis, PartitionAxis
-from fuzzylang.learn.additive.fitting import AxisClause, Fit, Penalties, Vote, largest_effect
+from fuzzylang.learn.additive.axes import (
+    CurveAxis,
+    LabelAxis,
+    LevelAxis,
+    PartitionAxis,
+    Terms,
+    listed,
+)
+from fuzzylang.learn.additive.fitting import (
+    AxisClause,
+    Fit,
+    Penalties,
+    Vote,
+    largest_effect,
+    without,
+)
 from fuzzylang.learn.arrays import Column, Floats, is_missing
 from fuzzylang.learn.peaks import shortened
 from fuzzylang.learn.term_sets import short
@@ -31,23 +43,19 @@ _CUTS_TRIED = 11
 _FAINT_RIDGE = 1e-6
 
 
-class Rules(NamedTuple):
-    """A fit with a vote for each rule, and a default for each input with no term for blanks."""
-
-    fit: Fit
-    defaults: dict[str, float | str]
-
-
 def as_rules(
     fit: Fit, frequencies: Floats, most_corners: int, fixed: Mapping[str, float | str]
-) -> Rules:
-    """`frequencies` say how many of a table's rows each row stands for. Defaults may be `fixed`."""
+) -> tuple[Fit, dict[str, float | str]]:
+    """The fit with a vote for each rule, and a default for each input with no term for blanks.
+
+    `frequencies` say how many of a table's rows each row stands for. Defaults may be `fixed`.
+    """
     problem, shares = fit.problem, frequencies / frequencies.sum()
     read = {problem.axes[clause.axis].name for vote in fit.votes for clause in vote.clauses}
+    read -= {axis.name for axis in problem.axes if isinstance(axis, LevelAxis)}
     defaults = {
         name: fixed[name] if name in fixed else _average_value(fit, name, shares)
         for name in sorted(read - problem.blank_terms(fit.votes).keys())
-        if not any(vote.clauses and _name(fit, vote) == name for vote in problem.kept)
     }
     curves = _Curves(fit, shares, most_corners)
     votes = problem.with_blank_votes(fit.votes)[len(fit.votes) :]
@@ -66,18 +74,18 @@ def as_rules(
         unit=problem.unit * fit.inflation,
         neutral_blanks=False,
     )
-    return Rules(Fit.imitating(fit, imitation, votes).refitted(capped=True), defaults)
+    return Fit.imitating(fit, imitation, votes).refitted(capped=True), defaults
 
 
 def _label_groups(
     axis: LabelAxis, weights: Mapping[AxisClause, float], stakes: Floats, least_gain: float
-) -> list[int]:
+) -> list[Terms]:
     """Sets of labels that do not overlap, to replace these clauses. There are no more of them.
 
     Labels with like effects share a set. The set with the most rows needs no vote, and is left out.
     """
-    effects = sum(w * (axis.listed(each.mask) != each.negated) for each, w in weights.items())
-    masses = np.array([axis.truth(mask) @ stakes for mask in axis.masks]) + _FAINT_RIDGE
+    effects = sum(w * (listed(c.terms, axis.count) != c.negated) for c, w in weights.items())
+    masses = np.array([axis.truth(terms) @ stakes for terms in axis.choices]) + _FAINT_RIDGE
     groups = [[label] for label in np.argsort(effects).tolist()]
     while len(groups) > 2:
         sizes = np.array([masses[group].sum() for group in groups])
@@ -88,11 +96,7 @@ def _label_groups(
         first = int(costs.argmin())
         groups[first] += groups.pop(first + 1)
     groups.remove(max(groups, key=lambda group: sum(axis.table[group].sum(axis=1))))
-    return list(map(bitset, groups))
-
-
-def _name(fit: Fit, vote: Vote) -> str:
-    return fit.problem.axes[vote.clauses[0].axis].name
+    return list(map(frozenset, groups))
 
 
 def _average_value(fit: Fit, name: str, shares: Floats) -> float | str:
@@ -103,8 +107,8 @@ def _average_value(fit: Fit, name: str, shares: Floats) -> float | str:
     effects = np.zeros((len(problem.loss.labels), len(tried)))
     for vote, weight, members in zip(fit.votes, fit.weights, fit.members, strict=True):
         for clause in (each for each in vote.clauses if problem.axes[each.axis].name == name):
-            others = problem.column(tuple(each for each in vote.clauses if each != clause))
-            truths = problem.axes[clause.axis].over(tried).truth(clause.mask, clause.negated)
+            others = problem.column(without(vote.clauses, clause))
+            truths = problem.axes[clause.axis].over(tried).truth(clause.terms, clause.negated)
             changes = truths * (others @ shares) - problem.column(vote.clauses) @ shares
             effects += weight * np.outer(members, changes)
     if len(effects) > 1:
@@ -148,7 +152,7 @@ class _Curves:
             others.append(vote)
             for clause in vote.clauses:
                 if isinstance(self.axes[clause.axis], PartitionAxis):
-                    rest = problem.column(tuple(each for each in vote.clauses if each != clause))
+                    rest = problem.column(without(vote.clauses, clause))
                     stake = (weight * rest) ** 2 * curvatures[vote.labels[0]]
                     stakes[clause] = stakes.get(clause, 0) + stake
         alone = {
@@ -163,8 +167,8 @@ class _Curves:
         for (_, labels), weights in singles.items():
             stake, position = curvatures[labels[0]], next(iter(weights)).axis
             if isinstance(axis := self.axes[position], LabelAxis):
-                masks = _label_groups(axis, weights, stake, self._least_gain)
-                yield from (Vote((AxisClause(position, mask),), labels) for mask in masks)
+                choices = _label_groups(axis, weights, stake, self._least_gain)
+                yield from (Vote((AxisClause(position, terms),), labels) for terms in choices)
             elif curve := self._curve(weights, stake, joined=True):
                 yield Vote((self._rarer(curve),), labels)
 
@@ -173,8 +177,8 @@ class _Curves:
         axis, plain = self.axes[clause.axis], clause._replace(negated=False)
         if not isinstance(axis, CurveAxis):
             return plain
-        share = axis.truth(clause.mask, neutral=True) @ self._shares
-        falls = axis.direction(clause.mask) < 0
+        share = axis.truth(clause.terms, neutral=True) @ self._shares
+        falls = axis.direction(clause.terms) < 0
         return plain.opposite if share > (1 - _COMMON if falls else _COMMON) else plain
 
     def _curve(
@@ -182,9 +186,9 @@ class _Curves:
     ) -> AxisClause | None:
         """The weighted sum of these clauses, scaled to run from 0 to 1; None if it is flat."""
         parts = [(self._fit.problem.partition(each.axis), each) for each in weights]
-        peaks = np.unique(np.concatenate([axis.peaks[axis.corners(c.mask)] for axis, c in parts]))
+        peaks = np.unique(np.concatenate([axis.peaks[axis.corners(c.terms)] for axis, c in parts]))
         heights = np.sum(
-            [weights[c] * axis.over(peaks).truth(c.mask, c.negated) for axis, c in parts], axis=0
+            [weights[c] * axis.over(peaks).truth(c.terms, c.negated) for axis, c in parts], axis=0
         )
         axis, step = parts[0][0], 1 + len(stakes) // _ROWS_TO_JUDGE
         rows = np.flatnonzero(~np.isnan(axis.values))[::step]
@@ -196,7 +200,7 @@ class _Curves:
         curve = curve.simplified(self._most_corners, self._least_gain)
         curve = curve.rounded(move_peaks=axis.bounds is not None)
         self.axes.append(CurveAxis(axis.name, axis.values, curve.peaks, curve.heights))
-        return AxisClause(len(self.axes) - 1, 1)
+        return AxisClause(len(self.axes) - 1)
 
 
 @dataclass(frozen=True, eq=False)

@@ -1,17 +1,31 @@
-"""A set of votes with the weights that fit the rows best."""
+"""A set of votes with the weights that fit the rows best, by Newton's method.
+
+`totals` are the summed votes as (labels, rows); a number is learned as a single label,
+and so is the event among two classes.
+`columns` are the truths of votes as (votes, rows), and `members` is 1 where a vote is for a label.
+"""
 
 import math
 from collections.abc import Hashable, Mapping, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from itertools import compress
+from itertools import chain, compress
 from typing import NamedTuple
 
 import numpy as np
 
-from fuzzylang.learn.additive.axes import BlankAxis, GivenAxis, PartitionAxis, TermAxis
-from fuzzylang.learn.additive.losses import Expansion, Loss
+from fuzzylang.learn.additive.axes import (
+    FIRST_TERM,
+    BlankAxis,
+    GivenAxis,
+    PartitionAxis,
+    TermAxis,
+    Terms,
+)
 from fuzzylang.learn.arrays import Flags, Floats
+
+# A row that is confidently wrong has almost no curvature, and would ask for an endless step.
+_LONGEST_STEP = 4.0
 
 _NEWTON_STEPS = 20
 _HALVINGS = 6
@@ -34,11 +48,94 @@ _SCALE_OF_BLANKS = 0.35
 _ODDS_OF_A_ROW = 10
 
 
+@dataclass(frozen=True, eq=False)
+class Expansion:
+    """A loss to the second order. A row's Hessian is diag(`diagonal`) - `coupling` `coupling`ᵀ."""
+
+    value: float
+    descent: Floats
+    diagonal: Floats
+    coupling: Floats | None = None
+
+    @cached_property
+    def curvature(self) -> Floats:
+        return self.diagonal if self.coupling is None else self.diagonal - self.coupling**2
+
+    def hessian(self, columns: Floats, members: Floats) -> Floats:
+        roots = np.sqrt(self.diagonal)
+        if self.coupling is None:
+            scaled: Floats = columns * roots
+            return scaled @ scaled.T
+        coupled = columns * (members @ self.coupling)
+        hessian: Floats = -(coupled @ coupled.T)
+        for label in np.flatnonzero(members.any(axis=0)):
+            own = np.flatnonzero(members[:, label])
+            scaled = columns[own] * roots[label]
+            hessian[own[:, None], own] += scaled @ scaled.T
+        return hessian
+
+    def descent_along(self, columns: Floats, members: Floats) -> Floats:
+        """How fast the loss falls with each weight."""
+        products: Floats = (columns @ self.descent.T * members).sum(axis=1)
+        return products
+
+
+@dataclass(frozen=True, eq=False)
+class Loss:
+    """The squared error if it is `quadratic`, and otherwise the log loss.
+
+    `answers` and `offsets`, the totals before any learned vote, are (labels, rows). `weights` count
+    the rows. Under the log loss, answers are probabilities, and a label's goes with exp of its
+    total. A single label then has a rival whose total is 0.
+    """
+
+    answers: Floats
+    weights: Floats
+    offsets: Floats
+    quadratic: bool = False
+
+    @property
+    def labels(self) -> range:
+        return range(len(self.offsets))
+
+    @property
+    def two_classes(self) -> bool:
+        return not self.quadratic and len(self.offsets) == 1
+
+    def members(self, groups: Sequence[tuple[int, ...]]) -> Floats:
+        members = np.zeros((len(groups), len(self.offsets)))
+        members[[k for k, group in enumerate(groups) for _ in group], [*chain(*groups)]] = 1
+        return members
+
+    def predict(self, totals: Floats) -> tuple[Floats, Floats]:
+        """The answers that these totals expect, and each row's loss."""
+        totals, has_rival = totals + self.offsets, self.two_classes
+        if self.quadratic:
+            return totals, (self.answers[0] - totals[0]) ** 2 / 2
+        highest = np.maximum(totals[0], 0) if has_rival else totals.max(axis=0)
+        supports = np.exp(np.maximum(totals - highest, -40))
+        sums = supports.sum(axis=0) + (np.exp(-highest) if has_rival else 0)
+        losses = np.log(sums) + highest - np.einsum("kn,kn->n", totals, self.answers)
+        return supports / sums, losses
+
+    def expand(self, totals: Floats) -> Expansion:
+        expected, losses = self.predict(totals)
+        residuals, weights = self.answers - expected, self.weights
+        value, descent = float(weights @ losses), residuals * weights
+        if self.quadratic:
+            return Expansion(value, descent, weights[None])
+        curvature = np.maximum(expected * (1 - expected), abs(residuals) / _LONGEST_STEP)
+        if len(totals) == 1:
+            return Expansion(value, descent, curvature * weights)
+        diagonal = (curvature + expected**2) * weights
+        return Expansion(value, descent, diagonal, expected * np.sqrt(weights))
+
+
 class AxisClause(NamedTuple):
     """`x is (a or b)`, or with `negated`, `x is not (a or b)`. `axis` is a position."""
 
     axis: int
-    mask: int
+    terms: Terms = FIRST_TERM
     negated: bool = False
 
     @property
@@ -48,6 +145,10 @@ class AxisClause(NamedTuple):
 
 Clauses = tuple[AxisClause, ...]
 """Joined by `and`, in the order of their axes. With none, a vote always counts."""
+
+
+def without(clauses: Clauses, clause: AxisClause) -> Clauses:
+    return tuple(other for other in clauses if other != clause)
 
 
 class Vote(NamedTuple):
@@ -102,22 +203,18 @@ class Problem:
         return axis
 
     def truth(self, clause: AxisClause, neutral: bool = False) -> Floats:
-        return self.axes[clause.axis].truth(clause.mask, clause.negated, neutral)
+        return self.axes[clause.axis].truth(clause.terms, clause.negated, neutral)
 
     def column(self, clauses: Clauses) -> Floats:
         if len(clauses) == 1:
             return self.truth(clauses[0], self.neutral_blanks)
         return math.prod(map(self.truth, clauses), start=np.ones(len(self.loss.weights)))
 
-    def curve_of(self, vote: Vote) -> str | None:
-        """The input's name, if the vote is one of the ramps that add up to that input's curve."""
-        axis = self.axes[vote.clauses[0].axis] if len(vote.clauses) == 1 else None
-        return axis.name if isinstance(axis, PartitionAxis) else None
-
     def rule_of(self, vote: Vote) -> Hashable:
-        """The same for the votes that are written as one rule."""
-        name = self.curve_of(vote)
-        return (name, vote.labels) if name and self.has_constants else vote
+        """The same for the votes that are written as one rule: the ramps of an input's curve."""
+        axis = self.axes[vote.clauses[0].axis] if len(vote.clauses) == 1 else None
+        is_ramp = isinstance(axis, PartitionAxis) and self.has_constants
+        return (axis.name, vote.labels) if axis and is_ramp else vote
 
     def blank_terms(self, votes: Sequence[Vote]) -> dict[str, int]:
         """The inputs that have or need a term for blanks, with the position of its axis."""
@@ -132,22 +229,19 @@ class Problem:
         """Once an input has a term for blanks, their neutral share of its votes takes a rule."""
         blanks = self.blank_terms(votes)
         implied = [
-            Vote((AxisClause(blanks[name], 1),), labels)
+            Vote((AxisClause(blanks[name]),), labels)
             for clauses, labels in (votes if blanks else ())
             if len(clauses) == 1 and (name := self.axes[clauses[0].axis].name) in blanks
         ]
         return list(dict.fromkeys([*votes, *implied]))
 
-    def rule_count(self, votes: Sequence[Vote]) -> int:
-        return len(set(map(self.rule_of, self.with_blank_votes(votes))))
-
     def price(self, vote: Vote) -> float:
         """The log-likelihood that it must gain. It grows with the choice that there was."""
         clauses, labels = vote
-        terms = sum(self.axes[axis].price(mask) for axis, mask, _ in clauses)
+        named = sum(self.axes[axis].price(terms) for axis, terms, _ in clauses)
         inputs = (len(clauses) + 1) * self._price_of_an_input if clauses else 0
         others = (len(labels) - 1) * math.log(len(self.loss.labels))
-        return self._price_scale(clauses) * (_PRICE_OF_A_VOTE + terms + inputs + others)
+        return self._price_scale(clauses) * (_PRICE_OF_A_VOTE + named + inputs + others)
 
     @cached_property
     def _price_of_an_input(self) -> float:
@@ -156,18 +250,18 @@ class Problem:
     def sign(self, clauses: Clauses) -> int | None:
         """The sign that a vote's weight must have: 0 if any, and None if none will do."""
         signs, interacts_on_two = set(), self.loss.two_classes and len(clauses) > 1
-        for position, mask, negated in clauses:
+        for position, terms, negated in clauses:
             axis = self.axes[position]
             if isinstance(axis, BlankAxis | GivenAxis) and negated and interacts_on_two:
                 signs.add(1)  # a condition with `not` must not conclude `is not`
             if axis.name in self.trends and not isinstance(axis, BlankAxis):
-                signs.add(self.trends[axis.name] * axis.direction(mask) * (-1 if negated else 1))
+                signs.add(self.trends[axis.name] * axis.direction(terms) * (-1 if negated else 1))
         return None if 0 in signs or len(signs) > 1 else sum(signs)
 
     def ridge(self, clauses: Clauses) -> float:
         if not clauses:
             return _RIDGE_OF_CONSTANTS
-        stiffness = min(self.axes[axis].stiffness(mask) for axis, mask, _ in clauses)
+        stiffness = min(self.axes[axis].stiffness(terms) for axis, terms, _ in clauses)
         return self.penalties.ridge * stiffness / (1 + _RELIEF * self._price_scale(clauses) ** 2)
 
     def _price_scale(self, clauses: Clauses) -> float:
@@ -179,8 +273,6 @@ class Problem:
 
 @dataclass(frozen=True, eq=False)
 class Fit:
-    """`columns` holds the votes' truths, as (votes, rows)."""
-
     problem: Problem
     votes: tuple[Vote, ...]
     columns: Floats

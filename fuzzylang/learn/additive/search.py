@@ -107,7 +107,7 @@ class _Selection:
     def _spare_rules(self) -> int:
         problem, votes = self._offered.problem, self._offered.votes
         chosen = [votes[k] for k in np.flatnonzero(self.chosen)]
-        return problem.most_rules - problem.rule_count(chosen)
+        return problem.most_rules - len(set(map(problem.rule_of, problem.with_blank_votes(chosen))))
 
     def _toggle(self, vote: int) -> None:
         matrix, row = self._matrix, self._matrix[vote].copy()

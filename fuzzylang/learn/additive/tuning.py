@@ -7,10 +7,10 @@ from dataclasses import replace
 
 import numpy as np
 
-from fuzzylang.learn.additive.axes import PartitionAxis
+from fuzzylang.learn.additive.axes import PartitionAxis, listed
 from fuzzylang.learn.additive.fitting import Fit
 from fuzzylang.learn.arrays import Floats
-from fuzzylang.learn.peaks import STRIDE, gauss_newton_shifts, room, spacing
+from fuzzylang.learn.peaks import STRIDE, gauss_newton_shifts, room, slopes_at, spacing
 
 # Gains are in log-likelihood. A peak that promises less stays, or it would follow the noise.
 _LEAST_GAIN = 0.2
@@ -24,9 +24,9 @@ def _used_peaks(fit: Fit) -> dict[int, list[int]]:
     """For each partition that the votes read, the peaks at which their conditions bend."""
     used: dict[int, set[int]] = defaultdict(set)
     for vote in fit.votes:
-        for position, mask, _ in vote.clauses:
+        for position, terms, _ in vote.clauses:
             if isinstance(axis := fit.problem.axes[position], PartitionAxis):
-                used[position].update(axis.corners(mask))
+                used[position].update(axis.corners(terms))
     return {position: sorted(used[position]) for position in sorted(used)}
 
 
@@ -64,11 +64,12 @@ def _derivatives(fit: Fit) -> dict[tuple[int, int, tuple[int, ...]], Floats]:
     found: dict[tuple[int, int, tuple[int, ...]], Floats] = {}
     for (clauses, labels), weight in zip(fit.votes, fit.weights, strict=True):
         truths = [problem.truth(clause) for clause in clauses] if len(clauses) > 1 else []
-        for k, (position, mask, negated) in enumerate(clauses):
+        for k, (position, terms, negated) in enumerate(clauses):
             if isinstance(axis := problem.axes[position], PartitionAxis) and axis.bounds:
-                slopes = axis.slopes(mask) * (weight if negated else -weight)
+                heights = listed(terms, axis.count) * (weight if negated else -weight)
+                slopes = slopes_at(axis.values, axis.peaks, heights)
                 slopes = math.prod(truths[:k] + truths[k + 1 :], start=slopes)
-                for peak in axis.corners(mask):
+                for peak in axis.corners(terms):
                     key = position, peak, labels
                     found[key] = found.get(key, 0) + slopes * axis.degrees[peak]
     return found

@@ -3,7 +3,6 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
-from itertools import compress
 
 import numpy as np
 
@@ -190,12 +189,12 @@ class _Vocabulary:
         if isinstance(axis, CurveAxis):
             heights = (1 - axis.heights).round(12) if negated else axis.heights
             return m.Is(axis.name, self._term(axis, heights))
-        listed = axis.listed(clause.mask).astype(bool)
         if isinstance(axis, LabelAxis):
             # Never `not`, which beside a conclusion with `is not` would be a double negative.
-            return m.any_of(m.Is(axis.name, x) for x in compress(axis.labels, listed != negated))
+            named = (x for k, x in enumerate(axis.labels) if (k in clause.terms) != negated)
+            return m.any_of(m.Is(axis.name, label) for label in named)
         assert isinstance(axis, GivenAxis)
-        condition = m.any_of(compress(axis.term_set.conditions, listed))
+        condition = m.any_of(axis.term_set.conditions[k] for k in sorted(clause.terms))
         condition = m.Hedged(condition, m.Hedge.VERY) if axis.very else condition
         return m.Not(m.any_of([condition, *blank])) if negated else condition
 

@@ -103,16 +103,14 @@ class Encoder:
         misses = np.where(np.isnan(predictions), defaults, predictions) - _targets(examples)
         return float(np.average(self._scales @ misses**2, weights=examples.weights))
 
-    def system(self, individual: Individual, header: Iterable[str]) -> System:
+    def system(self, individual: Individual) -> System:
         term_sets = [*self._inputs, *self._outputs]
         variables = [term_set.variable for term_set in term_sets]
         for index in (*individual.inputs, *range(len(self._inputs), len(term_sets))):
             if partition := individual.grid.partitions.get(index):
                 variables[index] = term_sets[index].with_peaks(partition.peaks)
         # With these norms, a rule computes exactly what its cells would as rules of their own.
-        return method.system_of(
-            variables, self._rules(individual), header, Norm.PRODUCT, Norm.BOUNDED_SUM
-        )
+        return method.system_of(variables, self._rules(individual), Norm.PRODUCT, Norm.BOUNDED_SUM)
 
     def _rules(self, individual: Individual) -> Iterator[Rule]:
         """By conclusion, from the lowest up."""
@@ -212,8 +210,8 @@ class PittsDNF(method.Method):
         lowest = math.inf
         for individual in sorted(found, key=lambda individual: (individual.size, individual.error)):
             if (error := encoder.error(individual, examples)) < lowest:
-                system, lowest = encoder.system(individual, header), error
-                system = method.with_header_lines(system, method.gap_lines(system))
+                system, lowest = encoder.system(individual), error
+                system = method.with_header_lines(system, [*header, *method.gap_lines(system)])
                 front[individual] = method.FrontPoint(
                     system, error, validation.get(individual.size)
                 )

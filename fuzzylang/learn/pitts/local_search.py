@@ -11,9 +11,8 @@ from fuzzylang.learn.peaks import (
     centroid_matrix,
     gauss_newton_shifts,
     room,
-    segment_slopes,
-    segments,
     shortened,
+    slopes_at,
     spacing,
 )
 from fuzzylang.learn.pitts.individual import Individual, RowGrid, TunablePartition, assemble
@@ -217,7 +216,7 @@ def _slopes(parent: Individual, output: int, index: int, activations: Floats) ->
     listed = np.zeros((len(naming), len(partition.peaks)))
     for row, position in zip(listed, naming, strict=True):
         row[grid.space.terms(parent.rules[position].antecedent, index)] = 1
-    rise = segment_slopes(partition.peaks, listed)[:, segments(partition.peaks, partition.values)]
+    rise = slopes_at(partition.values, partition.peaks, listed)
     rest = activations[naming] / np.maximum(listed @ grid.degrees[index], 1e-300)
     pull = grid.levels[output][conclusions][naming, None] - parent.predictions[output]
     slopes: Floats = -grid.degrees[index] * ((rest * rise * pull).sum(axis=0) / parent.weight)

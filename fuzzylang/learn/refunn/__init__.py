@@ -18,18 +18,13 @@ from fuzzylang.base.text import show
 from fuzzylang.learn import method
 from fuzzylang.learn.arrays import Column
 from fuzzylang.learn.examples import Examples, note
-from fuzzylang.learn.refunn.extraction import Extracted, joined, simple_rules, weighted_rules
-from fuzzylang.learn.refunn.network import NET_MAX, OUTPUT_BIAS, Network, train
-from fuzzylang.learn.refunn.objectives import ClassObjective, RuleObjective, ValueObjective
-from fuzzylang.learn.refunn.refitting import Refiner
-from fuzzylang.learn.refunn.writing import RuleWriter
+from fuzzylang.learn.refunn import extraction
+from fuzzylang.learn.refunn.extraction import Extracted, written
+from fuzzylang.learn.refunn.network import NET_MAX, OUTPUT_BIAS, FuzzyRows, Network, train
+from fuzzylang.learn.refunn.refitting import ClassRefiner, ValueRefiner
 from fuzzylang.learn.scoring import figure, measure
-from fuzzylang.learn.term_sets import TermSet
 from fuzzylang.learn.work import Work
 from fuzzylang.model import FuzzyError, Norm, System
-
-RULE_KINDS = "weighted", "simple"
-CONJUNCTIONS = "product", "mean"
 
 _TRAINING_ROWS = 4_000
 _LEAST_HIDDEN = 12
@@ -79,9 +74,9 @@ class REFuNN(method.Method):
 
     def __post_init__(self) -> None:
         method.check_labels(self.labels)
-        if self.rules not in RULE_KINDS:
+        if self.rules not in ("weighted", "simple"):
             raise FuzzyError.of(f"rules must be `weighted` or `simple`, not {self.rules!r}")
-        if self.conjunction not in (*CONJUNCTIONS, None):
+        if self.conjunction not in ("product", "mean", None):
             message = f"the conjunction must be `product` or `mean`, not {self.conjunction!r}"
             raise FuzzyError.of(message)
         if self.hidden is not None:
@@ -106,76 +101,79 @@ class REFuNN(method.Method):
     def _zeroing(self) -> bool:
         return not self.as_published if self.zeroing is None else bool(self.zeroing)
 
-    def _learn(self, examples: Examples, work: Work) -> method.Learned:
-        [target], [output] = examples.targets, examples.output_term_sets(self.labels)
+    @property
+    def _conjunction(self) -> Norm:
         # A rule node sums its conditions, and so does the weighted rule that is read from it.
         usual = Norm.MEAN if self.as_published and not self._simple else Norm.PRODUCT
-        conjunction = Norm(self.conjunction or usual)
-        writer = RuleWriter(examples.input_term_sets(self.labels), output, conjunction)
+        return Norm(self.conjunction or usual)
+
+    def _learn(self, examples: Examples, work: Work) -> method.Learned:
+        [output], conjunction = examples.output_term_sets(self.labels), self._conjunction
         sample = examples.take(examples.sample(_TRAINING_ROWS, self.seed))
+        rows = FuzzyRows(sample, examples.input_term_sets(self.labels), output)
         hidden = self.hidden or max(_LEAST_HIDDEN, 2 * len(output.terms))
         restarts = self.restarts or (1 if self.as_published else _RESTARTS)
-        tasks = [(sample, writer, hidden, restart) for restart in range(restarts)]
+        tasks = [(rows, hidden, restart) for restart in range(restarts)]
         candidates = work.map(self._restart, tasks, "training") or [self._restart(*tasks[0])]
-        best = min(candidates, key=lambda candidate: candidate.cost)
+        _, rules, thresholds, network = min(candidates, key=lambda candidate: candidate.cost)
 
         options: dict[str, object] = {"labels": self.labels, "rules": self.rules}
         options |= {"conjunction": conjunction, "negation": bool(self.negation), "hidden": hidden}
-        options |= {name: show(value) for name, value in best.thresholds._asdict().items()}
+        options |= {name: show(value) for name, value in thresholds._asdict().items()}
         if not self._simple:
             del options["th_or"]
         options |= {"zeroing": self._zeroing, "restarts": restarts, "seed": self.seed}
         header = self._header(examples, options, stopped=len(candidates) < len(tasks))
         header += [_AVERAGING] if conjunction is Norm.MEAN else []
         origin = _AS_PUBLISHED if self.as_published else _REFITTED
-        system = writer.system(best.rules, [*header, origin], powers=not self.as_published)
-        learned = method.measured(system, examples)
+        system = written(network, rules, conjunction, powers=not self.as_published)
+        learned = method.measured(method.with_header_lines(system, [*header, origin]), examples)
 
-        answers = _answers(best.network, writer, sample)
-        network_error = measure(target, answers, sample.columns[target], sample.weights)
-        basis = method.on_sample(len(sample), len(examples))
-        lines = [f"The network's training error{basis} of {target}: {network_error}"]
-        lines += [_agreement(system, answers, output, sample, basis), *method.gap_lines(system)]
+        answers, basis = network.answers(rows.terms), method.on_sample(len(sample), len(examples))
+        network_error = measure(output.name, answers, sample.columns[output.name], sample.weights)
+        lines = [f"The network's training error{basis} of {output.name}: {network_error}"]
+        lines += [_agreement(system, answers, rows, basis), *method.gap_lines(system)]
         steps = {}
-        for step, rules in self._steps(best.network, best.thresholds).items():
+        for step, extracted in self._steps(network, thresholds).items():
             skipped = step == 4 and not self._simple
             remark = ", which is for simple rules and leaves these as they were" if skipped else ""
-            steps[step] = writer.system(rules, [*header, f"The rules after step {step}{remark}."])
+            title = [*header, f"The rules after step {step}{remark}."]
+            steps[step] = method.with_header_lines(written(network, extracted, conjunction), title)
         empty = note("no-rules", "no weight passes the thresholds, so there are no rules")
         return replace(
             learned,
             system=method.with_header_lines(learned.system, lines),
-            notices=() if best.rules else (empty,),
+            notices=() if rules else (empty,),
             network_error=network_error,
-            network=writer.table(best.network),
+            network=network.table(),
             steps=steps,
         )
 
     def _steps(self, network: Network, thresholds: _WeightThresholds) -> dict[int, list[Extracted]]:
         """The rules after each of the steps 3 to 5."""
-        initial = weighted_rules(network, thresholds.th_a, thresholds.th_c, bool(self.negation))
-        rules = simple_rules(initial, thresholds.th_or) if self._simple else initial
-        return {3: initial, 4: rules, 5: joined(rules)}
+        th_a, th_c, th_or = thresholds
+        initial = extraction.weighted_rules(network, th_a, th_c, bool(self.negation))
+        rules = extraction.simple_rules(initial, th_or) if self._simple else initial
+        return {3: initial, 4: rules, 5: extraction.joined(rules)}
 
-    def _restart(
-        self, sample: Examples, writer: RuleWriter, hidden: int, restart: int
-    ) -> _Candidate:
+    def _restart(self, rows: FuzzyRows, hidden: int, restart: int) -> _Candidate:
         """Train one network, and read it."""
-        objective = objective_of(sample, writer, bool(self.negation))
-        random = np.random.default_rng([self.seed, restart])
-        network = train(objective, hidden, self._zeroing, random)
+        random, negation = np.random.default_rng([self.seed, restart]), bool(self.negation)
+        network = train(rows, hidden, self._zeroing, negation, random)
         if self.as_published:
-            return self._as_read(network, writer, sample)
-        [thresholds], refiner = self._thresholds(network), Refiner(objective, self._simple)
+            return self._as_read(network, rows)
+        kind = ClassRefiner if rows.output.variable.nominal else ValueRefiner
+        refiner = kind(rows, negation, self._conjunction, self._simple)
+        [thresholds] = self._thresholds(network)
         rules = refiner.refined(self._steps(network, thresholds)[5])
         return _Candidate(refiner.cost(rules), rules, thresholds, network)
 
-    def _as_read(self, network: Network, writer: RuleWriter, sample: Examples) -> _Candidate:
+    def _as_read(self, network: Network, rows: FuzzyRows) -> _Candidate:
         """The rules of step 5 that come closest to the network, at the cost of its own error."""
-        name, answers = writer.output.name, _answers(network, writer, sample)
+        name, answers, sample = rows.output.name, network.answers(rows.terms), rows.examples
 
         def disagreement(rules: Sequence[Extracted]) -> float:
-            results = _results(writer.system(rules), sample)
+            results = _results(written(network, rules, self._conjunction), sample)
             return measure(name, results, answers, sample.weights).loss
 
         tried: dict[tuple[Extracted, ...], _WeightThresholds] = {}
@@ -189,7 +187,7 @@ class REFuNN(method.Method):
         """The candidates. Kasabov's values come first, so that they stand on a tie."""
         usual: Sequence[Sequence[float]]
         if self.as_published:
-            conditions = round(NET_MAX / len(network.sizes), 2), *_CONDITION_THRESHOLDS
+            conditions = round(NET_MAX / len(network.inputs), 2), *_CONDITION_THRESHOLDS
             usual = _ACTION_THRESHOLDS, conditions, _ALONE_THRESHOLDS
         else:
             # Refitting tells better than a threshold can which weights matter.
@@ -199,42 +197,18 @@ class REFuNN(method.Method):
         return map(_WeightThresholds._make, product(*choices))
 
 
-def objective_of(examples: Examples, writer: RuleWriter, negation: bool) -> RuleObjective:
-    inputs, output = writer.inputs, writer.output
-    sizes, values = [len(term_set.terms) for term_set in inputs], examples.columns[output.name]
-    terms = np.concatenate([examples.degrees(term_set) for term_set in inputs])
-    shares = examples.row_weights / len(examples)
-    rows = sizes, terms, output.degrees(values), shares, negation, writer.conjunction
-    if output.variable.nominal:
-        default = output.variable.term_index[str(output.variable.default)]
-        return ClassObjective(*rows, default=default)
-    mean = values @ shares
-    spread = math.sqrt((values - mean) ** 2 @ shares) or 1.0
-    levels, values = (output.levels - mean) / spread, (values - mean) / spread
-    return ValueObjective(*rows, levels=levels, values=values)
-
-
-def _answers(network: Network, writer: RuleWriter, examples: Examples) -> Column:
-    """The strongest output node's class, or the output terms' centroids weighed by their nodes."""
-    degrees = np.concatenate([examples.degrees(term_set) for term_set in writer.inputs])
-    return writer.output.results(network.outputs(degrees))
-
-
 def _results(system: System, examples: Examples) -> Column:
     [results] = engine.compile(system).infer(examples.columns).values()
     return np.broadcast_to(results, len(examples))
 
 
-def _agreement(
-    system: System, answers: Column, output: TermSet, examples: Examples, basis: str
-) -> str:
+def _agreement(system: System, answers: Column, rows: FuzzyRows, basis: str) -> str:
     """How often the rules' result has the same best-matching term as the network's answer."""
-    results = _results(system, examples)
-    own, networks = (output.degrees(each).argmax(axis=0) for each in (results, answers))
-    line = (
-        f"The rules agree with their network{basis} in {np.mean(own == networks):.1%} of the rows"
-    )
-    if output.variable.nominal:
+    results = _results(system, rows.examples)
+    own, networks = (rows.output.degrees(each).argmax(axis=0) for each in (results, answers))
+    share = np.mean(own == networks)
+    line = f"The rules agree with their network{basis} in {share:.1%} of the rows"
+    if rows.output.variable.nominal:
         return f"{line}."
     distance = figure(np.mean((results - answers) ** 2) ** 0.5)
     return f"{line}, by the best-matching term. The RMSE between them is {distance}."

@@ -1,11 +1,18 @@
-"""Steps 3 to 5 of REFuNN: reading a network's weights as rules."""
+"""Steps 3 to 5 of REFuNN: reading a network's weights as rules, and writing those."""
 
 from collections.abc import Iterable
+from itertools import accumulate, pairwise
 from typing import NamedTuple
 
 import numpy as np
 
-from fuzzylang.learn.refunn.network import OUTPUT_BIAS, Network, spans
+from fuzzylang import model as m
+from fuzzylang.learn.method import system_of
+from fuzzylang.learn.refunn.network import OUTPUT_BIAS, Network
+from fuzzylang.learn.term_sets import significant
+from fuzzylang.semantics.hedges import Power
+
+_DIGITS = 4
 
 
 class TermNode(NamedTuple):
@@ -36,7 +43,8 @@ def weighted_rules(
     """
     strengths = abs(network.conditions) if negation else network.conditions
     links = abs(network.conclusions) if negation else network.conclusions
-    strongest = [span.start + strengths[:, span].argmax(axis=1) for span in spans(network.sizes)]
+    spans = pairwise(accumulate((len(each.terms) for each in network.inputs), initial=0))
+    strongest = [start + strengths[:, start:end].argmax(axis=1) for start, end in spans]
     # Rounded, so that 3.1 with a bias of -3 does not exceed 0.1.
     passing = ((links + OUTPUT_BIAS).round(9) > th_a) & (links > 0)
     rules = []
@@ -89,3 +97,32 @@ def as_one(group: list[Extracted]) -> Extracted:
 def _with_largest_cf_of_one(rules: list[Extracted]) -> list[Extracted]:
     largest = max((rule.cf for rule in rules), default=1)
     return [rule._replace(cf=rule.cf / largest) for rule in rules]
+
+
+def written(
+    network: Network, rules: Iterable[Extracted], conjunction: m.Norm, powers: bool = False
+) -> m.System:
+    """By conclusion, with the `always` rules last. Refitted weights are `powers`."""
+    terms, result = [each for term_set in network.inputs for each in term_set.conditions], []
+
+    def raised(condition: m.Condition, power: float) -> m.Condition:
+        return m.Hedged(condition, Power(power)) if powers and power != 1 else condition
+
+    for rule in sorted(rules, key=lambda r: (not r.conditions, r.conclusion, -r.cf, r.conditions)):
+        operands = [m.Not(terms[k]) if negated else terms[k] for k, negated in rule.conditions]
+        weights = tuple(significant(weight, _DIGITS) for weight in rule.weights)
+        if not weights:
+            antecedent = m.all_of(operands) if operands else None
+        elif len(operands) == 1 or (powers and conjunction is m.Norm.PRODUCT):
+            antecedent = m.all_of(map(raised, operands, weights))
+        else:
+            antecedent = raised(m.And(tuple(operands), weights), max(weights))
+        term, negated = rule.conclusion
+        conclusion = m.Conclusion(network.output.name, network.output.terms[term].name, negated)
+        origin = None if rule.rule_node is None else f"node_{rule.rule_node + 1}"
+        if origin and len(weights) == 1:  # the language gives a lone condition no `weight`
+            origin += f", weight {weights[0]:g}"
+        cf, comments = significant(rule.cf, _DIGITS), m.Comments(beside=origin)
+        result.append(m.Rule(antecedent, (conclusion,), cf, comments=comments))
+    variables = [term_set.variable for term_set in (*network.inputs, network.output)]
+    return system_of(variables, result, conjunction, votes=True)

@@ -7,12 +7,12 @@ that a node fires only on evidence, which its weights then show.
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from itertools import accumulate, pairwise
 
 import numpy as np
 
-from fuzzylang.learn.arrays import Flags, Floats
-from fuzzylang.learn.refunn.objectives import RuleObjective
+from fuzzylang.learn.arrays import Column, Flags, Floats
+from fuzzylang.learn.examples import Examples
+from fuzzylang.learn.term_sets import TermSet
 
 NET_MAX = 9.0
 """The net input that fires a rule node: with its bias, the node then gives 0.95."""
@@ -38,19 +38,21 @@ def sigmoid(net: Floats) -> Floats:
     return 0.5 + 0.5 * np.tanh(0.5 * net)
 
 
-def spans(sizes: Sequence[int]) -> list[slice]:
-    """Where each input's terms lie among the input nodes."""
-    return [slice(*ends) for ends in pairwise(accumulate(sizes, initial=0))]
+class FuzzyRows:
+    """`terms` is (input terms, rows) and `targets` (output terms, rows). `shares` sum to 1."""
+
+    def __init__(self, examples: Examples, inputs: Sequence[TermSet], output: TermSet) -> None:
+        self.examples, self.inputs, self.output = examples, inputs, output
+        self.terms = np.concatenate([examples.degrees(term_set) for term_set in inputs])
+        self.targets, self.shares = examples.degrees(output), examples.row_weights / len(examples)
 
 
 @dataclass(frozen=True)
 class Network:
-    """`conditions` is (rule nodes, input terms) and `conclusions` (output terms, rule nodes).
+    """`conditions` is (rule nodes, input terms) and `conclusions` (output terms, rule nodes)."""
 
-    `sizes` gives each input's number of terms.
-    """
-
-    sizes: Sequence[int]
+    inputs: Sequence[TermSet]
+    output: TermSet
     conditions: Floats
     conclusions: Floats
 
@@ -59,9 +61,20 @@ class Network:
         hidden = sigmoid(self.conditions @ degrees + RULE_BIAS)
         return hidden, self.conclusions @ hidden + OUTPUT_BIAS
 
-    def outputs(self, degrees: Floats) -> Floats:
-        """The output nodes' values, as (terms, rows), for memberships as (terms, rows)."""
-        return sigmoid(self.forward(degrees)[1])
+    def answers(self, degrees: Floats) -> Column:
+        """The strongest output node's class, or the terms' centroids weighed by their nodes."""
+        return self.output.results(sigmoid(self.forward(degrees)[1]))
+
+    def table(self) -> dict[str, Column]:
+        """A row for each term and one for the rule nodes' bias, and a column for each rule node."""
+        inputs = [("input", each.name, term.name) for each in self.inputs for term in each.terms]
+        outputs = [("output", self.output.name, term.name) for term in self.output.terms]
+        names = np.array([*inputs, ("bias", None, None), *outputs], object)
+        columns = dict(zip(("layer", "variable", "term"), names.T, strict=True))
+        for node, conditions in enumerate(self.conditions):
+            weights = [*conditions, RULE_BIAS, *self.conclusions[:, node]]
+            columns[f"node_{node + 1}"] = np.array(weights)
+        return columns | {"bias": np.where(columns["layer"] == "output", OUTPUT_BIAS, np.nan)}
 
 
 class Adam:
@@ -81,20 +94,26 @@ class Adam:
         return step
 
 
-def train(rows: RuleObjective, nodes: int, zeroing: bool, random: np.random.Generator) -> Network:
+def train(
+    rows: FuzzyRows, nodes: int, zeroing: bool, negation: bool, random: np.random.Generator
+) -> Network:
     """With `zeroing`, weights decay, and the small ones are zeroed for good, more at each step."""
     network = _initial(rows, nodes, random)
     layers = network.conditions, network.conclusions
-    _converge(network, rows, [np.ones(layer.shape, bool) for layer in layers], decaying=zeroing)
+    # The more rows, the less a weight must gain to be more than chance.
+    scale = len(rows.shares) ** -0.5 if zeroing else 0.0
+    # How hard positive and negative weights are pulled to 0.
+    decays = scale * np.array([_DECAY, -_DECAY if negation else -_DECAY_OF_UNREAD])
+    _converge(network, rows, [np.ones(layer.shape, bool) for layer in layers], decays)
     for small in _ZEROED_BELOW if zeroing else ():
         for layer in layers:
             layer[abs(layer) < small] = 0
-        _converge(network, rows, [layer != 0 for layer in layers], decaying=True)
+        _converge(network, rows, [layer != 0 for layer in layers], decays)
     # With short numbers, the rules can be checked against the weights by hand.
-    return Network(rows.sizes, *(layer.round(2) + 0.0 for layer in layers))
+    return Network(rows.inputs, rows.output, *(layer.round(2) + 0.0 for layer in layers))
 
 
-def _initial(rows: RuleObjective, nodes: int, random: np.random.Generator) -> Network:
+def _initial(rows: FuzzyRows, nodes: int, random: np.random.Generator) -> Network:
     """Each rule node starts as the rule of one row; the output terms take turns."""
     best = rows.targets.argmax(axis=0)
     turns = np.resize(np.unique(best), nodes)
@@ -102,29 +121,23 @@ def _initial(rows: RuleObjective, nodes: int, random: np.random.Generator) -> Ne
     degrees = rows.terms[:, chosen].T
     conditions = degrees + random.uniform(0, 0.02, degrees.shape)
     conditions *= NET_MAX / (conditions * degrees).sum(axis=1, keepdims=True)
-    return Network(rows.sizes, conditions, 0.1 - 2 * OUTPUT_BIAS * rows.targets[:, chosen])
+    conclusions = 0.1 - 2 * OUTPUT_BIAS * rows.targets[:, chosen]
+    return Network(rows.inputs, rows.output, conditions, conclusions)
 
 
-def _converge(network: Network, rows: RuleObjective, free: Sequence[Flags], decaying: bool) -> None:
+def _converge(network: Network, rows: FuzzyRows, free: list[Flags], decays: Floats) -> None:
     """Move the `free` weights by Adam, on all rows at once, until the cross-entropy settles."""
     layers = network.conditions, network.conclusions
     # A step moves all of a node's weights at once. Too long a one would silence the node for good.
-    sources = len(rows.sizes), len(network.conditions) / len(rows.targets)
+    sources = len(rows.inputs), len(network.conditions) / len(rows.targets)
     rates = (min(_RATE, _NET_STEP / count) for count in sources)
     optimisers = [Adam(layer.shape, rate) for layer, rate in zip(layers, rates, strict=True)]
-    # The more rows, the less a weight must gain to be more than chance.
-    scale = len(rows.shares) ** -0.5 if decaying else 0.0
-    positive, negative = scale * _DECAY, scale * (_DECAY if rows.negation else _DECAY_OF_UNREAD)
-
-    def decay(layer: Floats) -> Floats:
-        return np.where(layer >= 0, positive, -negative)
-
     previous = np.inf
     for epoch in range(1, _MOST_EPOCHS + 1):
         hidden, net = network.forward(rows.terms)
         if epoch % _CHECK_EVERY == 0:
             loss = (np.logaddexp(0, net) - rows.targets * net).sum(axis=0) @ rows.shares
-            loss += sum(np.vdot(decay(layer), layer) for layer in layers)
+            loss += sum(np.vdot(np.where(layer >= 0, *decays), layer) for layer in layers)
             if previous - loss < _LEAST_PROGRESS * loss + _NEGLIGIBLE_LOSS:
                 return
             previous = loss
@@ -132,4 +145,4 @@ def _converge(network: Network, rows: RuleObjective, free: Sequence[Flags], deca
         hidden_delta = (network.conclusions.T @ delta) * hidden * (1 - hidden)
         gradients = hidden_delta @ rows.terms.T, delta @ hidden.T
         for layer, gradient, adam, mask in zip(layers, gradients, optimisers, free, strict=True):
-            layer -= mask * adam.step(gradient + decay(layer))
+            layer -= mask * adam.step(gradient + np.where(layer >= 0, *decays))
