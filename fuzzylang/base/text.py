@@ -1,5 +1,6 @@
 """Counts, lists and numbers as text."""
 
+import math
 from collections.abc import Sequence
 
 _LISTED = 4
@@ -18,3 +19,12 @@ def listing(items: Sequence[str], joint: str = "and") -> str:
 def show(value: float) -> str:
     """The shortest text that reads back as exactly this number."""
     return repr(float(value)).removesuffix(".0").replace("e+", "e").replace("e-0", "e-")
+
+
+def significant(value: float, digits: int) -> float:
+    return float(f"{value:.{digits}g}")
+
+
+def short(value: float, bounds: tuple[float, float], share: float = 0.001) -> float:
+    """Rounded to the largest power of ten that is at most this share of the range."""
+    return round(value, -math.floor(math.log10(share * (bounds[1] - bounds[0]))))

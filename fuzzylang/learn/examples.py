@@ -6,8 +6,9 @@ from functools import cached_property
 
 import numpy as np
 
+from fuzzylang.base.text import short
 from fuzzylang.learn.arrays import Column, Flags, Floats, Integers
-from fuzzylang.learn.term_sets import TermSet, short, two_valued, uniform
+from fuzzylang.learn.term_sets import TermSet, two_valued, uniform
 from fuzzylang.learn.weights import commonest, label_codes
 from fuzzylang.model import Diagnostic, FuzzyError, Input, Output, Severity, Variable
 

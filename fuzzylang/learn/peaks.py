@@ -5,14 +5,35 @@ peaks alone, without building terms. Tests hold both to the semantics.
 """
 
 import math
-from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
+from fuzzylang.base.text import short
 from fuzzylang.learn.arrays import Floats
 
 STRIDE = 0.45
 """The share of the way to its neighbour that a peak may go in one step."""
+# Neighbours stay this share of their first spacing apart, or two terms would mean the same.
+_LEAST_GAP = 0.25
+
+
+@dataclass(frozen=True)
+class TunablePartition:
+    """A partition whose peaks may move, with the peaks that it started from and its column."""
+
+    peaks: Floats
+    start: Floats
+    values: Floats
+
+    def stepped(self, step: Floats, pinned: bool) -> Floats:
+        """Short peaks in their order and in range; `pinned` ends stay where they are."""
+        bounds = self.start[0], self.start[-1]
+        step = step.clip(*room(self.peaks, _LEAST_GAP * spacing(self.start)[1:], bounds))
+        peaks: Floats = shortened((self.peaks + step).clip(*bounds)).clip(*bounds)
+        if pinned:
+            peaks[[0, -1]] = bounds
+        return peaks
 
 
 def triangle_degrees(peaks: Floats, values: Floats) -> Floats:
@@ -61,34 +82,21 @@ def room(peaks: Floats, least_gaps: Floats, bounds: tuple[float, float]) -> tupl
     return -down, up
 
 
-def gauss_newton_shifts(
-    places: Sequence[tuple[int, int]],
-    spacings: Mapping[int, Floats],
-    curvature: Floats,
-    descent: Floats,
-    *,
-    prior: float,
-    damping: float,
-    least_gain: float = -math.inf,
-) -> dict[int, Floats]:
-    """How far the peaks of each partition should move; a partition that stays is left out.
+def gauss_newton_step(
+    curvature: Floats, descent: Floats, prior: float, damping: float, least_gain: float = -math.inf
+) -> Floats:
+    """How far each peak should move, where `curvature` and `descent` expand the loss in them.
 
-    `curvature` and `descent` expand the loss in the peaks at `places`, each a partition and a
-    position in it, measured in their `spacings`. Steps are held back by the `prior`'s curvature
-    and by Marquardt's `damping`. A peak stays unless it alone would save `least_gain`.
+    The step is held back by the `prior`'s curvature and by Marquardt's `damping`. A peak stays
+    unless it alone would save `least_gain`.
     """
     curvature = curvature + np.diag(prior + damping * curvature.diagonal())
-    moving = np.flatnonzero(descent**2 / curvature.diagonal() / 2 > least_gain)
-    steps = np.linalg.solve(curvature[moving[:, None], moving], descent[moving])
-    shifts: dict[int, Floats] = {}
-    for k, step in zip(moving.tolist(), steps, strict=True):
-        partition, peak = places[k]
-        shifts.setdefault(partition, np.zeros_like(spacings[partition]))
-        shifts[partition][peak] = step * spacings[partition][peak]
-    return shifts
+    moving, step = descent**2 / curvature.diagonal() / 2 > least_gain, np.zeros(len(descent))
+    step[moving] = np.linalg.solve(curvature[moving][:, moving], descent[moving])
+    return step
 
 
 def shortened(peaks: Floats, share: float = 0.03) -> Floats:
     """Each peak in as few digits as move it by no more than this share of its spacing."""
     pairs = zip(peaks.tolist(), spacing(peaks).tolist(), strict=True)
-    return np.array([round(peak, -math.floor(math.log10(2 * share * gap))) for peak, gap in pairs])
+    return np.array([short(peak, (0, gap), 2 * share) for peak, gap in pairs])

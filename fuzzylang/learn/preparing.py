@@ -10,10 +10,10 @@ import numpy as np
 from fuzzylang import model as m
 from fuzzylang.base.diagnostics import suggest
 from fuzzylang.base.limits import MAX_MAGNITUDE
-from fuzzylang.base.text import plural
+from fuzzylang.base.text import plural, short
 from fuzzylang.learn.arrays import Column, Flags, Floats, is_missing
 from fuzzylang.learn.examples import Examples, note, too_few_rows
-from fuzzylang.learn.term_sets import TermSet, is_constant, short
+from fuzzylang.learn.term_sets import TermSet, is_constant
 from fuzzylang.learn.weights import (
     ClassWeight,
     check_class_weight,

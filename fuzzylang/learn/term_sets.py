@@ -159,15 +159,6 @@ def two_valued(name: str, values: Floats) -> m.Input | None:
     return m.Input(name, bounds, m.Input.partition(bounds, names))
 
 
-def short(value: float, bounds: Range) -> float:
-    """The value to about a thousandth of the range."""
-    return round(value, 3 - math.floor(math.log10(bounds[1] - bounds[0])))
-
-
-def significant(value: float, digits: int) -> float:
-    return float(f"{value:.{digits}g}")
-
-
 def covering_range(values: Floats) -> Range:
     """The range of values that vary, rounded outward by less than a tenth of its width."""
     low, high = float(values.min()), float(values.max())

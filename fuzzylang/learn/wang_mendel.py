@@ -7,12 +7,12 @@ from functools import cached_property
 import numpy as np
 
 from fuzzylang.base.limits import MAX_RULES
-from fuzzylang.base.text import plural
+from fuzzylang.base.text import plural, significant
 from fuzzylang.learn import method
 from fuzzylang.learn.arrays import Column, Floats, Integers
 from fuzzylang.learn.examples import Examples, note
 from fuzzylang.learn.scoring import measure
-from fuzzylang.learn.term_sets import TermSet, significant
+from fuzzylang.learn.term_sets import TermSet
 from fuzzylang.learn.work import Work
 from fuzzylang.model import Comments, Norm, Rule, all_of
 

@@ -13,7 +13,7 @@ from fuzzylang.learn import PittsDNF, WangMendel, Work, pitts, prepare
 from fuzzylang.learn.pitts import Encoder, evolution
 from fuzzylang.learn.pitts.evolution import grow, pareto_layers
 from fuzzylang.learn.pitts.individual import assemble
-from fuzzylang.learn.pitts.local_search import best_split, cover, refit_conclusions, shorten, tune
+from fuzzylang.learn.pitts.local_search import best_split, cover, refit_conclusions, tune
 from fuzzylang.model import And, FuzzyError, Not
 from tests.learn.samples import blobs, examples, file_error, rule_texts, surface
 
@@ -36,14 +36,10 @@ def with_donor(parent, random):
 OPERATORS = {
     "cross": with_donor,
     "expand": evolution.expand,
-    "merge": evolution.merge,
     "contract": evolution.contract,
-    "drop_input": evolution.drop_input,
     "shift_conclusion": evolution.shift_conclusion,
-    "split": evolution.split,
     "best_split": lambda parent, _: best_split(parent),
     "refit": lambda parent, _: refit_conclusions(parent),
-    "shorten": lambda parent, _: shorten(parent),
     "tune": lambda parent, _: tune(parent),
 }
 
@@ -120,7 +116,8 @@ def test_covering_leaves_no_gap_and_no_overlap(seed, labels):
     columns = surface(12, seed, noise=1)
     found = examples(columns)
     encoder = Encoder(found, labels, labels, tune=False)
-    covered = cover(assemble(encoder.grid(found)))
+    grid = encoder.grid(found)
+    covered = cover(assemble(grid), grid)
     system = encoder.system(covered)
     assert_four_properties(system, columns, covered=True)
     assert_true_to_rows(system, columns)

@@ -175,7 +175,7 @@ class AdditiveRules(Method):
             widened = tuple(axis.over(whole.values) for axis, whole in pairs)
             problem = replace(fit.problem, axes=widened, loss=loss)
             fit = Fit.of(problem, fit.votes, fit.weights).refitted()
-            fit = tuned(fit, steps=0 if work.stopped else 1)
+            fit = fit if work.stopped else tuned(fit)
         return fit, scale, frequencies
 
     def _axes(self, examples: Examples, base: Foundation, classes: Integers) -> Iterator[TermAxis]:

@@ -6,9 +6,9 @@ from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 from fuzzylang.base.names import Namer
+from fuzzylang.base.text import significant
 from fuzzylang.learn.additive.fitting import Fit, Vote
 from fuzzylang.learn.arrays import Floats
-from fuzzylang.learn.term_sets import significant
 from fuzzylang.model import Conclusion, Number, Output, Term
 
 # Each word with the share of the largest vote that it stands for, from the least up.

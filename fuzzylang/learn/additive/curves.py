@@ -11,6 +11,7 @@ from functools import cached_property
 
 import numpy as np
 
+from fuzzylang.base.text import short
 from fuzzylang.learn.additive.axes import (
     CurveAxis,
     LabelAxis,
@@ -29,7 +30,6 @@ from fuzzylang.learn.additive.fitting import (
 )
 from fuzzylang.learn.arrays import Column, Floats, is_missing
 from fuzzylang.learn.peaks import shortened
-from fuzzylang.learn.term_sets import short
 
 # In log-likelihood: what leaving out a corner, or rounding a curve, may cost.
 _COST_OF_PLAINNESS = 0.1

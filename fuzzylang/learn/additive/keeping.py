@@ -9,11 +9,12 @@ import numpy as np
 from fuzzylang import engine, model as m
 from fuzzylang.base.diagnostics import suggest
 from fuzzylang.base.names import Namer
+from fuzzylang.base.text import short
 from fuzzylang.learn.additive.axes import LevelAxis
 from fuzzylang.learn.arrays import Column, Floats
 from fuzzylang.learn.examples import Examples
 from fuzzylang.learn.preparing import check_kind, expert_variables
-from fuzzylang.learn.term_sets import TermSet, covering_range, short
+from fuzzylang.learn.term_sets import TermSet, covering_range
 from fuzzylang.model.conditions import parts_of
 from fuzzylang.model.renaming import renamed
 from fuzzylang.semantics.arrays import ARRAYS

@@ -7,9 +7,8 @@ import numpy as np
 
 from fuzzylang import model as m
 from fuzzylang.base.names import Namer
-from fuzzylang.base.text import show
+from fuzzylang.base.text import short, show
 from fuzzylang.learn.arrays import Floats
-from fuzzylang.learn.peaks import shortened
 
 # `high` and `low` would mislead if they mostly held in more rows than this, or fully in more.
 _MOSTLY, _FULLY = 0.65, 0.25
@@ -50,7 +49,7 @@ def _where_true(peaks: Floats, heights: Floats) -> str:
     for (start, first), (end, last) in pairwise(zip(peaks, heights, strict=True)):
         if (first > 0.5) != (last > 0.5):
             middle = start + (0.5 - first) / (last - first) * (end - start)
-            edges.append(show(float(shortened(middle + np.array([0, end - start]), _ROUNDING)[0])))
+            edges.append(show(short(float(middle), (start, end), 2 * _ROUNDING)))
     if heights[-1] > 0.5:
         edges.append(None)
     stretches = [

@@ -31,7 +31,7 @@ def search(fit: Fit, penalties: Penalties, work: Work) -> Fit:
     interacting, stalled = penalties.interaction < math.inf, False
     for _ in range(_SWEEPS if fit.problem.axes else 0):
         start = fit
-        fit = tuned(_swept(fit, stalled), steps=1)
+        fit = tuned(_swept(fit, stalled))
         if work.stopped:
             break
         if _gain(start, fit) > _LEAST_PROGRESS * fit.inflation:

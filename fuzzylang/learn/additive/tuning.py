@@ -1,7 +1,6 @@
 """Moving the peaks that the votes depend on to where they fit better."""
 
 import math
-from collections import defaultdict
 from collections.abc import Mapping
 from dataclasses import replace
 
@@ -10,7 +9,7 @@ import numpy as np
 from fuzzylang.learn.additive.axes import PartitionAxis, listed
 from fuzzylang.learn.additive.fitting import Fit
 from fuzzylang.learn.arrays import Floats
-from fuzzylang.learn.peaks import STRIDE, gauss_newton_shifts, room, slopes_at, spacing
+from fuzzylang.learn.peaks import STRIDE, gauss_newton_step, room, slopes_at, spacing
 
 # Gains are in log-likelihood. A peak that promises less stays, or it would follow the noise.
 _LEAST_GAIN = 0.2
@@ -20,40 +19,29 @@ _STEP_SIZES = 1.0, 0.3
 _REFITTING_STEPS = 2
 
 
-def _used_peaks(fit: Fit) -> dict[int, list[int]]:
-    """For each partition that the votes read, the peaks at which their conditions bend."""
-    used: dict[int, set[int]] = defaultdict(set)
-    for vote in fit.votes:
-        for position, terms, _ in vote.clauses:
-            if isinstance(axis := fit.problem.axes[position], PartitionAxis):
-                used[position].update(axis.corners(terms))
-    return {position: sorted(used[position]) for position in sorted(used)}
-
-
-def tuned(fit: Fit, steps: int) -> Fit:
-    """After up to so many Gauss-Newton steps on the peaks and the weights together."""
+def tuned(fit: Fit) -> Fit:
+    """After a Gauss-Newton step on the peaks and the weights together, if that pays."""
     price = fit.inflation * max(_LEAST_GAIN, fit.problem.penalties.single)
-    for _ in range(steps):
-        shifts, used = _shifts(fit, price), _used_peaks(fit)
-        for size in _STEP_SIZES if shifts else ():
-            peaks = {
-                k: _shifted(fit.problem.partition(k), size * shifts[k], used[k]) for k in shifts
-            }
-            trial = _with_peaks(fit, peaks)
-            if trial.cost < fit.cost - price:
-                fit = trial
-                break
-        else:
-            break
+    shifts = _shifts(fit, price)
+    for size in _STEP_SIZES if shifts else ():
+        trial = _with_shifts(fit, {position: size * each for position, each in shifts.items()})
+        if trial.cost < fit.cost - price:
+            return trial
     return fit
 
 
-def _with_peaks(fit: Fit, peaks: Mapping[int, Floats]) -> Fit:
-    moved = {k: replace(fit.problem.partition(k), peaks=places) for k, places in peaks.items()}
-    axes = tuple(moved.get(position, axis) for position, axis in enumerate(fit.problem.axes))
-    problem, columns = replace(fit.problem, axes=axes), fit.columns.copy()
+def _with_shifts(fit: Fit, shifts: Mapping[int, Floats]) -> Fit:
+    axes = list(fit.problem.axes)
+    for position, shift in shifts.items():
+        axis = fit.problem.partition(position)
+        assert axis.bounds
+        middles, home_middles = ((peaks[:-1] + peaks[1:]) / 2 for peaks in (axis.peaks, axis.home))
+        least_gaps = _NARROWEST * np.interp(middles, home_middles, np.diff(axis.home))
+        peaks = axis.peaks + shift.clip(*room(axis.peaks, least_gaps, axis.bounds))
+        axes[position] = replace(axis, peaks=peaks)
+    problem, columns = replace(fit.problem, axes=tuple(axes)), fit.columns.copy()
     for row, vote in enumerate(fit.votes):
-        if any(clause.axis in peaks for clause in vote.clauses):
+        if any(clause.axis in shifts for clause in vote.clauses):
             columns[row] = problem.column(vote.clauses)
     return replace(fit, problem=problem, columns=columns).refitted(steps=_REFITTING_STEPS)
 
@@ -81,44 +69,21 @@ def _shifts(fit: Fit, price: float) -> dict[int, Floats]:
         return {}
     problem, expansion, votes = fit.problem, fit.expansion, len(fit.votes)
     places = list(dict.fromkeys(key[:2] for key in derivatives))
-    axes = {position: problem.partition(position) for position, _ in places}
-    spacings = {position: spacing(axis.peaks) for position, axis in axes.items()}
-    rooms = {position: _room(axis) for position, axis in axes.items()}
+    spacings = {position: spacing(problem.partition(position).peaks) for position, _ in places}
+    units = np.array([spacings[position][peak] for position, peak in places])
     columns = np.vstack([fit.columns, *derivatives.values()])
     members = np.vstack([fit.members, problem.loss.members([key[2] for key in derivatives])])
     # A peak moves for all labels at once, and is measured in its distance from its neighbours.
-    ties = np.array([[key[:2] == place for key in derivatives] for place in places], float)
-    ties *= np.array([spacings[position][peak] for position, peak in places])[:, None]
+    ties = units[:, None] * [[key[:2] == place for key in derivatives] for place in places]
     hessian = expansion.hessian(columns, members)
-    cross = ties @ hessian[votes:, :votes]
+    own, cross = ties @ hessian[votes:, votes:] @ ties.T, ties @ hessian[votes:, :votes]
     # What is left of the curvature once the weights follow.
-    curvature = ties @ hessian[votes:, votes:] @ ties.T - cross @ np.linalg.solve(
-        fit.hessian, cross.T
-    )
+    curvature = own - cross @ np.linalg.solve(fit.hessian, cross.T)
     descent = ties @ expansion.descent_along(columns[votes:], members[votes:])
-    for k, (position, peak) in enumerate(places):
-        low, high = rooms[position]
-        room_downhill = high[peak] if descent[k] > 0 else -low[peak]
-        if room_downhill <= 1e-3 * spacings[position][peak]:
-            descent[k] = 0
     prior, gain = problem.unit / STRIDE**2, price * problem.unit
-    return gauss_newton_shifts(
-        places, spacings, curvature, descent, prior=prior, damping=1e-3, least_gain=gain
-    )
-
-
-def _room(axis: PartitionAxis) -> tuple[Floats, Floats]:
-    assert axis.bounds
-    middles, home_middles = ((peaks[:-1] + peaks[1:]) / 2 for peaks in (axis.peaks, axis.home))
-    first_gaps = np.interp(middles, home_middles, np.diff(axis.home))
-    return room(axis.peaks, _NARROWEST * first_gaps, axis.bounds)
-
-
-def _shifted(axis: PartitionAxis, shifts: Floats, used: list[int]) -> Floats:
-    """The moved peaks. Those that are not in use spread out again, to make way and to be of use."""
-    peaks: Floats = axis.peaks + shifts.clip(*_room(axis))
-    terms, fixed = np.arange(axis.count), sorted({0, *used, axis.count - 1})
-    ranks = np.interp(terms, fixed, np.interp(peaks[fixed], axis.home, terms))
-    spread: Floats = np.interp(ranks, terms, axis.home)
-    spread[fixed] = peaks[fixed]
-    return spread if (np.diff(spread) > 0).all() else peaks
+    steps = units * gauss_newton_step(curvature, descent, prior, 1e-3, gain)
+    shifts: dict[int, Floats] = {}
+    for (position, peak), step in zip(places, steps, strict=True):
+        if step:
+            shifts.setdefault(position, np.zeros_like(spacings[position]))[peak] = step
+    return shifts

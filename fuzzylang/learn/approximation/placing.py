@@ -12,6 +12,7 @@ from fuzzylang import model as m
 from fuzzylang.analysis.boxes import Dimension
 from fuzzylang.analysis.cells import memberships
 from fuzzylang.base.limits import MAX_SHAPED_TERMS
+from fuzzylang.base.text import short
 from fuzzylang.learn.approximation.surfaces import Peaks, Surface
 from fuzzylang.learn.arrays import Floats
 from fuzzylang.learn.scoring import figure
@@ -28,6 +29,8 @@ _EFFORT = 5_000
 """About how many cells the tables from further starts may have in all."""
 _NARROWEST = 1e-6
 """The least distance between two peaks, as a share of the range."""
+_ROUNDING = 0.2
+"""The most that a new peak's last digit is worth, as a share of the room for it."""
 _EXACT_DECIMALS = 11
 """What an exact table has more than a short one."""
 
@@ -85,7 +88,7 @@ class PeakSearch:
             corners = {low, high, *_corners(self.system.variables[name])}
             for a, b in pairwise(sorted(corners)):
                 step = (b - a) / parts
-                inner = (_short(a + k * step, step / 4) for k in range(1, parts))
+                inner = (short(a + k * step, (0, step), _ROUNDING / 4) for k in range(1, parts))
                 peaks = self._with(peaks, name, [a, *inner])
         return peaks
 
@@ -149,7 +152,7 @@ class PeakSearch:
         corners = _corners(self.system.variables[dimension.name])
         if near := [c for c in corners if low < c < high and abs(c - x) < width / 10]:
             return min(near, key=lambda corner: abs(corner - x))
-        return _short(min(max(x, low + width / 5), high - width / 5), width)
+        return short(min(max(x, low + width / 5), high - width / 5), (low, high), _ROUNDING)
 
     def _thin(self, name: str) -> None:
         """Drops the peaks that later ones made needless, and merges neighbours where it can."""
@@ -162,7 +165,7 @@ class PeakSearch:
             following = own[own.index(peak) + 1]
             trials = [self._with(self.peaks, name, [], without=[peak])]
             if following not in pinned:
-                middle = _short((peak + following) / 2, following - peak)
+                middle = short((peak + following) / 2, (peak, following), _ROUNDING)
                 trials.append(self._with(self.peaks, name, [middle], without=[peak, following]))
             good = (x for x in trials if all(each.errors(x).max() <= _AIM for each in readers))
             self.peaks = next(good, self.peaks)
@@ -183,12 +186,6 @@ def _corners(variable: m.Variable) -> list[float]:
     straight = (term for term in variable.terms if not term.curved)
     tops = (memberships.peak(term, variable.bounds) for term in variable.terms if term.curved)
     low, high = variable.bounds
-    found = (
-        _short(x, (high - low) * _NARROWEST) for x in [*knots_within(straight, (low, high)), *tops]
-    )
+    corners = [*knots_within(straight, (low, high)), *tops]
+    found = (short(x, (low, high), _NARROWEST * _ROUNDING) for x in corners)
     return [x for x in found if low < x < high]
-
-
-def _short(x: float, width: float) -> float:
-    """Rounded so that it moves by at most a tenth of the width."""
-    return round(x, -math.floor(math.log10(width / 5)))

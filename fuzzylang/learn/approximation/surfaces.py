@@ -14,6 +14,7 @@ from fuzzylang.analysis.cells import Budget, OutOfBudget, Point
 from fuzzylang.analysis.changes import ChangeBound
 from fuzzylang.analysis.sampling import rounding, sample
 from fuzzylang.analysis.search import Estimate, climb, maximize, probing
+from fuzzylang.base.text import short
 from fuzzylang.engine import Model
 from fuzzylang.engine.explanation import OutputStatus
 from fuzzylang.learn.arrays import Floats
@@ -153,12 +154,10 @@ class Surface:
 
     def near(self, point: Point) -> str:
         """Words for a place, without the last digits that a search leaves."""
-        short = dict(point)
-        for name, x in point.items():
-            if isinstance(x, float):
-                low, high = self._model.system.variables[name].bounds
-                short[name] = round(x, 4 - math.floor(math.log10(high - low))) + 0.0
-        return f"near {print_point(short)}"
+        variables = self._model.system.variables
+        numbers = ((name, x) for name, x in point.items() if isinstance(x, float))
+        rounded = {name: short(x, variables[name].bounds, 1e-4) + 0.0 for name, x in numbers}
+        return f"near {print_point({**point, **rounded})}"
 
     def _errors(self, peaks: Peaks, cells: Floats, points: Floats, results: Floats) -> Floats:
         axes = zip(points, self.places(peaks), strict=True)

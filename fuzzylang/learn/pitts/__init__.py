@@ -14,23 +14,10 @@ import numpy as np
 from fuzzylang.learn import method
 from fuzzylang.learn.arrays import Floats, Integers
 from fuzzylang.learn.examples import Examples
-from fuzzylang.learn.peaks import shortened
+from fuzzylang.learn.peaks import TunablePartition, shortened
 from fuzzylang.learn.pitts.evolution import Evolution, grow, pareto_layers
-from fuzzylang.learn.pitts.individual import (
-    MOST_RULES,
-    CubeSpace,
-    Individual,
-    RowGrid,
-    TunablePartition,
-    assemble,
-)
-from fuzzylang.learn.pitts.local_search import (
-    confine,
-    cover,
-    refit_conclusions,
-    shorten,
-    widen_over,
-)
+from fuzzylang.learn.pitts.individual import MOST_RULES, CubeSpace, Individual, RowGrid, assemble
+from fuzzylang.learn.pitts.local_search import confine, cover, refit_conclusions
 from fuzzylang.learn.term_sets import TermSet, is_constant
 from fuzzylang.learn.work import Work
 from fuzzylang.model import FuzzyError, Norm, Rule, System, all_of
@@ -81,21 +68,27 @@ class Encoder:
         self._scales = 1 / (len(variances) * variances) if len(variances) > 1 else np.ones(1)
 
     def grid(self, examples: Examples) -> RowGrid:
+        degrees = [examples.degrees(term_set) for term_set in self._inputs]
+        targets, weights = _targets(examples), examples.row_weights
+        levels = [term_set.levels for term_set in self._outputs]
         partitions = {}
         for index, term_set in enumerate([*self._inputs, *self._outputs]):
             if term_set.name in self._movable:
                 peaks = np.array(term_set.variable.peaks)
                 partitions[index] = TunablePartition(peaks, peaks, examples.columns[term_set.name])
-        degrees = [examples.degrees(term_set) for term_set in self._inputs]
-        targets, weights = _targets(examples), examples.row_weights
-        levels = [term_set.levels for term_set in self._outputs]
         return RowGrid(self._space, degrees, targets, weights, levels, self._scales, partitions)
 
     def predict(self, individual: Individual, examples: Examples) -> Floats:
         """An individual's predictions for any rows, as (outputs, rows); NaN where no rule fires."""
-        starts = range(0, len(examples), _BLOCK_ROWS)
-        blocks = (examples.take(slice(start, start + _BLOCK_ROWS)) for start in starts)
-        return np.hstack([individual.predict(self.grid(block)) for block in blocks])
+        weight, moment = np.zeros(len(examples)), np.zeros((len(self._outputs), len(examples)))
+        for start in range(0, len(examples), _BLOCK_ROWS):
+            rows = slice(start, start + _BLOCK_ROWS)
+            grid = self.grid(examples.take(rows)).like(individual.grid)
+            for antecedent, conclusions, *_ in individual.rules:
+                activation = grid.activation(antecedent)
+                weight[rows] += activation
+                moment[:, rows] += grid.values(conclusions) * activation
+        return moment / np.where(weight > 0, weight, np.nan)
 
     def error(self, individual: Individual, examples: Examples) -> float:
         predictions = self.predict(individual, examples)
@@ -189,9 +182,9 @@ class PittsDNF(method.Method):
         if len(sample) < len(examples):
             readable = (individual for individual in found if individual.size <= self._most)
             found = [self._completed(encoder, each, examples, sample) for each in readable]
-        if self.cover:
-            found = [cover(i) if i.size <= self._most else i for i in found]
-        else:
+        elif self.cover:
+            found = [cover(i, i.grid) if i.size <= self._most else i for i in found]
+        if not self.cover:
             found = self._confined(found)
 
         divided = any(map(examples.is_divided, examples.inputs))
@@ -212,9 +205,8 @@ class PittsDNF(method.Method):
             if (error := encoder.error(individual, examples)) < lowest:
                 system, lowest = encoder.system(individual), error
                 system = method.with_header_lines(system, [*header, *method.gap_lines(system)])
-                front[individual] = method.FrontPoint(
-                    system, error, validation.get(individual.size)
-                )
+                held_out = validation.get(individual.size)
+                front[individual] = method.FrontPoint(system, error, held_out)
         pick = front[self._pick(list(front), curve, len(sample))]
         return replace(method.measured(pick.system, examples), front=tuple(front.values()))
 
@@ -234,7 +226,7 @@ class PittsDNF(method.Method):
         evolution = Evolution(initial, self._most, Random(int(self.seed)))
         for _ in work.steps(generations, "evolving"):
             evolution.advance()
-        return [shorten(i) if i.size <= self._most else i for i in evolution.front()]
+        return evolution.front()
 
     def _confined(self, found: Iterable[Individual]) -> list[Individual]:
         """The front once no cell without rows is covered, which takes more rules."""
@@ -249,7 +241,7 @@ class PittsDNF(method.Method):
         predictions = encoder.predict(individual if self.cover else confine(individual), examples)
         uncovered = np.flatnonzero(np.isnan(predictions[0]))
         rows = encoder.grid(examples.take(np.concatenate([uncovered, sample])))
-        return widen_over(individual, rows.like(individual.grid))
+        return cover(individual, rows.like(individual.grid))
 
     def _validate(self, examples: Examples, work: Work) -> tuple[int, Floats | None]:
         """The number of labels, and its validation error for 1, 2, 3... rules."""

@@ -7,19 +7,20 @@ each output, as every rule concludes them all.
 """
 
 import math
-from collections.abc import Callable, Collection, Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from random import Random
 
 import numpy as np
 
-from fuzzylang.learn.pitts.individual import CubeRule, Individual, RowGrid, assemble
-from fuzzylang.learn.pitts.local_search import best_split, divide, refit_conclusions, tune
+from fuzzylang.learn.pitts.individual import Individual, RowGrid, assemble
+from fuzzylang.learn.pitts.local_search import best_split, refit_conclusions, tune
 
 POPULATION = 32
 
 # Beyond these, costs differ only by rounding.
 _COST_DIGITS = 9
 _CROSSOVER_RATE = 0.15
+_MUTATION_RATES = 8, 3, 1
 
 _MOST_REMNANTS = 2
 _MOST_ROWS_REPAIRED = 6
@@ -70,7 +71,7 @@ class Evolution:
         parent, random = self._tournament(), self._random
         if random.random() < _CROSSOVER_RATE:
             return cross(parent, self._tournament(), random)
-        [mutation] = random.choices(list(_MUTATIONS), list(_MUTATIONS.values()))
+        [mutation] = random.choices([expand, contract, shift_conclusion], _MUTATION_RATES)
         return mutation(parent, random)
 
     def _admit(self, children: Sequence[Individual]) -> None:
@@ -112,7 +113,7 @@ def _least_crowded_first(layer: Sequence[Individual]) -> list[Individual]:
 def impose(parent: Individual, antecedent: int, conclusions: Sequence[int]) -> Individual | None:
     """Add a rule. It absorbs the rules that it swallows; those that it cuts keep the rest."""
     grid, space = parent.grid, parent.grid.space
-    hit = parent.meeting(antecedent)
+    hit = [k for k, rule in enumerate(parent.rules) if space.meet(rule.antecedent, antecedent)]
     remnants = [
         (remnant, parent.rules[position].conclusions)
         for position in hit
@@ -146,39 +147,18 @@ def expand(parent: Individual, random: Random) -> Individual | None:
     return impose(parent, rule.antecedent | space.bit(index, term), rule.conclusions)
 
 
-def merge(parent: Individual, random: Random) -> Individual | None:
-    """Widen a rule until it swallows a similar one."""
-    rule = random.choice(parent.rules)
-    others = [other.antecedent for other in parent.rules if other is not rule]
-    others.sort(key=lambda antecedent: (antecedent ^ rule.antecedent).bit_count())
-    if not others:
-        return None
-    return impose(parent, rule.antecedent | random.choice(others[:3]), rule.conclusions)
-
-
 def contract(parent: Individual, random: Random) -> Individual | None:
     """Take a term out of a rule. The rule goes if that was an input's only term."""
     space, position = parent.grid.space, random.randrange(parent.size)
-    antecedent, conclusions, *_ = parent.rules[position]
+    antecedent, conclusions, _, rows, *_ = parent.rules[position]
     index = random.randrange(len(space.sizes))
     terms = space.terms(antecedent, index)
     term = random.choice((terms[0], terms[-1]) if space.ordered[index] else terms)
     narrower = antecedent & ~space.bit(index, term)
-    added = [parent.grid.rule(narrower, conclusions)] if len(terms) > 1 else []
-    return _if_repairable(parent, [position], added)
-
-
-def drop_input(parent: Individual, random: Random) -> Individual | None:
-    """Leave an input out of all rules: those for one of its terms spread over the others."""
-    if not (inputs := parent.inputs):
-        return None
-    grid, index = parent.grid, random.choice(inputs)
-    field, space = grid.space.fields[index], grid.space
-    term = space.bit(index, random.randrange(space.sizes[index]))
-    naming = {i: rule for i, rule in enumerate(parent.rules) if space.names(rule.antecedent, index)}
-    spreading = (rule for rule in naming.values() if rule.antecedent & term)
-    added = [grid.rule(rule.antecedent | field, rule.conclusions) for rule in spreading]
-    return _if_repairable(parent, naming, added)
+    rest = parent.grid.rule(narrower, conclusions) if len(terms) > 1 else None
+    # Completing it for many rows would take so many rules that it could not survive.
+    lost = (rows & ~rest.covered_rows if rest else rows).bit_count()
+    return parent.changed([position], [rest], refit=True) if lost <= _MOST_ROWS_REPAIRED else None
 
 
 def shift_conclusion(parent: Individual, random: Random) -> Individual | None:
@@ -188,30 +168,3 @@ def shift_conclusion(parent: Individual, random: Random) -> Individual | None:
     conclusions = list(rule.conclusions)
     conclusions[random.randrange(len(conclusions))] += random.choice((-1, 1))
     return parent.changed([position], [rule.concluding(conclusions)])
-
-
-def split(parent: Individual, random: Random) -> Individual | None:
-    """Give part of a rule a conclusion of its own."""
-    position = random.randrange(parent.size)
-    conclusions = parent.rules[position].conclusions
-    cut = random.randrange(len(parent.grid.space.cuts))
-    return divide(parent, position, cut, (conclusions, conclusions))
-
-
-_MUTATIONS: dict[Callable[[Individual, Random], Individual | None], float] = {
-    expand: 8,
-    merge: 4,
-    contract: 3,
-    split: 3,
-    shift_conclusion: 1,
-    drop_input: 0.5,
-}
-
-
-def _if_repairable(
-    parent: Individual, removed: Collection[int], added: Sequence[CubeRule | None]
-) -> Individual | None:
-    """The change, unless completing it would take so many rules that it could not survive."""
-    lost = sum(parent.rules[position].covered_rows.bit_count() for position in removed)
-    lost -= sum(rule.covered_rows.bit_count() for rule in added if rule)
-    return parent.changed(removed, added, refit=True) if lost <= _MOST_ROWS_REPAIRED else None

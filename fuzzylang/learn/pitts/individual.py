@@ -24,9 +24,7 @@ import numpy as np
 
 from fuzzylang.analysis.cells.regions import Space, bits
 from fuzzylang.learn.arrays import Flags, Floats, Integers
-from fuzzylang.learn.peaks import centroid_matrix, triangle_degrees
-from fuzzylang.semantics.arrays import ARRAYS
-from fuzzylang.semantics.defuzzifiers import weighted_average
+from fuzzylang.learn.peaks import TunablePartition, centroid_matrix, triangle_degrees
 
 MOST_RULES = 100
 """Larger rule sets are never refined."""
@@ -54,10 +52,6 @@ class CubeSpace(Space):
 
     def terms(self, antecedent: int, index: int) -> list[int]:
         return list(bits(self.atoms(antecedent, index)))
-
-    def names(self, antecedent: int, index: int) -> bool:
-        """Whether the antecedent leaves out some term of this input."""
-        return antecedent & self.fields[index] != self.fields[index]
 
     def next_terms(self, antecedent: int, index: int) -> list[int]:
         """The terms that its clause could gain: their neighbours if ordered, else all others."""
@@ -101,15 +95,6 @@ class CubeRule(NamedTuple):
         """With the choices that come nearest to these terms."""
         pairs = zip(conclusions, self.choices, strict=True)
         return self._replace(conclusions=[min(max(k, own[0]), own[-1]) for k, own in pairs])
-
-
-@dataclass(frozen=True)
-class TunablePartition:
-    """A partition whose peaks may move, with the peaks that it started from and its column."""
-
-    peaks: Floats
-    start: Floats
-    values: Floats
 
 
 @dataclass(frozen=True, eq=False)
@@ -298,14 +283,6 @@ class Individual:
     def activations(self) -> Floats:
         return np.array([rule.activation for rule in self.rules])
 
-    def conclusions(self, output: int) -> list[int]:
-        return [rule.conclusions[output] for rule in self.rules]
-
-    def meeting(self, antecedent: int) -> list[int]:
-        """The positions of the rules that share a cell with it."""
-        meet = self.grid.space.meet
-        return [i for i, rule in enumerate(self.rules) if meet(rule.antecedent, antecedent)]
-
     def changed(
         self, removed: Collection[int], added: Iterable[CubeRule | None], *, refit: bool = False
     ) -> "Individual":
@@ -348,28 +325,6 @@ class Individual:
                 residual -= change * share
         error = float(grid.scales @ (residual**2 @ grid.row_weights)) / len(weight)
         return Individual(grid, rules, weight, moment, error)
-
-    def concluding(self, conclusions: Sequence[list[int]]) -> "Individual":
-        """The same antecedents with these conclusions."""
-        differing = [i for i, rule in enumerate(self.rules) if rule.conclusions != conclusions[i]]
-        rules = (self.rules[i].concluding(conclusions[i]) for i in differing)
-        return self.changed(differing, rules)
-
-    def on(self, grid: RowGrid) -> "Individual":
-        """The same rules under other peaks or on other rows, trimmed and completed for them."""
-        return assemble(grid, (grid.rule(rule.antecedent, rule.conclusions) for rule in self.rules))
-
-    def predict(self, rows: RowGrid) -> Floats:
-        """The predictions for other rows; NaN where no rule fires."""
-        grid, count = rows.like(self.grid), len(rows.row_weights)
-        weight, moment = np.zeros(count), np.zeros(rows.targets.shape)
-        for antecedent, conclusions, *_ in self.rules:
-            activation = grid.activation(antecedent)
-            weight += activation
-            moment += grid.values(conclusions) * activation
-        with np.errstate(all="ignore"):
-            predictions, fired = weighted_average(ARRAYS, weight, moment)
-        return np.where(fired, predictions, np.nan)
 
 
 def assemble(grid: RowGrid, rules: Iterable[CubeRule | None] = ()) -> Individual:

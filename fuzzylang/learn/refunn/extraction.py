@@ -7,9 +7,9 @@ from typing import NamedTuple
 import numpy as np
 
 from fuzzylang import model as m
+from fuzzylang.base.text import significant
 from fuzzylang.learn.method import system_of
 from fuzzylang.learn.refunn.network import OUTPUT_BIAS, Network
-from fuzzylang.learn.term_sets import significant
 from fuzzylang.semantics.hedges import Power
 
 _DIGITS = 4

@@ -12,10 +12,10 @@ from typing import ClassVar
 
 import numpy as np
 
+from fuzzylang.base.text import significant
 from fuzzylang.learn.arrays import Floats
 from fuzzylang.learn.refunn.extraction import Extracted, TermNode, alike, as_one
 from fuzzylang.learn.refunn.network import Adam, FuzzyRows
-from fuzzylang.learn.term_sets import significant
 from fuzzylang.model import Norm
 
 # The power of `somewhat`. With less, a condition that is nearly false would count as true.
@@ -117,20 +117,16 @@ class Refiner(ABC):
             price = self.penalty / len(self.rows.shares) ** 0.5
         powers, cf = self._matrices(rules)
         # A simple rule will have no `cf`, so its conditions must do without.
-        has_cf = (cf > 0) & ~(self.simple & powers.any(axis=1))
-        layers = [(powers, powers > 0, least_power, _MOST_POWER), (cf, has_cf, _LEAST_CF, 1)]
-        optimisers = [Adam(layer[free].shape, _RATE) for layer, free, _, _ in layers]
+        has_power, has_cf = powers > 0, (cf > 0) & ~(self.simple & powers.any(axis=1))
+        for_powers, for_cf = Adam(powers.shape, _RATE), Adam(cf.shape, _RATE)
         for _ in range(_STEPS):
-            for_powers, for_cf = refiner.gradients(powers, cf)
-            gradients = for_powers + price, for_cf
+            by_powers, by_cf = refiner.gradients(powers, cf)
             # The steps are taken in the logarithms, as the numbers differ by orders of magnitude.
-            for (layer, free, *_), gradient, adam in zip(
-                layers, gradients, optimisers, strict=True
-            ):
-                layer[free] *= np.exp(-adam.step(gradient[free] * layer[free]))
+            powers *= np.exp(-for_powers.step((by_powers + price) * powers))
+            cf *= np.exp(-for_cf.step(by_cf * cf * has_cf))
+            powers[has_power] = powers[has_power].clip(least_power, _MOST_POWER)
             cf /= cf.max()
-            for layer, free, least, most in layers:
-                layer[free] = layer[free].clip(least, most)
+            cf[has_cf] = cf[has_cf].clip(_LEAST_CF, 1)
         return [
             rule._replace(
                 weights=tuple(powers[position, self._columns(rule)].tolist()),
