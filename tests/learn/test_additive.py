@@ -10,7 +10,7 @@ import fuzzylang
 from fuzzylang.estimators import AdditiveRulesClassifier, AdditiveRulesRegressor
 from fuzzylang.learn import AdditiveRules, Work, kept_variables, prepare
 from fuzzylang.learn.additive.fitting import Loss
-from fuzzylang.learn.additive.naming import term_for
+from fuzzylang.learn.additive.writing import term_for
 from fuzzylang.model import FuzzyError
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.tables import write_table

@@ -25,7 +25,7 @@ from fuzzylang.learn.additive.constraints import constrained
 from fuzzylang.learn.additive.curves import as_rules
 from fuzzylang.learn.additive.fitting import AxisClause, Fit, Loss, Problem, Vote
 from fuzzylang.learn.additive.keeping import Foundation, foundation
-from fuzzylang.learn.additive.tuning import tuned
+from fuzzylang.learn.additive.search import tuned
 from fuzzylang.learn.additive.validation import FIRST_PENALTIES, cross_validated
 from fuzzylang.learn.additive.writing import idle_trends, with_decision, written
 from fuzzylang.learn.arrays import Floats, Integers

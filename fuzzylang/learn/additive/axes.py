@@ -14,7 +14,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzylang.learn.arrays import Column, Floats, Integers, is_missing
-from fuzzylang.learn.peaks import triangle_degrees
+from fuzzylang.learn.peaks import room, triangle_degrees
 from fuzzylang.learn.term_sets import TermSet
 from fuzzylang.model.terms import knots_within
 from fuzzylang.semantics.arrays import ARRAYS
@@ -34,6 +34,8 @@ _TAIL = 0.005
 # A trend ends this share of the usual spread beyond the usual values, or a long tail would get
 # an effect that no rows have shown.
 _REACH_OF_A_TREND = 0.7
+# The share of its first width below which a gap between peaks does not shrink.
+_NARROWEST = 0.04
 # How firmly ridges hold the votes on one step of a partition, on a label, and on a trend.
 _STEP_STIFFNESS, _LABEL_STIFFNESS, _TREND_STIFFNESS = 1.0, 0.5, 0.15
 
@@ -140,6 +142,22 @@ class PartitionAxis(TermAxis):
     def corners(self, terms: Terms) -> list[int]:
         """The peaks at which the truth of these terms bends."""
         return sorted({peak for edge in self._edges(terms) for peak in (edge - 1, edge)})
+
+    @cached_property
+    def room(self) -> tuple[Floats, Floats]:
+        assert self.bounds
+        middles, home_middles = ((peaks[:-1] + peaks[1:]) / 2 for peaks in (self.peaks, self.home))
+        first_gaps = np.interp(middles, home_middles, np.diff(self.home))
+        return room(self.peaks, _NARROWEST * first_gaps, self.bounds)
+
+    def shifted(self, shifts: Floats, used: set[int]) -> Self:
+        """The peaks that are not in use spread out again, to make way and to be of use."""
+        peaks = self.peaks + shifts.clip(*self.room)
+        terms, fixed = np.arange(self.count), sorted({0, *used, self.count - 1})
+        ranks = np.interp(terms, fixed, np.interp(peaks[fixed], self.home, terms))
+        spread = np.interp(ranks, terms, self.home)
+        spread[fixed] = peaks[fixed]
+        return replace(self, peaks=spread if (np.diff(spread) > 0).all() else peaks)
 
     def _edges(self, run: Terms) -> list[int]:
         """The peaks below which the truth rises or falls."""

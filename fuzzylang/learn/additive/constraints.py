@@ -6,7 +6,7 @@ points start as a sample; with many inputs that misses the worst places, so thes
 
 import math
 from collections import defaultdict
-from collections.abc import Iterator, Mapping, Sequence
+from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from functools import reduce
 from typing import NamedTuple
@@ -18,7 +18,7 @@ from fuzzylang.analysis.boxes import Dimension, SearchSpace
 from fuzzylang.analysis.sampling import sample
 from fuzzylang.analysis.search import climb
 from fuzzylang.learn.additive.axes import CurveAxis, LabelAxis, LevelAxis
-from fuzzylang.learn.additive.conclusions import Amounts, Odds
+from fuzzylang.learn.additive.conclusions import Amounts, Odds, Worded
 from fuzzylang.learn.additive.fitting import Fit
 from fuzzylang.learn.additive.keeping import Foundation
 from fuzzylang.learn.arrays import Column, Floats
@@ -30,6 +30,9 @@ _MARGIN = 0.03
 # A vote that gains less log-likelihood is not worth a rule.
 _SILENT = 0.03
 _TOLERANCE = 1e-10
+_DIGITS = 2, 3, 4, 6, 9, 13
+# In log-likelihood.
+_COST_OF_ROUNDING = 0.5
 
 
 class Constraints(NamedTuple):
@@ -38,13 +41,6 @@ class Constraints(NamedTuple):
     rows: Floats
     least: Floats
     margins: Floats
-
-    @classmethod
-    def joined(cls, parts: Sequence["Constraints"]) -> "Constraints":
-        """Less those at points where the kept rules give no value."""
-        rows, least, margins = map(np.concatenate, zip(*parts, strict=True))
-        known = np.isfinite(least)
-        return cls(rows[known], least[known], margins[known])
 
     def met_by(self, weights: Floats) -> bool:
         return bool((self.rows @ weights >= self.least - _TOLERANCE).all())
@@ -68,14 +64,26 @@ class Constraints(NamedTuple):
                     return replace(fit, weights=weights)
         return fit
 
-    def shifted(self, weights: Floats, position: int) -> Floats:
-        """With one weight moved as little as meets the constraints that it has a part in."""
-        part, short = self.rows[:, position], self.least - self.rows @ weights
-        low = (short[part > 0] / part[part > 0]).max(initial=-np.inf)
-        high = (short[part < 0] / part[part < 0]).min(initial=np.inf)
-        moved = weights.copy()
-        moved[position] += min(max(0.0, low), high)
-        return moved
+    def rounded(self, fit: Fit, scale: Amounts | Odds) -> Worded:
+        """In the fewest digits that cost next to nothing and break no test."""
+        # Short numbers often land right on a limit, where the last bit would decide the test.
+        clearance = np.clip(self.rows @ fit.weights - self.least, 0, self.margins / 100)
+        limits, part = self._replace(least=self.least + clearance), self.rows[:, 0]
+        for digits in _DIGITS:
+            *_, weights = worded = scale.worded(fit, digits)
+            cheap = fit.with_weights(weights).cost < fit.cost + _COST_OF_ROUNDING
+            if not cheap and digits <= _DIGITS[1]:
+                continue
+            if limits.met_by(weights) or not self.met_by(fit.weights):
+                break
+            # A test of an exact value may need many digits, but often only in the `always` rule.
+            lack = limits.least - self.rows @ weights
+            low = (lack[part > 0] / part[part > 0]).max(initial=0)
+            weights[0] += (lack[part < 0] / part[part < 0]).min(initial=low)
+            *_, weights = worded = scale.worded(replace(fit, weights=weights), _DIGITS[-1])
+            if limits.met_by(weights):
+                break
+        return worded
 
 
 def constrained(fit: Fit, base: Foundation, scale: Amounts | Odds) -> tuple[Fit, Constraints]:
@@ -87,7 +95,9 @@ def constrained(fit: Fit, base: Foundation, scale: Amounts | Odds) -> tuple[Fit,
     parts += [part for test in tests for part in test.constraints(test.sample)]
     free = fit
     for _ in range(_MOST_ROUNDS):
-        limits = Constraints.joined(parts)
+        rows, least, margins = map(np.concatenate, zip(*parts, strict=True))
+        known = np.isfinite(least)  # elsewhere, the kept rules give no value
+        limits = Constraints(rows[known], least[known], margins[known])
         fit = limits.nearest(free)
         missed = [part for test in tests for part in test.most_missed(fit.weights)]
         if not missed or not limits.met_by(fit.weights):
@@ -114,19 +124,32 @@ class _KeptTest:
 
     def constraints(self, points: Floats) -> Iterator[Constraints]:
         """Each has a row for every point."""
-        fit, base, scale, table = self._fit, self._base, self._scale, self._space.table(points)
-        columns, totals = _columns(fit, base, table), base.totals(table)
+        fit, scale, table = self._fit, self._scale, self._space.table(points)
+        columns, totals = _columns(fit, self._base, table).T, self._base.totals(table)
         for expectation in self.expectations:
-            if isinstance(scale, Odds):
-                yield from _on_label(expectation, columns, totals, fit, scale)
-                continue
-            starts = (totals[0] + scale.centre) / scale.spread
-            always = np.array([not vote.clauses for vote in fit.votes])
-            neutral = -scale.centre / scale.spread * always
-            for part in _on_number(expectation, columns, starts, scale):
+            if isinstance(scale, Amounts):
+                yield from self._on_number(expectation, columns, totals[0], scale)
+            elif isinstance(expectation.value, str):
+                wanted = scale.output.term_index[expectation.value]
+                members = fit.members @ np.equal.outer(scale.labels, scale.output.labels)
+                for other in (label for label in range(len(totals)) if label != wanted):
+                    signs = members[:, wanted] - members[:, other]
+                    lead = totals[other] - totals[wanted]
+                    yield _with_margin(columns * signs, lead + _MARGIN, 10 * _MARGIN)
+
+    def _on_number(
+        self, expectation: m.Expectation, columns: Floats, kept: Floats, scale: Amounts
+    ) -> Iterator[Constraints]:
+        """`kept` is what the kept rules give at each point."""
+        (low, high), (bottom, top) = _limits(expectation), scale.output.bounds
+        margin = min(_MARGIN, (high - low) / scale.spread / 4)
+        for sign, limit, end in (1, low, bottom), (-1, high, top):
+            if sign * limit > sign * end:  # otherwise the clamp sees to it
+                lack = sign * (limit - kept)
                 # Where the kept rules alone miss a limit, they must only not get worse.
-                lenient = np.minimum(part.least, part.rows @ neutral)
-                yield part._replace(least=lenient) if base.decides else part
+                lack = np.minimum(lack, 0) if self._base.decides else lack
+                least = (lack - sign * scale.centre) / scale.spread
+                yield _with_margin(sign * columns, least, margin)
 
     def most_missed(self, weights: Floats) -> Iterator[Constraints]:
         """Those that these weights miss, at the worst points that a few local searches find."""
@@ -145,17 +168,6 @@ def _with_margin(rows: Floats, least: Floats, margin: float) -> Constraints:
     return Constraints(rows, least, np.full(len(least), margin))
 
 
-def _on_number(
-    expectation: m.Expectation, columns: Floats, starts: Floats, scale: Amounts
-) -> Iterator[Constraints]:
-    low, high = _limits(expectation)
-    margin = min(_MARGIN, (high - low) / scale.spread / 4)
-    if low > scale.output.bounds[0]:  # otherwise the clamp sees to it
-        yield _with_margin(columns.T, low / scale.spread - starts, margin)
-    if high < scale.output.bounds[1]:
-        yield _with_margin(-columns.T, starts - high / scale.spread, margin)
-
-
 def _limits(expectation: m.Expectation) -> tuple[float, float]:
     value, relation, slack = expectation.value, expectation.relation, expectation.tolerance or 0.0
     if isinstance(value, m.Interval) and relation is m.Relation.IN:
@@ -168,18 +180,6 @@ def _limits(expectation: m.Expectation) -> tuple[float, float]:
     if relation in (m.Relation.ABOVE, m.Relation.BELOW):  # equal is not enough, even at the clamp
         low, high = math.nextafter(low, math.inf), math.nextafter(high, -math.inf)
     return -math.inf if below else low, math.inf if above else high
-
-
-def _on_label(
-    expectation: m.Expectation, columns: Floats, totals: Floats, fit: Fit, scale: Odds
-) -> Iterator[Constraints]:
-    if isinstance(expectation.value, str):
-        wanted = scale.output.term_index[expectation.value]
-        members = fit.members @ np.equal.outer(scale.labels, scale.output.labels)
-        for other in (label for label in range(len(totals)) if label != wanted):
-            signs = members[:, wanted] - members[:, other]
-            lead = totals[other] - totals[wanted]
-            yield _with_margin(columns.T * signs, lead + _MARGIN, 10 * _MARGIN)
 
 
 def _covered_by(scenario: m.Scenario, fit: Fit, system: m.System) -> SearchSpace:

@@ -177,7 +177,8 @@ class Problem:
     """`trends` is 1 for each input that the result must rise with, and -1 where it must fall.
     No vote reads an input whose trend is 0.
 
-    The `kept` votes are never removed. `unit` is the loss that counts as 1 of log-likelihood.
+    The `kept` votes are never removed, and the first of them, a constant, stays the first in a fit.
+    `unit` is the loss that counts as 1 of log-likelihood.
     With `neutral_blanks`, a blank has the mean truth in a vote of one clause. Only a vote on the
     blanks themselves can then carry their effect.
     """

@@ -1,33 +1,35 @@
-"""From a fit to a rule file that reads well: named terms, conditions on them, and short numbers."""
+"""From a fit to a rule file that reads well: terms with true names, and rules on them."""
 
 from collections import defaultdict
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from dataclasses import replace
+from itertools import pairwise
 
 import numpy as np
 
 from fuzzylang import engine, model as m
 from fuzzylang.base.diagnostics import printable
 from fuzzylang.base.names import Namer
-from fuzzylang.base.text import plural, show
-from fuzzylang.learn.additive.axes import BlankAxis, CurveAxis, GivenAxis, LabelAxis, LevelAxis
-from fuzzylang.learn.additive.conclusions import Amounts, Odds, Worded
+from fuzzylang.base.text import plural, short, show, significant
+from fuzzylang.learn.additive import axes
+from fuzzylang.learn.additive.conclusions import Amounts, Odds
 from fuzzylang.learn.additive.constraints import Constraints
-from fuzzylang.learn.additive.fitting import AxisClause, Clauses, Fit
+from fuzzylang.learn.additive.fitting import AxisClause, Fit
 from fuzzylang.learn.additive.keeping import Foundation, with_output
-from fuzzylang.learn.additive.naming import term_for
 from fuzzylang.learn.arrays import Floats
 from fuzzylang.learn.examples import Examples
 from fuzzylang.learn.term_sets import covering_range, two_valued
 from fuzzylang.semantics.arrays import ARRAYS
 
-_DIGITS = 2, 3, 4, 6, 9, 13
-# In log-likelihood.
-_COST_OF_ROUNDING = 0.5
 _ROWS_FOR_NAMES = 20_000
 _LEGEND = (
     "Votes add up, the most important first. Beside each: its full effect, and the rows behind it."
 )
+
+# `high` and `low` would mislead if they mostly held in more rows than this, or fully in more.
+_MOSTLY, _FULLY = 0.65, 0.25
+# How far a name's number may be from where the term is half true, as a share of that slope's width.
+_ROUNDING = 0.08
 
 
 def written(
@@ -38,14 +40,14 @@ def written(
     base: Foundation,
     examples: Examples,
 ) -> m.System:
-    output, worded = _rounded(fit, limits, scale)
+    output, worded, _ = limits.rounded(fit, scale)
     vocabulary = _Vocabulary(fit, examples, base.system)
     rules: list[m.Rule] = []
     for k in (k for k in _by_importance(fit) if worded[k].cf):
-        conclusions, cf, _, effect = worded[k]
-        comments = m.Comments(() if rules else (_LEGEND,), beside=effect or None)
-        condition = vocabulary.condition(fit.votes[k].clauses)
-        rules.append(m.Rule(condition, conclusions, cf, comments=comments))
+        clauses = [vocabulary.condition(clause) for clause in fit.votes[k].clauses]
+        condition = m.all_of(clauses) if clauses else None
+        comments = m.Comments(() if rules else (_LEGEND,))
+        rules.append(replace(worded[k], antecedent=condition, comments=comments))
 
     inputs = {each.name: vocabulary.inputs.get(each.name, each) for each in base.system.inputs}
     # A safe state leaves the examples without defaults.
@@ -65,7 +67,7 @@ def written(
         tests=(*base.system.tests, *_trend_tests(fit, base, scale)),
         source=None,
     )
-    return _with_rows(system, output, len(base.system.rules), examples)
+    return _with_figures(system, output, len(base.system.rules), examples)
 
 
 def _by_importance(fit: Fit) -> list[int]:
@@ -81,50 +83,39 @@ def _by_importance(fit: Fit) -> list[int]:
     )
 
 
-def _with_rows(system: m.System, output: m.Output, first: int, examples: Examples) -> m.System:
-    """Beside each learned rule: its rows, counted by their truth, and its class's share of them."""
+def _with_figures(system: m.System, output: m.Output, first: int, examples: Examples) -> m.System:
+    """Beside each learned rule: its effect, its rows by their truth, and its class's share."""
     rules, answers = list(system.rules), examples.columns[output.name]
     of_class = {label: answers == label for label in output.labels}
     for index, activations in engine.activations(system, output, examples.with_blanks):
         rule = rules[index]
-        if index < first or not (rule.antecedent or rule.comments.beside):
+        if index < first or not (rule.antecedent or output.nominal):
             continue
         truths = np.broadcast_to(activations, len(answers)) / rule.cf
         rows = float(truths.sum())
-        remarks = [str(rule.comments.beside), plural(round(rows), "row")]
+        remarks = [effect_of(system, rule), plural(round(rows), "row")]
         for label in (each.term for each in rule.conclusions if output.nominal and rows):
-            remarks.append(f"{_percent(truths @ of_class[label] / rows)} {label}")
+            percent = 100 * (truths @ of_class[label]) / rows
+            remarks.append(f"{percent:{'.0f' if percent >= 1 else '.1g'}}% {label}")
         comments = replace(rule.comments, beside=printable(", ".join(remarks)))
         rules[index] = replace(rule, comments=comments)
     return replace(system, rules=tuple(rules))
 
 
-def _rounded(fit: Fit, limits: Constraints, scale: Amounts | Odds) -> tuple[m.Output, list[Worded]]:
-    """In the fewest digits that cost next to nothing and break no test."""
-    for digits in _DIGITS:
-        output, worded = scale.worded(fit, digits)
-        weights = np.array([each.weight for each in worded])
-        cheap = fit.with_weights(weights).cost < fit.cost + _COST_OF_ROUNDING
-        if not cheap and digits <= _DIGITS[1]:
-            continue
-        if limits.met_by(weights) or not limits.met_by(fit.weights):
-            break
-        # A test of an exact value may need many digits, but often only in the `always` rule.
-        weights = limits.shifted(weights, fit.votes.index(fit.problem.kept[0]))
-        output, worded = scale.worded(replace(fit, weights=weights), _DIGITS[-1])
-        if limits.met_by(np.array([each.weight for each in worded])):
-            break
-    return output, worded
-
-
-def _percent(share: float) -> str:
-    return f"{share:.0%}" if share >= 0.01 else f"{100 * share:.1g}%"
+def effect_of(system: m.System, rule: m.Rule) -> str:
+    """What a vote does where it is fully true, such as `odds x 2.5` or `+1,200`."""
+    conclusion = rule.conclusions[0]
+    output = system.output(conclusion.variable)
+    if odds := system.inference(output).odds:
+        return f"odds {'/' if conclusion.negated else 'x'} {significant(odds**rule.cf, 2):,.9g}"
+    amount = output.term(conclusion.term).constant
+    return "not constant" if amount is None else f"{significant(amount * rule.cf, 3):+,.9g}"
 
 
 def idle_trends(fit: Fit, base: Foundation) -> list[str]:
     """The trends that no rule follows. A test of a trend fails where nothing moves."""
-    axes = (fit.problem.axes[clause.axis] for vote in fit.votes for clause in vote.clauses)
-    read = {axis.name for axis in axes if not isinstance(axis, BlankAxis)}
+    used = (fit.problem.axes[clause.axis] for vote in fit.votes for clause in vote.clauses)
+    read = {axis.name for axis in used if not isinstance(axis, axes.BlankAxis)}
     read.update(each.name for each in base.system.inputs_of(base.output))
     return [name for name, way in fit.problem.trends.items() if way and name not in read]
 
@@ -174,26 +165,23 @@ class _Vocabulary:
         self._with_blanks = fit.problem.blank_terms(fit.votes)
         self.inputs: dict[str, m.Variable] = {}
 
-    def condition(self, clauses: Clauses) -> m.Condition | None:
-        return m.all_of(map(self._clause, clauses)) if clauses else None
-
-    def _clause(self, clause: AxisClause) -> m.Condition:
+    def condition(self, clause: AxisClause) -> m.Condition:
         axis, negated = self._axes[clause.axis], clause.negated
-        if isinstance(axis, LevelAxis):
+        if isinstance(axis, axes.LevelAxis):
             level = m.Is(axis.name, axis.label)
             return m.Not(level) if negated else level
         variable = self._input(axis.name)
         blank = [m.Is(axis.name, variable.missing_term)] if variable.missing_term else []
-        if isinstance(axis, BlankAxis):
+        if isinstance(axis, axes.BlankAxis):
             return m.Not(blank[0]) if negated else blank[0]
-        if isinstance(axis, CurveAxis):
+        if isinstance(axis, axes.CurveAxis):
             heights = (1 - axis.heights).round(12) if negated else axis.heights
             return m.Is(axis.name, self._term(axis, heights))
-        if isinstance(axis, LabelAxis):
+        if isinstance(axis, axes.LabelAxis):
             # Never `not`, which beside a conclusion with `is not` would be a double negative.
             named = (x for k, x in enumerate(axis.labels) if (k in clause.terms) != negated)
             return m.any_of(m.Is(axis.name, label) for label in named)
-        assert isinstance(axis, GivenAxis)
+        assert isinstance(axis, axes.GivenAxis)
         condition = m.any_of(axis.term_set.conditions[k] for k in sorted(clause.terms))
         condition = m.Hedged(condition, m.Hedge.VERY) if axis.very else condition
         return m.Not(m.any_of([condition, *blank])) if negated else condition
@@ -210,7 +198,7 @@ class _Vocabulary:
             self.inputs[name] = variable
         return self.inputs[name]
 
-    def _term(self, axis: CurveAxis, heights: Floats) -> str:
+    def _term(self, axis: axes.CurveAxis, heights: Floats) -> str:
         """The name of a term with these heights, which is declared if it is new."""
         variable = self.inputs[axis.name]
         for term in variable.terms:
@@ -226,3 +214,45 @@ class _Vocabulary:
         terms = sorted([*variable.terms, term], key=lambda each: each.missing)
         self.inputs[axis.name] = replace(variable, range=(low, high), terms=tuple(terms))
         return term.name
+
+
+def term_for(peaks: Floats, heights: Floats, values: Floats, taken: Collection[str]) -> m.Term:
+    """`values` are a sample of the input's, and `taken` the names of its other terms."""
+    truths = np.interp(values, peaks, heights)
+    word = {1: "high", -1: "low"}.get(axes.direction_of(heights))
+    misleads = np.mean(truths >= 0.5) > _MOSTLY or np.mean(truths == 1) > _FULLY
+    if not word or misleads or word in taken:
+        word = _where_true(peaks, heights)
+    if word in taken:  # a bare `_2` would read as more digits
+        word += "_variant"
+    return m.Term(Namer(taken).unique(word), _shape(peaks, heights))
+
+
+def _shape(peaks: Floats, heights: Floats) -> m.Shape:
+    places = peaks.tolist()
+    match heights.tolist():
+        case [0, 1]:
+            return m.Ramp(*places)
+        case [1, 0]:
+            return m.Ramp(*reversed(places))
+        case [0, 1, 0]:
+            return m.Triangle(*places)
+        case [0, 1, 1, 0]:
+            return m.Trapezoid(*places)
+    return m.Points(tuple(zip(places, heights.tolist(), strict=True)))
+
+
+def _where_true(peaks: Floats, heights: Floats) -> str:
+    """The stretches in which it is more than half true, as `under_3_or_from_7_to_9`."""
+    edges: list[str | None] = [None] if heights[0] > 0.5 else []
+    for (start, first), (end, last) in pairwise(zip(peaks, heights, strict=True)):
+        if (first > 0.5) != (last > 0.5):
+            middle = start + (0.5 - first) / (last - first) * (end - start)
+            edges.append(show(short(float(middle), (start, end), 2 * _ROUNDING)))
+    if heights[-1] > 0.5:
+        edges.append(None)
+    stretches = [
+        f"from_{low}_to_{high}" if low and high else f"over_{low}" if low else f"under_{high}"
+        for low, high in zip(edges[::2], edges[1::2], strict=True)
+    ]
+    return "_or_".join(stretches)
