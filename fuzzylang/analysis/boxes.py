@@ -43,13 +43,14 @@ class Dimension:
     @classmethod
     def of(cls, system: m.System, variable: m.Input, givens: Givens | None = None) -> "Dimension":
         """What is given, or else an input's labels or range, and missing if a term is for that."""
-        if givens and variable.name in givens:
-            value = givens[variable.name]
+        name, cuts = variable.name, cuts_of(system, variable)
+        if givens and name in givens:
+            value = givens[name]
             value = value.closed(variable.bounds) if isinstance(value, m.Interval) else value
-            return cls.given(variable.name, value, cuts_of(system, variable))
+            return cls.given(name, value, cuts)
         if variable.nominal:
-            return cls.of_labels(variable.name, variable.labels)
-        found = cls.of_numbers(variable.name, variable.bounds, cuts_of(system, variable))
+            return cls.of_labels(name, variable.labels)
+        found = cls.of_numbers(name, variable.bounds, cuts)
         return replace(found, missing=bool(variable.missing_term))
 
     @classmethod
@@ -70,6 +71,10 @@ class Dimension:
             return cls.of_labels(name, [value or _EMPTY])
         bounds = (value.low, value.high) if isinstance(value, m.Interval) else (value, value)
         return cls.of_numbers(name, bounds, cuts)
+
+    @property
+    def first_value(self) -> "Dimension":
+        return replace(self, cuts=self.cuts[:1], missing=False)
 
     @property
     def last_place(self) -> float:
@@ -136,9 +141,9 @@ class SearchSpace:
 
         def dimension(variable: m.Input) -> Dimension:
             found = Dimension.of(system, variable, givens)
-            if variable.name in read:
-                return replace(found, missing=True) if missing else found
-            return replace(found, cuts=found.cuts[:1], missing=False)
+            if variable.name not in read:
+                return found.first_value
+            return replace(found, missing=True) if missing else found
 
         return cls(tuple(map(dimension, system.inputs)))
 
@@ -190,9 +195,9 @@ class SearchSpace:
 
     @cached_property
     def cells(self) -> "Boxes | None":
-        """The boxes between neighbouring cuts, unless there are too many."""
+        """The boxes between neighbouring cuts, unless there are too many or only one."""
         sides = [dimension.pieces() for dimension in self.dimensions]
-        if not self.free or math.prod(map(len, sides)) > _MOST_CELLS:
+        if not 1 < math.prod(map(len, sides)) <= _MOST_CELLS:
             return None
         low, high = (combinations([[s[end] for s in each] for each in sides]) for end in (0, 1))
         return Boxes(self, low, high)
@@ -207,10 +212,10 @@ class SearchSpace:
         rows = zip(self.dimensions, points, strict=False)
         return {dimension.name: dimension.column(row) for dimension, row in rows}
 
-    def numbers(self, system: m.System, points: Array) -> dict[str, Array]:
-        """The same with the index of each label, and NaN for a missing value."""
+    def numbers(self, system: m.System, points: Array) -> Array:
+        """As (input, point), with the index of each label, and NaN for a missing value."""
         table = self.table(points)
-        return {each.name: encoded(each, table[each.name]) for each in system.inputs}
+        return np.reshape([encoded(v, table[v.name]) for v in system.inputs], points.shape)
 
     def point(self, coordinates: Array) -> Point:
         return {name: as_result(x.item()) for name, x in self.table(coordinates[:, None]).items()}
@@ -262,11 +267,6 @@ class Boxes:
         with_missing = self.high > self.space.last_values
         return (self.space.nominal | with_missing) & (self.low < self.high)
 
-    @property
-    def spans_labels(self) -> Array:
-        """Marks the boxes that have such a side."""
-        return self.discrete_sides.any(0)
-
     def side(self, name: str) -> Intervals:
         """The values that an input has where it is not missing."""
         k = self.space.index[name]
@@ -312,8 +312,7 @@ class Boxes:
         end = np.where(nominal, np.floor((low + high) / 2), np.where(apart, low, middle))
         start = np.where(nominal, np.minimum(end + 1, high), np.where(apart, high, middle))
         last_value = self.space.last_values[axes, 0]
-        with_missing = self.space.whole.high[axes, 0] > last_value
-        with_missing &= high > last_value
+        with_missing = (self.space.whole.high[axes, 0] > last_value) & (high > last_value)
         end, start = np.where(with_missing, last_value, end), np.where(with_missing, high, start)
         lows, highs = self.low.copy(), self.high.copy()
         lows[place], highs[place] = start, end

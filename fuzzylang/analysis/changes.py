@@ -12,14 +12,15 @@ import numpy as np
 
 from fuzzylang import model as m
 from fuzzylang.analysis import sampling, search
-from fuzzylang.analysis.bounds.enclosures import Encloser, Enclosure, SharedBounds
+from fuzzylang.analysis.bounds.enclosures import Encloser, SharedBounds
 from fuzzylang.analysis.boxes import Boxes, Dimension, SearchSpace, cuts_of
 from fuzzylang.analysis.cells import Budget, OutOfBudget, Point
 from fuzzylang.analysis.sampling import negligible, point_at, rounding, sample
 from fuzzylang.analysis.search import Estimate, Objective, Witness, climb, maximize
 from fuzzylang.engine import Evaluation, Model, compile
+from fuzzylang.engine.wording import as_result
 from fuzzylang.semantics.arrays import ARRAYS
-from fuzzylang.semantics.intervals import Array
+from fuzzylang.semantics.intervals import Array, Intervals
 from fuzzylang.semantics.shapes import Range
 
 _GAP = 0.01
@@ -73,10 +74,8 @@ class RowDifferences:
         self.lost, self.gained = had & ~has, has & ~had
 
     def change(self, table: Mapping[str, Array], row: int) -> Change:
-        def value(x: Any) -> Any:
-            return None if isinstance(x, float) and not math.isfinite(x) else x
-
-        return Change(point_at(table, row), value(self._old.item(row)), value(self._new.item(row)))
+        old, new = as_result(self._old.item(row)), as_result(self._new.item(row))
+        return Change(point_at(table, row), old, new)
 
 
 @dataclass
@@ -207,7 +206,7 @@ class ChangeSearch:
         )
         probe, gap = search.probing(lambda x: compare(x).size), None if nominal else _GAP
         found = maximize(space, bound, probe, noise, budget, best=best, gap=gap)
-        if found.best and found.best.value > best.value * (1 + 1e-6):
+        if found.best.value > best.value * (1 + 1e-6):
             best = climb(space, partial(self._sizes, space), found.best.point[:, None])
         upper = max(found.upper, best.value, largest.allowance)
         if nominal:
@@ -294,21 +293,20 @@ class ChangeBound:
         ]
 
     def __call__(self, boxes: Boxes) -> Estimate:
-        upper = np.zeros(len(boxes))
-        touched = np.flatnonzero(self._touched(boxes))
-        if not len(touched):
-            return Estimate(upper)
-        old, new = (encloser.enclose(boxes[touched]) for encloser in self._enclosers)
-        both = ~(old.lacks_value | new.lacks_value)
-        upper[touched] = np.where(both, self._between(old, new), 0.0)
-        smooth = ~(old.may_jump | new.may_jump | old.may_lack_value | new.may_lack_value)
-        again = touched[smooth & ~boxes.spans_labels[touched] & (upper[touched] > self._enough)]
-        if self._nominal or not (len(again) and boxes.space.free_numeric):
-            return Estimate(upper)
-        before, after = (encloser.slopes(boxes[again]) for encloser in self._enclosers)
-        # A distance has no sign, so it may follow the difference either way.
-        slopes = [(b - a).hull(a - b) for a, b in zip(before, after, strict=True)]
-        return search.centred(boxes, upper, again, self._distance, slopes)
+        upper, smooth = np.zeros(len(boxes)), np.zeros(len(boxes), bool)
+        if len(touched := np.flatnonzero(self._touched(boxes))):
+            old, new = (encloser.enclose(boxes[touched]) for encloser in self._enclosers)
+            both = ~(old.value.absent | new.value.absent).surely
+            upper[touched] = np.where(both, self._between(old.value, new.value), 0.0)
+            smooth[touched] = ~(old.jumps | new.jumps | self._nominal)
+        return search.centred(
+            boxes, upper, smooth & (upper > self._enough), self._distance, self._slopes
+        )
+
+    def _slopes(self, boxes: Boxes, along: Sequence[str]) -> list[Intervals]:
+        """A distance has no sign, so it may follow the difference either way."""
+        old, new = (encloser.enclose(boxes, along).slopes for encloser in self._enclosers)
+        return [(new[name] - old[name]).hull(old[name] - new[name]) for name in along]
 
     def _touched(self, boxes: Boxes) -> Array:
         touched = np.full(len(boxes), self._anywhere)
@@ -317,7 +315,7 @@ class ChangeBound:
                 touched[rest] = encloser.activation(boxes[rest], indices).high > 0
         return touched
 
-    def _between(self, old: Enclosure, new: Enclosure) -> Array:
+    def _between(self, old: Intervals, new: Intervals) -> Array:
         if not self._nominal:
             distance = np.maximum(new.high - old.low, old.high - new.low)
             if self._shifts:
@@ -366,7 +364,7 @@ def _always_votes(version: Version) -> bool:
     return system.is_additive(output) and any(x.cf and not x.antecedent for x in rules)
 
 
-def _moved(score: Enclosure, shift: float) -> Array:
+def _moved(score: Intervals, shift: float) -> Array:
     """The most that a score changes if its log-odds shift. That is where they pass through 0."""
     low, high = (np.log(x) - np.log1p(-x) for x in (score.low, score.high))
     start = np.clip(-shift / 2, low, high)

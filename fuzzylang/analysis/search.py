@@ -2,23 +2,8 @@
 
 An *objective* is a number at each point that should stay at or below a threshold. A search needs
 it twice: at points, from compiled models, and as an upper bound on boxes, from enclosures.
-
-    space, budget = SearchSpace.of(system, output), Budget()
-    encloser = Encloser(system, output, budget)
-
-    def objective(points):
-        values = model.evaluate(space.table(points)).of(output.name)
-        return np.where(np.isnan(values), np.inf, values)
-
-    def bound(boxes):
-        found = encloser.enclose(boxes)
-        return Estimate(np.where(found.may_lack_value, np.inf, found.high))
-
-    best = climb(space, objective, sample(space), 45.0)
-    search = maximize(space, bound, probing(objective), 45.0, budget, best=best)
-
-Then `search.upper <= 45` is a proof, and `search.best.value > 45` a counterexample at
-`space.point(search.best.point)`. With neither, the budget ran out.
+First `climb` from a sample. Then `maximize`: an `upper` within the threshold is a proof, and a
+`best` above it a counterexample. With neither, the budget ran out.
 """
 
 from collections.abc import Callable, Collection, Iterator, Sequence
@@ -52,6 +37,9 @@ class Witness(NamedTuple):
     value: float
 
 
+_NO_WITNESS = Witness(None, -np.inf)
+
+
 class Estimate(NamedTuple):
     """An upper bound for each box. Infinity is always one.
 
@@ -76,7 +64,7 @@ class SearchResult(NamedTuple):
     """
 
     upper: float
-    best: Witness | None
+    best: Witness
     open_box: Boxes | None
 
 
@@ -114,22 +102,25 @@ def or_infinity(values: Array) -> Array:
 def centred(
     boxes: Boxes,
     upper: Array,
-    chosen: Array,
+    wanted: Array,
     objective: Objective,
-    slopes: Sequence[Intervals],
+    slopes_of: Callable[[Boxes, list[str]], Sequence[Intervals]],
     negligible: Array = 0.0,
 ) -> Estimate:
-    """Lowers `upper` for the `chosen` boxes, to the objective at one point plus what slopes add.
+    """Lowers `upper` in the `wanted` boxes, to the objective at one point plus what slopes add.
 
-    Unlike an enclosure, this closes in on a value that is attained. `slopes` are the objective's in
-    those boxes, along each free numeric axis. A rise or a fall up to `negligible` counts as none.
+    Unlike an enclosure, this closes in on a value that is attained. `slopes_of` gives the
+    objective's along some inputs. A rise or a fall up to `negligible` counts as none.
     """
 
     def gain(slope: Array, width: Array) -> Array:
         return np.where((slope > 0) & (width > 0), slope * width, 0.0)
 
-    axes, anchors = boxes.space.free_numeric, boxes.low[:, chosen]
-    sides = np.ix_(axes, chosen)
+    axes, chosen = boxes.space.free_numeric, np.flatnonzero(wanted & ~boxes.discrete_sides.any(0))
+    if not (axes and len(chosen)):
+        return Estimate(upper)
+    slopes = slopes_of(boxes[chosen], [boxes.space.dimensions[k].name for k in axes])
+    sides, anchors = np.ix_(np.array(axes), chosen), boxes.low[:, chosen]
     low, high = boxes.low[sides], boxes.high[sides]
     widths = high - low
     rise = gain(np.array([slope.high for slope in slopes]), widths)
@@ -141,6 +132,7 @@ def centred(
     gains = np.maximum(to_high, gain(fall, (anchors[axes] - low) / widths))
     upper[chosen] = np.fmin(upper[chosen], objective(anchors) + gains.sum(0))
     # Where the objective only rises along a side, its maximum lies at the end of that side.
+    negligible = np.broadcast_to(negligible, len(boxes))[chosen]
     rising, falling = fall <= negligible, (rise <= negligible) & (fall > negligible)
     narrowed = Boxes(boxes.space, boxes.low.copy(), boxes.high.copy())
     narrowed.low[sides] = np.where(rising, high, low)
@@ -157,7 +149,7 @@ def maximize(
     threshold: float,
     budget: Budget,
     *,
-    best: Witness | None = None,
+    best: Witness = _NO_WITNESS,
     gap: float | None = None,
     connected: Collection[int] = (),
     preferred: Collection[int] = (),
@@ -169,24 +161,26 @@ def maximize(
     budget. Along `connected` axes, neighbouring floats stay in one box, so that no step falls
     between two boxes. Of many axes, the `preferred` ones are tried first.
     """
+
+    def goal() -> float:
+        """The bound at which a box needs no more division."""
+        if gap is None or best.value <= threshold:
+            return threshold
+        return best.value + gap * abs(best.value) if best.value < np.inf else np.inf
+
     queue = _Queue(space.whole, np.full(1, np.inf), np.full(space.whole.low.shape, np.nan))
-    closed, stuck = -np.inf, []
-    weights = emphasis(space, preferred or space.free)
+    closed, stuck, weights = -np.inf, [], np.ones(space.whole.low.shape)
+    if preferred and len(space.free) > _TRIED_AXES:
+        weights[np.setdiff1d(space.free, list(preferred))] = _ASIDE
     with np.errstate(all="ignore"), suppress(OutOfBudget):
         queue = _estimate(bound, space.whole, queue.upper)
-        if (
-            queue.upper[0] > _goal(threshold, best, gap)
-            and (cells := space.cells)
-            and len(cells) > 1
-        ):
+        if queue.upper[0] > goal() and space.cells:
             with suppress(OutOfBudget):
-                queue = _estimate(bound, cells, queue.upper)
-        while True:
-            if gap is None and best and best.value > threshold:
-                break
-            goal = _goal(threshold, best, gap)
-            closed = max(closed, queue.upper[queue.upper <= goal].max(initial=-np.inf))
-            queue = queue.take(queue.upper > goal)
+                queue = _estimate(bound, space.cells, queue.upper)
+        while gap is not None or best.value <= threshold:
+            enough = goal()
+            closed = max(closed, queue.upper[queue.upper <= enough].max(initial=-np.inf))
+            queue = queue.take(queue.upper > enough)
             if not len(queue.boxes):
                 break
             budget.spend(_STEPS_A_ROUND + 4 * len(queue.boxes))
@@ -199,34 +193,20 @@ def maximize(
             final = ~(sides > 0).any(0)
             probed = np.flatnonzero(final | (np.arange(len(final)) < _PROBED))
             points, values = probe(chosen.boxes[probed])
-            if best is None or values.max() > best.value:
+            if values.max() > best.value:
                 best = Witness(points[:, values.argmax()], float(values.max()))
             exact = (chosen.boxes.low == chosen.boxes.high).all(0)
             closed = max(closed, values[exact[probed]].max(initial=-np.inf))
-            children = _divide(chosen.take(~final), sides[:, ~final], bound, goal, connected)
+            children = _divide(chosen.take(~final), sides[:, ~final], bound, enough, connected)
             stuck.append(chosen.take(final & ~exact))
-            queue = _joined([rest, *children])
+            queue = _joined([rest, children])
     left = _joined([queue, *stuck])
-    upper = max(closed, left.upper.max(initial=-np.inf), best.value if best else -np.inf)
+    upper = max(closed, left.upper.max(initial=-np.inf), best.value)
     open_box = None
     if len(left.boxes):
         sizes = left.boxes.shares().max(0, initial=0.0)
         open_box = left.boxes[np.lexsort([sizes, -left.upper])[:1]]
     return SearchResult(float(upper), best, open_box)
-
-
-def _goal(threshold: float, best: Witness | None, gap: float | None) -> float:
-    """The bound at which a box needs no more division."""
-    if gap is None or best is None or best.value <= threshold:
-        return threshold
-    return best.value + gap * abs(best.value) if best.value < np.inf else np.inf
-
-
-def emphasis(space: SearchSpace, preferred: Collection[int]) -> Array:
-    """A column of factors on the sides of boxes. It matters only if not all sides can be tried."""
-    weights = np.full(space.whole.low.shape, _ASIDE if len(space.free) > _TRIED_AXES else 1.0)
-    weights[list(preferred)] = 1.0
-    return weights
 
 
 def find_point(space: SearchSpace, bound: Bound, probe: Probe, budget: Budget) -> Array | None:
@@ -235,7 +215,7 @@ def find_point(space: SearchSpace, bound: Bound, probe: Probe, budget: Budget) -
     With neither, it raises `OutOfBudget`.
     """
     search = maximize(space, bound, probe, 0.0, budget)
-    if search.best and search.best.value > 0:
+    if search.best.value > 0:
         return search.best.point
     if search.upper > 0:
         raise OutOfBudget
@@ -262,10 +242,10 @@ def _presplit(few: _Queue, connected: Collection[int]) -> _Queue:
 
 def _divide(
     parents: _Queue, sides: Array, bound: Bound, goal: float, connected: Collection[int]
-) -> list[_Queue]:
+) -> _Queue:
     """Halves each box along the side with the most spread, or else the one that gains most."""
     if not (count := len(parents.boxes)):
-        return []
+        return parents
     spread = np.where(sides > 0, parents.spread, 0.0)
     guided = np.isfinite(spread).all(0) & (spread.max(0) > 0)
     axes = np.argsort(-np.where(guided, spread, sides), axis=0, kind="stable")[:_TRIED_AXES]
@@ -282,7 +262,7 @@ def _divide(
     gains[rank, parent] = progress.reshape(2, -1).sum(0) + np.where(rank == 0, 0.02, 0.0)
     trial[rank, parent] = np.arange(len(rank))
     kept = trial[gains.argmax(0), np.arange(count)][::-1]
-    return [children.take(np.column_stack([kept, kept + len(rank)]).ravel())]
+    return children.take(np.column_stack([kept, kept + len(rank)]).ravel())
 
 
 def highest(objective: Objective, points: Array) -> tuple[Array, Array]:
@@ -342,12 +322,9 @@ def rounded(
                 found[k] = float(f"{point[k]:.{digits}g}") if digits else 0.0
         return space.clip(found[:, None])
 
-    def tried(candidates: list[Array]) -> tuple[Array, Array]:
-        columns = np.hstack(candidates)
-        return columns, objective(columns)
-
     axes = space.free_numeric
-    columns, values = tried([shortened(x, axes, digits) for digits in range(1, 18) for x in points])
+    columns = np.hstack([shortened(x, axes, digits) for digits in range(1, 18) for x in points])
+    values = objective(columns)
     top = values.max()
     least = top - loss * abs(top - threshold) if np.isfinite(top - threshold) else top
     choice = np.argmax(values >= least)
@@ -358,7 +335,8 @@ def rounded(
         nearly_zero = 0 < abs(x) < width * 1e-6
         if nearly_zero or float(f"{x:.3g}") != x:
             counts = range(0 if nearly_zero else 1, 18)
-            columns, values = tried([shortened(best.point, [k], digits) for digits in counts])
+            columns = np.hstack([shortened(best.point, [k], digits) for digits in counts])
+            values = objective(columns)
             if (good := np.flatnonzero(values >= least)).size:
                 best = Witness(columns[:, good[0]], float(values[good[0]]))
     return best

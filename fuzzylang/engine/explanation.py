@@ -136,16 +136,16 @@ class Explanation:
 
     def as_json(self) -> dict[str, Any]:
         """Only dicts, lists, text, finite numbers and None."""
-        return asdict(self, dict_factory=_json_object)
+        return asdict(self, dict_factory=json_object)
 
 
-def _json_object(fields: list[tuple[str, Any]]) -> dict[str, Any]:
+def json_object(fields: list[tuple[str, Any]]) -> dict[str, Any]:
     """A tally's fields stand among those of its output."""
-    found = {}
+    found: dict[str, Any] = {}
     for key, value in fields:
         if key in _NOT_IN_JSON or (key in _IN_JSON_IF_SET and not value):
             continue
-        plain = value.value if isinstance(value, StrEnum) else value
+        plain: Any = value.value if isinstance(value, StrEnum) else value
         found |= plain if key == "tally" else {key: plain}
     return found
 

@@ -3,7 +3,6 @@
 import math
 from abc import abstractmethod
 from collections.abc import Callable, Iterable
-from dataclasses import dataclass
 from functools import cached_property
 
 from fuzzylang.base.values import as_written, in_decimals
@@ -11,7 +10,7 @@ from fuzzylang.semantics.floats import FLOATS
 from fuzzylang.semantics.hedges import s_curve, s_curve_inverse
 from fuzzylang.semantics.polylines import Line
 from fuzzylang.semantics.primitives import Function, Primitives, Value
-from fuzzylang.semantics.shapes import END_OF_TAIL, Range, Shape
+from fuzzylang.semantics.shapes import END_OF_TAIL, NonZero, Positive, Range, Shape
 
 Cut = tuple[Value, Value]
 
@@ -72,15 +71,10 @@ def _peaks(curve: Callable[[float], float], probes: Iterable[float]) -> list[flo
     return found
 
 
-@dataclass(frozen=True)
 class _Monotonic(Shape):
     """A curve that only rises or only falls."""
 
     monotonic = True
-
-    @property
-    @abstractmethod
-    def _rises(self) -> bool: ...
 
     @abstractmethod
     def _place_of(self, p: Primitives, degree: Value) -> Value:
@@ -88,23 +82,20 @@ class _Monotonic(Shape):
 
     def cut(self, p: Primitives, degree: Value) -> Cut:
         place = self._place_of(p, degree)
-        return (place, math.inf) if self._rises else (-math.inf, place)
+        rises = self.membership(-math.inf) < self.membership(math.inf)
+        return (place, math.inf) if rises else (-math.inf, place)
 
     def inverse(self, p: Primitives, degree: Value, domain: Range) -> Value:
         return self._place_of(p, p.clip(degree, p.precision.least_level, 1.0))
 
 
-@dataclass(frozen=True)
 class Gaussian(Shape):
     """exp(-(x - mean)² / (2 sigma²))"""
 
     keyword = "gaussian"
     has_tail = True
     mean: float
-    sigma: float
-
-    def membership(self, x: Value, p: Primitives = FLOATS) -> Value:
-        return p.exp(self.logarithm(p, x))
+    sigma: Positive
 
     def logarithm(self, p: Primitives, x: Value) -> Value:
         return _gaussian_exponent(p, x - self.mean, self.sigma)
@@ -115,23 +106,16 @@ class Gaussian(Shape):
     def knots(self) -> tuple[float, ...]:
         return (self.mean,)
 
-    def _check(self) -> None:
-        self._require(self.sigma > 0, "a sigma above 0")
 
-
-@dataclass(frozen=True)
 class Gaussian2(Shape):
     """The rising half of one Gaussian times the falling half of another."""
 
     keyword = "gaussian2"
     has_tail = True
     left_mean: float
-    left_sigma: float
+    left_sigma: Positive
     right_mean: float
-    right_sigma: float
-
-    def membership(self, x: Value, p: Primitives = FLOATS) -> Value:
-        return p.exp(self.logarithm(p, x))
+    right_sigma: Positive
 
     def logarithm(self, p: Primitives, x: Value) -> Value:
         left = _gaussian_exponent(p, p.minimum(x - self.left_mean, 0.0), self.left_sigma)
@@ -153,11 +137,7 @@ class Gaussian2(Shape):
         peak = self.right_mean + share * (self.left_mean - self.right_mean)
         return tuple(sorted({self.right_mean, peak, self.left_mean}))
 
-    def _check(self) -> None:
-        self._require(min(self.left_sigma, self.right_sigma) > 0, "both sigmas above 0")
 
-
-@dataclass(frozen=True)
 class Bell(Shape):
     """1 / (1 + |(x - centre) / width| ^ (2 slope))"""
 
@@ -165,8 +145,8 @@ class Bell(Shape):
     least_complement = END_OF_TAIL
     has_tail = True
     centre: float
-    width: float
-    slope: float
+    width: Positive
+    slope: NonZero
 
     def membership(self, x: Value, p: Primitives = FLOATS) -> Value:
         return 1.0 / (1.0 + p.power(p.abs(x - self.centre) / self.width, 2 * self.slope))
@@ -184,13 +164,7 @@ class Bell(Shape):
     def knots(self) -> tuple[float, ...]:
         return (self.centre,)
 
-    def _check(self) -> None:
-        self._require(
-            self.width > 0 and self.slope != 0, "a width above 0 and a slope other than 0"
-        )
 
-
-@dataclass(frozen=True)
 class Sigmoid(_Monotonic):
     """1 / (1 + exp(-gain (x - centre)))"""
 
@@ -198,17 +172,13 @@ class Sigmoid(_Monotonic):
     least_complement = END_OF_TAIL
     has_tail = True
     centre: float
-    gain: float
+    gain: NonZero
 
     def membership(self, x: Value, p: Primitives = FLOATS) -> Value:
         return p.logistic(self.gain * (x - self.centre))
 
     def logarithm(self, p: Primitives, x: Value) -> Value:
         return _log_logistic(p, self.gain * (x - self.centre))
-
-    @property
-    def _rises(self) -> bool:
-        return self.gain > 0
 
     def _place_of(self, p: Primitives, degree: Value) -> Value:
         return self.place_of_odds(p, degree, 1.0 - degree)
@@ -219,17 +189,13 @@ class Sigmoid(_Monotonic):
     def knots(self) -> tuple[float, ...]:
         return (self.centre,)
 
-    def _check(self) -> None:
-        self._require(self.gain != 0, "a gain other than 0")
 
-
-@dataclass(frozen=True)
 class _SigmoidPair(Shape):
     least_complement = END_OF_TAIL
     left_centre: float
-    left_gain: float
+    left_gain: NonZero
     right_centre: float
-    right_gain: float
+    right_gain: NonZero
 
     def _arguments(self, x: Value) -> tuple[Value, Value]:
         return self.left_gain * (x - self.left_centre), self.right_gain * (x - self.right_centre)
@@ -272,11 +238,7 @@ class _SigmoidPair(Shape):
             places.add(self.crossing)
         return tuple(sorted(places))
 
-    def _check(self) -> None:
-        self._require(self.left_gain != 0 and self.right_gain != 0, "gains other than 0")
 
-
-@dataclass(frozen=True)
 class SigmoidDifference(_SigmoidPair):
     """The absolute difference of two sigmoids."""
 
@@ -290,7 +252,6 @@ class SigmoidDifference(_SigmoidPair):
         return self._log_difference(p, x, p.maximum(left, right), p.minimum(left, right))
 
 
-@dataclass(frozen=True)
 class SigmoidBoundedDifference(_SigmoidPair):
     """The left sigmoid less the right one, and 0 where that is negative."""
 
@@ -303,7 +264,6 @@ class SigmoidBoundedDifference(_SigmoidPair):
         return self._log_difference(p, x, *self._arguments(x))
 
 
-@dataclass(frozen=True)
 class SigmoidProduct(_SigmoidPair):
     """The product of two sigmoids."""
 
@@ -319,7 +279,6 @@ class SigmoidProduct(_SigmoidPair):
         return _log_logistic(p, left) + _log_logistic(p, right)
 
 
-@dataclass(frozen=True)
 class _BetweenEnds(Shape):
     """A curve that is constant beyond `start` and `end`."""
 
@@ -333,12 +292,10 @@ class _BetweenEnds(Shape):
         self._require(self.start < self.end, "a start below its end")
 
 
-@dataclass(frozen=True)
 class SShape(_BetweenEnds, _Monotonic):
     """Two parabolas from 0 at `start` up to 1 at `end`."""
 
     keyword = "s_shape"
-    _rises = True
 
     def membership(self, x: Value, p: Primitives = FLOATS) -> Value:
         return s_curve(p, _progress(p, x, self.start, self.end))
@@ -350,12 +307,10 @@ class SShape(_BetweenEnds, _Monotonic):
         return self.start + (self.end - self.start) * s_curve_inverse(p, degree)
 
 
-@dataclass(frozen=True)
 class ZShape(_BetweenEnds, _Monotonic):
     """Two parabolas from 1 at `start` down to 0 at `end`."""
 
     keyword = "z_shape"
-    _rises = False
 
     def membership(self, x: Value, p: Primitives = FLOATS) -> Value:
         return s_curve(p, _progress(p, x, self.end, self.start))
@@ -367,7 +322,6 @@ class ZShape(_BetweenEnds, _Monotonic):
         return self.end - (self.end - self.start) * s_curve_inverse(p, degree)
 
 
-@dataclass(frozen=True)
 class PiShape(Shape):
     """s_shape(a, b) times z_shape(c, d)."""
 
@@ -408,7 +362,6 @@ class PiShape(Shape):
         self._require(self.a < min(self.b, self.d) and self.c < self.d, "a < b, c < d and a < d")
 
 
-@dataclass(frozen=True)
 class Concave(_Monotonic):
     """A hyperbola that is 0.5 at `inflection` and reaches 1 at `end`, on either side."""
 
@@ -427,10 +380,6 @@ class Concave(_Monotonic):
     def _distance(self, p: Primitives, x: Value) -> Value:
         return p.maximum((self.end - x) / (self.end - self.inflection), 0.0)
 
-    @property
-    def _rises(self) -> bool:
-        return self.inflection < self.end
-
     def _place_of(self, p: Primitives, degree: Value) -> Value:
         far = p.minimum((1.0 - degree) / degree, p.precision.large)
         return self.end - (self.end - self.inflection) * far
@@ -442,7 +391,6 @@ class Concave(_Monotonic):
         self._require(self.inflection != self.end, "an inflection that differs from its end")
 
 
-@dataclass(frozen=True)
 class Arc(_BetweenEnds, _Monotonic):
     """A quarter ellipse from 0 at `start` to 1 at `end`, which may lie on either side."""
 
@@ -455,10 +403,6 @@ class Arc(_BetweenEnds, _Monotonic):
     def complement(self, p: Primitives, x: Value) -> Value:
         return _below_circle_top(p, _progress(p, x, self.end, self.start))
 
-    @property
-    def _rises(self) -> bool:
-        return self.start < self.end
-
     def _place_of(self, p: Primitives, degree: Value) -> Value:
         return self.end - (self.end - self.start) * _circle_width(p, degree)
 
@@ -466,7 +410,6 @@ class Arc(_BetweenEnds, _Monotonic):
         self._require(self.start != self.end, "a start that differs from its end")
 
 
-@dataclass(frozen=True)
 class SemiEllipse(_BetweenEnds):
     """The upper half of an ellipse that stands on `start` and `end`."""
 
@@ -486,12 +429,11 @@ class SemiEllipse(_BetweenEnds):
         return _about((self.start + self.end) / 2, radius * _circle_width(p, degree))
 
 
-@dataclass(frozen=True)
 class _Bump(Shape):
     """A symmetric peak. `_ends` are half a width from its centre."""
 
     centre: float
-    width: float
+    width: Positive
 
     @cached_property
     def _ends(self) -> Range:
@@ -502,11 +444,7 @@ class _Bump(Shape):
     def knots(self) -> tuple[float, ...]:
         return self._ends[0], self.centre, self._ends[1]
 
-    def _check(self) -> None:
-        self._require(self.width > 0, "a width above 0")
 
-
-@dataclass(frozen=True)
 class Cosine(_Bump):
     """(1 + cos(2π (x - centre) / width)) / 2 within half a width of the centre, else 0."""
 
@@ -527,15 +465,11 @@ class Cosine(_Bump):
         return _about(self.centre, self.width * (0.5 - p.asin(p.sqrt(degree)) / math.pi))
 
 
-@dataclass(frozen=True)
 class Spike(_Bump):
     """exp(-10 |x - centre| / width)"""
 
     keyword = "spike"
     has_tail = True
-
-    def membership(self, x: Value, p: Primitives = FLOATS) -> Value:
-        return p.exp(self.logarithm(p, x))
 
     def logarithm(self, p: Primitives, x: Value) -> Value:
         return -10.0 * p.abs(x - self.centre) / self.width

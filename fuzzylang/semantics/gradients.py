@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from fuzzylang.base.values import Symbolic
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.derivatives import partial_derivatives
-from fuzzylang.semantics.primitives import Function, Primitives, Test, Value
+from fuzzylang.semantics.primitives import Function, FunctionPrimitives, Test, Value
 
 _SERIALS = count()
 
@@ -129,17 +129,10 @@ def _call(function: Function, *arguments: Value) -> Value:
     return derived(value, zip(arguments, finite, strict=True))
 
 
-class GradientPrimitives(Primitives):
-    minimum = staticmethod(partial(_call, Function.MIN))
-    maximum = staticmethod(partial(_call, Function.MAX))
+class GradientPrimitives(FunctionPrimitives):
+    function = staticmethod(_call)
     equal = staticmethod(operator.eq)
     is_finite = staticmethod(lambda x: np.isfinite(plain(x)))
-    abs = staticmethod(partial(_call, Function.ABS))
-    sqrt = staticmethod(partial(_call, Function.SQRT))
-    exp = staticmethod(partial(_call, Function.EXP))
-    log = staticmethod(partial(_call, Function.LOG))
-    sin = staticmethod(partial(_call, Function.SIN))
-    asin = staticmethod(partial(_call, Function.ASIN))
     power = staticmethod(partial(_call, Function.POWER))
 
     def logistic(self, x: Value, /) -> Value:
@@ -149,9 +142,6 @@ class GradientPrimitives(Primitives):
     def where(self, test: Test, then: Value, otherwise: Value, /) -> Value:
         value: Value = ARRAYS.where(test, plain(then), plain(otherwise))
         return derived(value[()], [(then, test), (otherwise, np.logical_not(test))])
-
-    def function(self, function: Function, *arguments: Value) -> Value:
-        return _call(function, *arguments)
 
 
 GRADIENTS = GradientPrimitives()

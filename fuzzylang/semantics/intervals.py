@@ -8,7 +8,7 @@ result lies beyond those either, and whether a rule fires depends on an exact 0.
 import math
 from collections.abc import Callable
 from dataclasses import dataclass
-from functools import partial, reduce
+from functools import reduce
 from itertools import product
 from typing import Any
 
@@ -16,7 +16,7 @@ import numpy as np
 
 from fuzzylang.semantics.arrays import ARRAY_FUNCTIONS, ARRAYS
 from fuzzylang.semantics.precision import DOUBLE
-from fuzzylang.semantics.primitives import Function, Primitives, Value
+from fuzzylang.semantics.primitives import Function, FunctionPrimitives, Value
 
 Array = Any
 """A NumPy array, or a scalar that stands for one."""
@@ -76,6 +76,15 @@ class Intervals:
             return Intervals(np.float64(math.inf), np.float64(-math.inf), np.True_)
         return Intervals(*[np.asarray(x, float)] * 2)
 
+    @property
+    def absent(self) -> Truth:
+        """Where there surely is no value, the ends are infinite and in the wrong order."""
+        return Truth(self.low > self.high, self.undefined)
+
+    def excess(self, sign: float, limit: float) -> Array:
+        """The most that sign * (value - limit) can be."""
+        return sign * ((self.high if sign > 0 else self.low) - limit)
+
     def map(self, rearrange: Callable[[Array], Array]) -> "Intervals":
         """With its arrays indexed or reshaped alike."""
         if self is NO_SLOPE:
@@ -103,8 +112,11 @@ class Intervals:
         low, high = moved(self.low, -step), moved(self.high, step)
         return Intervals(np.fmax(low, -np.inf), np.fmin(high, np.inf), self.undefined)
 
+    def __and__(self, other: "Intervals") -> "Intervals":
+        """Its intersection with another interval around the same values."""
+        return self.clip(other.low, other.high)
+
     def clip(self, low: Array, high: Array) -> "Intervals":
-        """Also its intersection with another interval around the same values."""
         ends = (np.minimum(np.maximum(end, low), high) for end in (self.low, self.high))
         return Intervals(next(ends), next(ends), self.undefined)
 
@@ -120,6 +132,10 @@ class Intervals:
 
     def replaced(self, where: Array, other: Value) -> "Intervals":
         return choose(Truth(where, where), Intervals.of(other), self)
+
+    def lacking(self, where: Array) -> "Intervals":
+        """With more places at which it may have no value."""
+        return Intervals(self.low, self.high, self.undefined | where)
 
     def sum(self) -> "Intervals":
         """Along the last axis."""
@@ -159,8 +175,7 @@ class Intervals:
         divisor = Intervals(other.low + 0.0, -(0.0 - other.high), other.undefined)
         quotient = _at_corners(np.divide, self, divisor).outward()
         both_signs = (other.low < 0) & (other.high > 0) & ((self.low != 0) | (self.high != 0))
-        quotient = quotient.hull(UNBOUNDED, both_signs)
-        return Intervals(quotient.low, quotient.high, quotient.undefined | _holds(other, 0.0))
+        return quotient.hull(UNBOUNDED, both_signs).lacking(_holds(other, 0.0))
 
     def __rtruediv__(self, other: Value) -> "Intervals":
         return Intervals.of(other) / self
@@ -243,9 +258,7 @@ def _function(function: Function, x: Intervals, y: Intervals = UNBOUNDED) -> Int
         x = Intervals(nearest, np.maximum(-x.low, x.high), x.undefined)
     if function in _DOMAINS:
         start, end = _DOMAINS[function]
-        x = Intervals(x.low, x.high, x.undefined | (x.low < start) | (x.high > end)).clip(
-            start, end
-        )
+        x = x.lacking((x.low < start) | (x.high > end)).clip(start, end)
     match function:
         case Function.DIVIDE:
             return x / y
@@ -280,21 +293,7 @@ def _power(base: Intervals, exponent: Intervals) -> Intervals:
     passes_zero = negative & (base.high >= 0)
     found = found.hull(Intervals.of(0.0), passes_zero & whole & (exponent.low > 0))
     found = found.hull(UNBOUNDED, (negative & ~fixed) | (passes_zero & (exponent.low < 0)))
-    return Intervals(found.low, found.high, found.undefined | (negative & ~whole))
-
-
-class FunctionPrimitives(Primitives):
-    """An interpreter whose `function` also serves for the primitives that are such a function."""
-
-    def __init__(self) -> None:
-        self.minimum = partial(self.function, Function.MIN)
-        self.maximum = partial(self.function, Function.MAX)
-        self.abs = partial(self.function, Function.ABS)
-        self.sqrt = partial(self.function, Function.SQRT)
-        self.exp = partial(self.function, Function.EXP)
-        self.log = partial(self.function, Function.LOG)
-        self.sin = partial(self.function, Function.SIN)
-        self.asin = partial(self.function, Function.ASIN)
+    return found.lacking(negative & ~whole)
 
 
 class IntervalPrimitives(FunctionPrimitives):

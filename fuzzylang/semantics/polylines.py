@@ -4,7 +4,6 @@ import math
 from abc import abstractmethod
 from bisect import bisect_left, bisect_right
 from collections.abc import Sequence
-from dataclasses import dataclass
 from functools import cached_property
 from itertools import groupby, pairwise
 from typing import NamedTuple
@@ -56,7 +55,6 @@ def first_place_at(p: Primitives, path: Sequence[Vertex], degree: Value) -> Valu
     return place
 
 
-@dataclass(frozen=True)
 class Polyline(Shape):
     """Straight lines between vertices, flat beyond the ends.
 
@@ -129,7 +127,6 @@ class Polyline(Shape):
         self._require(values == sorted(values), order, remedy)
 
 
-@dataclass(frozen=True)
 class Triangle(Polyline):
     """0 at `a`, 1 at `b`, 0 at `c`."""
 
@@ -142,7 +139,6 @@ class Triangle(Polyline):
         return (self.a, 0.0), (self.b, 1.0), (self.c, 0.0)
 
 
-@dataclass(frozen=True)
 class Trapezoid(Polyline):
     """0 at `a`, 1 from `b` to `c`, 0 at `d`."""
 
@@ -156,7 +152,6 @@ class Trapezoid(Polyline):
         return (self.a, 0.0), (self.b, 1.0), (self.c, 1.0), (self.d, 0.0)
 
 
-@dataclass(frozen=True)
 class Rectangle(Polyline):
     """1 from `start` to `end`, both included, and 0 elsewhere."""
 
@@ -168,7 +163,6 @@ class Rectangle(Polyline):
         return (self.start, 0.0), (self.start, 1.0), (self.end, 1.0), (self.end, 0.0)
 
 
-@dataclass(frozen=True)
 class Singleton(Polyline):
     """1 at exactly `x`, and 0 elsewhere."""
 
@@ -179,7 +173,6 @@ class Singleton(Polyline):
         return (self.x, 0.0), (self.x, 1.0), (self.x, 0.0)
 
 
-@dataclass(frozen=True)
 class Ramp(Polyline):
     """0 up to `start`, 1 from `end` on. It descends if `start` is the greater."""
 
@@ -196,7 +189,6 @@ class Ramp(Polyline):
         self._require(self.start != self.end, "a start that differs from its end", step)
 
 
-@dataclass(frozen=True)
 class Points(Polyline):
     """Straight lines through the (x, membership) pairs."""
 
@@ -230,7 +222,6 @@ class Points(Polyline):
         return f"points({', '.join(f'({show(x)}, {show(y)})' for x, y in self.points)})"
 
 
-@dataclass(frozen=True)
 class Nowhere(Polyline):
     """What the term for a missing value is over the numbers."""
 

@@ -3,6 +3,7 @@
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from enum import StrEnum
+from functools import partial
 from typing import Any, TypeAlias
 
 from fuzzylang.semantics.precision import DOUBLE, Precision
@@ -94,3 +95,17 @@ class Primitives(ABC):
             passed = x >= start
             found = [self.where(passed, new, old) for new, old in zip(row, found, strict=True)]
         return found
+
+
+class FunctionPrimitives(Primitives):
+    """An interpreter whose `function` also serves for the primitives that are such a function."""
+
+    def __init__(self) -> None:
+        self.minimum = partial(self.function, Function.MIN)
+        self.maximum = partial(self.function, Function.MAX)
+        self.abs = partial(self.function, Function.ABS)
+        self.sqrt = partial(self.function, Function.SQRT)
+        self.exp = partial(self.function, Function.EXP)
+        self.log = partial(self.function, Function.LOG)
+        self.sin = partial(self.function, Function.SIN)
+        self.asin = partial(self.function, Function.ASIN)

@@ -2,7 +2,7 @@
 
 from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
-from typing import ClassVar
+from typing import Annotated, ClassVar, dataclass_transform
 
 from fuzzylang.base.diagnostics import FuzzyError
 from fuzzylang.base.text import show
@@ -11,6 +11,8 @@ from fuzzylang.semantics.floats import FLOATS
 from fuzzylang.semantics.primitives import Primitives, Value
 
 Range = tuple[float, float]
+Positive = Annotated[float, "above 0"]
+NonZero = Annotated[float, "other than 0"]
 
 END_OF_TAIL = 2.0**-53
 """For an inverse, a curve that only tends to 1 gets there when it is this close."""
@@ -27,9 +29,10 @@ def one_minus_exp(p: Primitives, x: Value) -> Value:
     return -x * (1.0 + x * (0.5 + x / 6.0))
 
 
+@dataclass_transform(frozen_default=True)
 @dataclass(frozen=True)
 class Shape(ABC):
-    """A membership function. Its fields are its parameters, in the order they are written."""
+    """A membership function. Each subclass becomes a frozen dataclass of its parameters."""
 
     keyword: ClassVar[str]
     has_tail: ClassVar[bool] = False
@@ -40,6 +43,7 @@ class Shape(ABC):
     """Closer to 1 than this, its formula gives exactly 1 in double precision."""
 
     def __init_subclass__(cls) -> None:
+        dataclass(frozen=True)(cls)
         if "keyword" in vars(cls):
             SHAPES[cls.keyword] = cls
 
@@ -53,21 +57,25 @@ class Shape(ABC):
     def parameter_names(cls) -> tuple[str, ...]:
         return tuple(parameter.name for parameter in fields(cls))
 
-    @abstractmethod
     def membership(self, x: Value, p: Primitives = FLOATS) -> Value:
         """The degree to which `x` belongs, from 0 to 1.
 
         It must be exactly 0 at a foot, or a rule would fire there. So measure from the knot, as
-        `Cosine` does, and not from the centre.
+        `Cosine` does, and not from the centre. A curve with a `logarithm` needs no other formula.
         """
+        return p.exp(self.logarithm(p, x))
 
     @abstractmethod
     def knots(self) -> tuple[float, ...]:
         """Ascending places; between and beyond them the shape is smooth and monotonic."""
 
-    @abstractmethod
     def _check(self) -> None:
         """Refuse parameters that make no such shape."""
+        for each in fields(self):
+            if each.type is Positive:
+                self._require(getattr(self, each.name) > 0, f"a {each.name} above 0")
+            elif each.type is NonZero:
+                self._require(getattr(self, each.name) != 0, f"a {each.name} other than 0")
 
     def sides(self, x: float) -> tuple[float, float]:
         """The limits from the left and from the right, which differ at a vertical edge."""

@@ -5,25 +5,16 @@ infinite slope. Only `where` does not know the size of its step: it marks that t
 and the slope holds if the formula is continuous all the same.
 """
 
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 
+from fuzzylang.semantics import intervals
 from fuzzylang.semantics.derivatives import partial_derivatives
-from fuzzylang.semantics.intervals import (
-    INTERVALS,
-    NO_SLOPE,
-    UNBOUNDED,
-    Array,
-    FunctionPrimitives,
-    Intervals,
-    Truth,
-    choose,
-    may_jump,
-)
-from fuzzylang.semantics.primitives import Function, Value
+from fuzzylang.semantics.intervals import INTERVALS, NO_SLOPE, UNBOUNDED, Array, Intervals, Truth
+from fuzzylang.semantics.primitives import Function, FunctionPrimitives, Value
 
 UNIT_SLOPE = Intervals.of(1.0)
 RISING = Intervals(np.float64(0.0), np.float64(np.inf))
@@ -42,6 +33,18 @@ class Dual:
     @staticmethod
     def of(x: Value) -> "Dual":
         return x if isinstance(x, Dual) else Dual(Intervals.of(x))
+
+    @staticmethod
+    def assembled(shape: tuple[int, ...], parts: Iterable[tuple[Any, "Dual"]]) -> "Dual":
+        """Each part is put at its index, and other entries are 0."""
+        ends, flags, sloped = np.zeros((4, *shape)), np.zeros((2, *shape), bool), False
+        (low, high, least, most), (undefined, jumps) = ends, flags
+        for k, x in parts:
+            low[k], high[k], undefined[k] = x.value.low, x.value.high, x.value.undefined
+            least[k], most[k], jumps[k] = x.slope.low, x.slope.high, x.jumps
+            sloped |= x.slope is not NO_SLOPE
+        slope = Intervals(least, most) if sloped else NO_SLOPE
+        return Dual(Intervals(low, high, undefined), slope, jumps)
 
     def map(self, rearrange: Callable[[Array], Array]) -> "Dual":
         """With its arrays indexed or reshaped alike."""
@@ -98,7 +101,7 @@ def _either(value: Intervals, first: Truth, a: Dual, b: Dual) -> Dual:
     jumps = np.False_
     if np.any(a.jumps) or np.any(b.jumps):
         jumps = (first.maybe & a.jumps) | (~first.surely & b.jumps)
-    return Dual(value, choose(first, a.slope, b.slope), jumps)
+    return Dual(value, intervals.choose(first, a.slope, b.slope), jumps)
 
 
 def _function(function: Function, *arguments: Value) -> Dual:
@@ -110,7 +113,7 @@ def _function(function: Function, *arguments: Value) -> Dual:
         a, b = (duals[0], -duals[0]) if function is Function.ABS else duals
         first, second = (a <= b, b <= a) if function is Function.MIN else (a >= b, b >= a)
         return _either(value, Truth(first.surely, first.surely | ~second.surely), a, b)
-    steps, slope = may_jump(function, *values), NO_SLOPE
+    steps, slope = intervals.may_jump(function, *values), NO_SLOPE
     if any(each.slope is not NO_SLOPE for each in duals):
         step = RISING if function in (Function.FLOOR, Function.CEIL) else UNBOUNDED
         broken = ~INTERVALS.is_finite(value).surely
@@ -121,6 +124,8 @@ def _function(function: Function, *arguments: Value) -> Dual:
 
 
 class SlopePrimitives(FunctionPrimitives):
+    function = staticmethod(_function)
+
     def power(self, base: Value, exponent: float, /) -> Dual:
         x = Dual.of(base)
         slope = x.slope * exponent * INTERVALS.power(x.value, exponent - 1)
@@ -139,11 +144,8 @@ class SlopePrimitives(FunctionPrimitives):
 
     def where(self, test: Truth | bool, then: Value, otherwise: Value, /) -> Dual:
         test, a, b = Truth.of(test), Dual.of(then), Dual.of(otherwise)
-        found = _either(choose(test, a.value, b.value), test, a, b)
+        found = _either(intervals.choose(test, a.value, b.value), test, a, b)
         return Dual(found.value, found.slope, found.jumps | test.undecided)
-
-    def function(self, function: Function, *arguments: Value) -> Dual:
-        return _function(function, *arguments)
 
 
 SLOPES = SlopePrimitives()

@@ -2,6 +2,5 @@
 
 from fuzzylang.testing.data import junit_xml, run_data
 from fuzzylang.testing.running import run_tests
-from fuzzylang.testing.targets import retest
 from fuzzylang.testing.text import caveat_text, run_text
 from fuzzylang.testing.verdicts import Verdict

@@ -1,10 +1,12 @@
 """Runs of tests for other programs: plain data for JSON, and JUnit XML for CI servers."""
 
 from collections.abc import Iterable, Mapping
+from dataclasses import asdict
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from fuzzylang.base.diagnostics import printable
+from fuzzylang.engine.explanation import json_object
 from fuzzylang.engine.wording import as_text
 from fuzzylang.model import Expression, FuzzyError
 from fuzzylang.syntax.printer import print_expectation
@@ -43,7 +45,7 @@ def _judgement_data(judgement: Judgement) -> dict[str, Any]:
                 "inputs": failure.witness | seen.point,
                 "value": seen.value,
                 **({"limit": seen.limit} if isinstance(expectation.value, Expression) else {}),
-                "rules": [rule.as_json() for rule in seen.output.rules],
+                "rules": [asdict(rule, dict_factory=json_object) for rule in seen.output.rules],
             }
             for seen in failure.observations
         ]

@@ -1,29 +1,53 @@
 """What an expectation is about: an output or a score, over the space that a test gives."""
 
 import math
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
-from dataclasses import dataclass, field
-from functools import cached_property
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache, cached_property
 
 import numpy as np
 
 from fuzzylang import model as m
-from fuzzylang.analysis.bounds.enclosures import Encloser, MirrorEncloser, SharedBounds
-from fuzzylang.analysis.boxes import Boxes, SearchSpace
+from fuzzylang.analysis import sampling
+from fuzzylang.analysis.bounds.enclosures import Encloser, SharedBounds
+from fuzzylang.analysis.boxes import Boxes, Dimension, SearchSpace
 from fuzzylang.analysis.cells import Budget, Point
-from fuzzylang.analysis.sampling import negligible, rounding
-from fuzzylang.engine.explanation import Explanation
+from fuzzylang.engine import Model, compile
 from fuzzylang.engine.wording import CrispValue, as_result
-from fuzzylang.model import Expectation, Interval, Relation
+from fuzzylang.model.expressions import linear_form
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.intervals import Array
 from fuzzylang.testing.verdicts import Doubt, Failure, Observation
 
-MAY_LACK_VALUE = "it may have no value"
-STRICT = Relation.BELOW, Relation.ABOVE
+SAMPLED_POINTS = 100_000
 
-Measure = Callable[[SearchSpace, Array, Iterable[m.Reference]], Mapping[str, Array]]
-"""What compiled code gives at some points, by the references' keys. A label is its index."""
+
+class CodeUnderTest:
+    """The compiled model, with what its tests share. Each search starts from so many `points`.
+
+    A subclass may `measure` other code, whose results and scores may be off by their `errors`.
+    """
+
+    def __init__(self, system: m.System, points: int | None = None) -> None:
+        self.system, self.points, self.bounds = system, points, SharedBounds(system)
+        self.errors: dict[str, float] = {}
+        self.starts = cache(self._starts)
+
+    @cached_property
+    def model(self) -> Model:
+        return compile(self.system)
+
+    def measure(
+        self, space: SearchSpace, points: Array, read: Iterable[m.Reference]
+    ) -> Mapping[str, Array]:
+        """By the references' keys. A label is its index, and NaN is no value."""
+        return sampling.measured(self.model, space.table(points), read)
+
+    def _starts(self, name: str, space: SearchSpace, count: int) -> Array:
+        starts = sampling.sample(space, self.points or count)
+        if not space.free:
+            return starts
+        return np.hstack([sampling.peaks(self.system, self.system.output(name), space), starts])
 
 
 class _ShownBudget(Budget):
@@ -38,58 +62,69 @@ class _ShownBudget(Budget):
 
 @dataclass
 class Subject:
-    """`find_starts` gives the points to try first. `progress` is told the share done.
+    """A search may take `steps`, and tells `progress` the share that is done.
 
-    A search may take `steps`. `error` is how far the code under test may be off, beyond rounding.
     `allowance` gathers the largest miss that was put down to rounding. An `exact` subject forgives
     only negligible ones.
     """
 
-    system: m.System
-    expectation: Expectation
-    space: SearchSpace
-    measure: Measure
-    explain: Callable[[Point], Explanation]
-    find_starts: Callable[[], Array]
-    bounds: SharedBounds
-    progress: Callable[[float], None]
-    steps: float
-    error: float = 0.0
+    code: CodeUnderTest
+    scenario: m.Scenario
+    expectation: m.Expectation
+    steps: float = 0
+    progress: Callable[[float], None] = lambda share: None
     exact: bool = False
     allowance: float = field(default=0.0, init=False)
 
-    @property
-    def output(self) -> m.Output:
-        return self.system.output(self.expectation.variable)
+    def __post_init__(self) -> None:
+        system, claim = self.code.system, self.expectation
+        self.system, self.output = system, system.output(claim.variable)
+        self.named = {claim.along or claim.variable, *(x.variable for x in claim.references())}
+        self.read = self.named.union(*(system.chains.behind.get(x, ()) for x in self.named))
+        """All that the expectation names, and all that those depend on."""
+        self.space = SearchSpace(tuple(map(self._dimension, system.inputs)))
+        self.compared: m.Expression = claim.subject
+        """What limits apply to: the subject, less the formula if it is compared with one."""
+        if isinstance(claim.value, m.Expression):
+            self.compared = m.Sum((claim.subject, m.negate(claim.value)))
+        self._mirror = {m.Relation.ODD: 1.0, m.Relation.EVEN: -1.0}.get(claim.relation, 0.0)
+        self.is_label = self.output.nominal and not claim.label
+        self.is_difference = claim.symmetry or isinstance(claim.value, m.Expression)
+
+    def _dimension(self, variable: m.Input) -> Dimension:
+        """An input that the claim itself computes with is missing only if it is given so."""
+        givens = {given.variable: given.value for given in self.scenario.givens}
+        found = Dimension.of(self.system, variable, givens)
+        if variable.name not in self.read:
+            return found.first_value
+        return replace(found, missing=False) if variable.name in self.named else found
 
     @property
     def starts(self) -> Array:
-        return self.find_starts()
+        count = SAMPLED_POINTS if self.expectation.sampled and self.steps else sampling.POINTS
+        return self.code.starts(self.output.name, self.space, count)
 
-    def encloser(self, share: float = 1.0) -> Encloser:
-        """Of what `values` gives, with this share of a budget."""
-        budget, claim = _ShownBudget(int(self.steps * share), self.progress), self.expectation
-        plain = Encloser(self.system, self.output, budget, compared(claim), self.bounds)
-        return MirrorEncloser(plain, claim.relation is Relation.ODD) if claim.symmetry else plain
+    def encloser(self) -> Encloser:
+        """Of what `values` gives, with a budget of its own."""
+        budget, shared = _ShownBudget(int(self.steps), self.progress), self.code.bounds
+        return Encloser(self.system, self.output, budget, self.compared, shared, self._mirror)
 
     def values(self, points: Array) -> Array:
-        """The subject less the formula that it is compared with, or its lack of symmetry."""
-        formula = compared(self.expectation)
-        found = self._evaluated(formula, self.space, points)
-        if not self.expectation.symmetry:
+        """Of what is `compared`, or its lack of symmetry."""
+        found = self._evaluated(self.compared, self.space, points)
+        if not self._mirror:
             return found
-        opposite = self._evaluated(formula, self.space.mirrored, points)
-        return found + opposite if self.expectation.relation is Relation.ODD else found - opposite
+        return found + self._mirror * self._evaluated(self.compared, self.space.mirrored, points)
 
     def _evaluated(self, formula: m.Expression, space: SearchSpace, points: Array) -> Array:
         """NaN stands for no value."""
-        columns = self.measure(space, points, formula.references())
+        columns = self.code.measure(space, points, formula.references())
         with np.errstate(all="ignore"):
             return np.broadcast_to(formula.evaluate(columns, ARRAYS), points.shape[1])
 
     def rounding(self, size: float) -> float:
-        read = (self.system.variables[each.variable] for each in self.expectation.references())
-        return max(float(rounding(self.system, y, size)) for y in read if isinstance(y, m.Output))
+        outputs = (y for y in map(self.system.variables.get, self.named) if isinstance(y, m.Output))
+        return max(float(sampling.rounding(self.system, y, size)) for y in outputs)
 
     @cached_property
     def size(self) -> float:
@@ -97,22 +132,24 @@ class Subject:
         values = self._evaluated(self.expectation.subject, self.space, self.starts)
         return float(np.nanmax(abs(values), initial=0.0))
 
+    @cached_property
+    def error(self) -> float:
+        """How far the code under test may put what is compared off, beyond rounding."""
+        formula, errors = self.compared, self.code.errors
+        factors, _ = linear_form(formula) or ({x.key: 1.0 for x in formula.references()}, 0.0)
+        error = sum(abs(factor) * errors.get(key, 0.0) for key, factor in factors.items())
+        return 2 * error if self.expectation.along or self.expectation.symmetry else error
+
     @property
     def noise(self) -> float:
         """How far apart two of its values may be and still count as one."""
         return self.rounding(self.size) + self.error
 
-    def passes(self, miss: float, threshold: float, free: float, unit: float = 1.0) -> bool:
-        """Whether the miss is within the threshold. Above `free`, it needs an allowance."""
-        if free < miss <= threshold:
-            self.allowance = max(self.allowance, miss / unit)
-        return miss <= threshold
-
     def thresholds(self, tolerance: float | None, size: float) -> tuple[float, float]:
         """For values of this size: the largest miss that passes, and that needs no allowance."""
         if tolerance is not None:
             return tolerance + self.error, tolerance
-        free = float(negligible(self.system, self.output, size))
+        free = float(sampling.negligible(self.system, self.output, size))
         return free if self.exact else self.rounding(size) + self.error, free
 
     def failure(self, points: Sequence[Array], miss: float | None, flat: bool = False) -> Failure:
@@ -135,9 +172,9 @@ class Subject:
 
         expectation, output, row = self.expectation, self.output, space.point(point)
         value = value_of(expectation.subject)
-        if isinstance(value, float) and output.nominal and not expectation.label:
+        if isinstance(value, float) and self.is_label:
             value = output.labels[int(value)]
-        read, stages = variables_behind(self.system, expectation), self.explain(row).outputs
+        read, stages = self.read, self.code.model.explanation(row).outputs
         others = (each.name for each in self.system.chains.stages if each is not output)
         shown = {name: x for name, x in row.items() if name in read}
         earlier = {name: stages[name] for name in others if name in read}
@@ -152,37 +189,3 @@ class Subject:
             name, labels = dimension.name, dimension.labels
             sides[name] = labels[int(low) : int(high) + 1] if labels else (low, high)
         return Doubt(shown, sides, miss if math.isfinite(miss) else None)
-
-
-def compared(expectation: Expectation) -> m.Expression:
-    """What `limits` apply to: the subject, less the formula if it is compared with one."""
-    if isinstance(expectation.value, m.Expression):
-        return m.Sum((expectation.subject, m.negate(expectation.value)))
-    return expectation.subject
-
-
-def variables_behind(system: m.System, expectation: Expectation) -> set[str]:
-    """All that it names, and all that those depend on."""
-    named = {each.variable for each in expectation.references()}
-    named.update([expectation.along] if expectation.along else [])
-    return named.union(*(system.chains.behind.get(name, ()) for name in named))
-
-
-def limits(expectation: Expectation) -> Iterator[tuple[float, float]]:
-    """A comparison as signs and limits: sign * (value - limit) must not be above 0."""
-    target, relation = expectation.value, expectation.relation
-    target = 0.0 if isinstance(target, m.Expression) else target
-    low, high = (target.low, target.high) if isinstance(target, Interval) else (target, target)
-    assert isinstance(low, float)
-    assert isinstance(high, float)
-    if relation not in (Relation.ABOVE, Relation.AT_LEAST):
-        yield 1.0, high
-    if relation not in (Relation.BELOW, Relation.AT_MOST):
-        yield -1.0, low
-
-
-def bound_text(sign: float, limit: float, excess: float) -> str:
-    """Such as `at most 45.3`, rounded away from the limit to two digits of the excess."""
-    step = 10.0 ** (math.floor(math.log10(max(abs(excess), abs(limit) * 1e-13, 1e-300))) - 1)
-    bound = sign * math.ceil((sign * limit + excess) / step) * step
-    return f"at {'most' if sign > 0 else 'least'} {bound + 0.0:.15g}"

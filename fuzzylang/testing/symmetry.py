@@ -18,20 +18,18 @@ from fuzzylang.rewrite.mirroring import mirrored
 from fuzzylang.rewrite.restating import Mismatch
 from fuzzylang.semantics.precision import DOUBLE
 from fuzzylang.testing.subjects import Subject
-from fuzzylang.testing.values import judge_bounds
+from fuzzylang.testing.values import prove, refute, value_limit
 from fuzzylang.testing.verdicts import Doubt, Failure
 
 
-def judge_symmetry(subject: Subject, expectation: m.Expectation) -> Failure | Doubt | None:
-    balance = replace(expectation, relation=m.Relation.EQUAL, value=0.0)
-    found = judge_bounds(subject, balance, proof=False)
-    if found or not subject.space.free:
-        return found
-    if subject.steps and _equals_its_mirror_image(subject):
+def judge_symmetry(subject: Subject) -> Failure | Doubt | None:
+    limits = [value_limit(subject, sign, 0.0) for sign in (1.0, -1.0)]
+    if failure := refute(limits):
+        return failure
+    if subject.steps and subject.space.free and _equals_its_mirror_image(subject):
         subject.allowance = 0.0  # the rules are exactly symmetric, however the code rounds
-        has_value = replace(balance, relation=m.Relation.AT_MOST, value=MAX_MAGNITUDE)
-        return judge_bounds(subject, has_value)
-    return judge_bounds(subject, balance)
+        limits = [value_limit(subject, 1.0, MAX_MAGNITUDE)]  # which only asks for a value
+    return prove(subject, limits)
 
 
 def _equals_its_mirror_image(subject: Subject) -> bool:
@@ -40,7 +38,7 @@ def _equals_its_mirror_image(subject: Subject) -> bool:
     # Any guess at the odd ones among the earlier stages is sound, but only the right one helps.
     stages = [y for y in subject.system.chains.stages_before(subject.output) if y.range]
     read = [m.Reference(stage.name) for stage in stages]
-    here, there = (subject.measure(each, subject.starts, read) for each in (space, space.mirrored))
+    here, there = (subject.code.measure(x, subject.starts, read) for x in (space, space.mirrored))
     for stage in stages:
         (low, high), sums = stage.bounds, abs(here[stage.name] + there[stage.name])
         if not np.any(sums > (high - low) * DOUBLE.integration_error):

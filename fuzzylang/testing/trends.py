@@ -4,20 +4,19 @@ A *pair* is a point with one more coordinate: a second value of that input.
 """
 
 import math
-from contextlib import suppress
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
-from fuzzylang.analysis import search
 from fuzzylang.analysis.bounds.enclosures import Encloser
 from fuzzylang.analysis.boxes import Boxes, Dimension, SearchSpace
-from fuzzylang.analysis.cells import OutOfBudget
-from fuzzylang.analysis.search import Estimate, SearchResult, Witness, climb, maximize, or_infinity
+from fuzzylang.analysis.search import Estimate, SearchResult, climb, maximize, or_infinity, probing
 from fuzzylang.model import Expectation, Relation
 from fuzzylang.semantics.intervals import Array
-from fuzzylang.testing.subjects import MAY_LACK_VALUE, STRICT, Subject, bound_text, limits
+from fuzzylang.testing.subjects import Subject
+from fuzzylang.testing.values import STRICT, Obligation, prove, refute, sides
 from fuzzylang.testing.verdicts import Doubt, Failure
 
 _SHORTEST = 1e-6
@@ -25,31 +24,23 @@ _SHORTEST = 1e-6
 # Over less than this share of an input's range, what rounding may forgive would be a steep slope.
 _SHORT_INTERVAL = 0.01
 _LINE_POINTS = 30_000
-_SIDE_SHARE = 0.4
-"""Of the budget, for each search that follows when the slopes alone settle nothing."""
 
 
-@dataclass
-class PairObjective:
-    """The objective sign * (change - rate * distance), from the lower point of a pair to the upper.
+@dataclass(eq=False)
+class _Trend(Obligation):
+    """The objective is sign * (change - limit * distance), from a pair's lower point to its upper.
 
     If it is `stretched`, each pair counts as if its slope went on over the whole interval.
     """
 
-    subject: Subject
-    along: str
-    sign: float
-    rate: float = 0.0
     stretched: bool = False
 
     def __post_init__(self) -> None:
-        self.axis = self.subject.space.index[self.along]
-        self._cuts = self.subject.space.dimensions[self.axis].cuts
+        space, self.along = self.subject.space, str(self.subject.expectation.along)
+        self.axis = space.index[self.along]
+        self._cuts = space.dimensions[self.axis].cuts
         self.width = self._cuts[-1] - self._cuts[0]
-
-    @cached_property
-    def pairs(self) -> SearchSpace:
-        return SearchSpace((*self.subject.space.dimensions, Dimension("", self._cuts)))
+        self.pairs = SearchSpace((*space.dimensions, Dimension("", self._cuts)))
 
     def ends(self, pairs: Array) -> tuple[Array, Array]:
         first, second = pairs[:-1].copy(), pairs[:-1].copy()
@@ -64,7 +55,7 @@ class PairObjective:
     def _excess(self, pairs: Array) -> tuple[Array, Array]:
         before, after = self.subject.values(np.hstack(self.ends(pairs))).reshape(2, -1)
         distance = abs(pairs[-1] - pairs[self.axis])
-        return or_infinity(self.sign * (after - before - self.rate * distance)), distance
+        return or_infinity(self.sign * (after - before - self.limit * distance)), distance
 
     def objective(self, pairs: Array) -> Array:
         excess, distance = self._excess(pairs)
@@ -74,8 +65,24 @@ class PairObjective:
             long = (distance > _SHORTEST * self.width) | (excess > self.subject.noise)
             return or_infinity(np.where(long, excess / distance * self.width, -np.inf))
 
-    def worst(self, threshold: float) -> Witness:
-        """Walks lines through the starting points, and climbs from the worst pairs on them."""
+    def counterexample(self, start: Array = None) -> Failure | None:
+        starts = self._worst_on_lines() if start is None else start[:, None]
+        worst = climb(self.pairs, self.objective, starts, self.threshold)
+        if self.passes(worst.value, self.threshold):
+            return None
+        return self.subject.failure(self.ends(worst.point), self.miss(*worst))
+
+    def miss(self, pair: Array, excess: float) -> float | None:
+        return excess
+
+    def proofs(self) -> Iterator[SearchResult]:
+        methods = [self.bound_by_slope, self.bound_by_pairs]
+        if self.threshold > self.subject.noise:  # a tolerance is there for dips
+            methods.reverse()
+        return (method(self.threshold) for method in methods)
+
+    def _worst_on_lines(self) -> Array:
+        """Walks lines through the starting points, and gives the worst pairs on each."""
         space, starts = self.subject.space, self.subject.starts
         steps = int(np.clip(starts.shape[1] ** (1 / max(len(space.free), 1)), 16, 2048))
         line = np.unique([*self._cuts, *np.linspace(self._cuts[0], self._cuts[-1], steps + 1)])
@@ -85,9 +92,8 @@ class PairObjective:
         bases = bases[:, distinct[: max(1, (starts.shape[1] + _LINE_POINTS) // len(line))]]
         points = np.repeat(bases, len(line), axis=1)
         points[self.axis] = np.tile(line, bases.shape[1])
-        heights = self.sign * (
-            self.subject.values(points).reshape(-1, len(line)) - self.rate * line
-        )
+        values = self.subject.values(points).reshape(-1, len(line))
+        heights = self.sign * (values - self.limit * line)
         # Measured from the lowest value so far, or many small steps would each be forgiven.
         end = or_infinity(heights - np.fmin.accumulate(heights, axis=1)).argmax(1)
         start = np.where(np.arange(len(line)) <= end[:, None], heights, np.inf).argmin(1)
@@ -96,20 +102,13 @@ class PairObjective:
             with np.errstate(all="ignore"):
                 steepest = (np.diff(heights) / np.diff(line)).argmax(1)
             pairs.append(self.paired(bases, line[steepest], line[steepest + 1]))
-        return climb(self.pairs, self.objective, np.hstack(pairs), threshold)
-
-    def worst_near(self, proof: SearchResult, threshold: float) -> Witness | None:
-        """Climbs from the pair that ended a proof, if one did."""
-        if proof.best is None or proof.best.value <= threshold:
-            return None
-        return climb(self.pairs, self.objective, proof.best.point[:, None], threshold)
+        return np.hstack(pairs)
 
     def _steepest(self, encloser: Encloser, boxes: Boxes) -> Array:
         """A bound on the objective for each unit of distance."""
         found = encloser.enclose(boxes, [self.along])
-        slope = found.slopes[self.along]
-        excess = self.sign * ((slope.high if self.sign > 0 else slope.low) - self.rate)
-        return np.where(found.may_lack_value, np.inf, excess if self.width else -np.inf)
+        excess = found.slopes[self.along].excess(self.sign, self.limit)
+        return np.where(found.value.undefined, np.inf, excess if self.width else -np.inf)
 
     def bound_by_slope(self, threshold: float) -> SearchResult:
         """Bounds the slope, stretched over the whole interval. No pair can change by more."""
@@ -126,8 +125,7 @@ class PairObjective:
             real = excess > min(self.subject.noise, threshold)
             return pairs, or_infinity(np.where(real, excess / distance * self.width, -np.inf))
 
-        space = self.subject.space
-        budget, axes = encloser.budget, self._partners
+        space, budget, axes = self.subject.space, encloser.budget, self._partners
         return maximize(
             space, bound, probe, threshold, budget, connected=[self.axis], preferred=axes
         )
@@ -143,30 +141,9 @@ class PairObjective:
             shared |= read if self.along in read else set()
         return [index[name] for name in shared if name in index]
 
-    def bound_by_dips(self, threshold: float) -> SearchResult:
-        """Adds up, along the input, the worst slope that any box has there."""
-        encloser, space, axis = self.subject.encloser(_SIDE_SHARE), self.subject.space, self.axis
-        found = SearchResult(np.inf, None, None)
-        # Boxes with a slope this gentle are dropped. Together, they add no more than the worst.
-        dropped, gentle = min(self.subject.noise, threshold) / 2, 0.0
-        boxes = space.cells or space.whole
-        with suppress(OutOfBudget), np.errstate(all="ignore"):
-            while found.upper > threshold:
-                slopes = self._steepest(encloser, boxes)
-                steep = slopes * self.width > dropped
-                gentle = max(gentle, slopes[~steep].max(initial=0.0) * self.width)
-                boxes, slopes = boxes[steep], slopes[steep]
-                upper = gentle + _area_under(boxes.low[axis], boxes.high[axis], slopes)
-                found = SearchResult(upper, None, boxes[np.argsort(slopes)[-1:]])
-                if not len(boxes) or not (shares := boxes.shares([axis])).any(0).all():
-                    break
-                weighted = shares * search.emphasis(space, self._partners)
-                boxes = boxes.halves(weighted.argmax(0), [axis])
-        return found
-
     def bound_by_pairs(self, threshold: float, whole: bool = False) -> SearchResult:
         """Bounds the change itself, which allows for steps. `whole` pairs only the ends."""
-        encloser, space = self.subject.encloser(_SIDE_SHARE), self.subject.space
+        encloser, space = self.subject.encloser(), self.subject.space
         axis, pairs = self.axis, self.pairs
         if whole:
             axes = [*pairs.dimensions[:-1], Dimension("", self._cuts[-1:])]
@@ -177,7 +154,7 @@ class PairObjective:
             first = Boxes(space, boxes.low[:-1], boxes.high[:-1])
             start, end = boxes.low[axis], np.maximum(boxes.high[-1], boxes.low[axis])
             both = Boxes.joined([first, first.with_side(axis, boxes.low[-1], boxes.high[-1])])
-            found = encloser.enclose(both)
+            found = encloser.enclose(both).value
             low, high = found.low.reshape(2, -1), found.high.reshape(2, -1)
             upper = high[1] - low[0] if self.sign > 0 else high[0] - low[1]
             upper[start == end] = 0.0
@@ -185,57 +162,23 @@ class PairObjective:
                 between = first.with_side(axis, start, end)[near]
                 steepest = np.maximum(self._steepest(encloser, between), 0.0)
                 upper[near] = np.fmin(upper[near], steepest * (end - start)[near])
-            return Estimate(np.where(found.may_lack_value.reshape(2, -1).any(0), np.inf, upper))
+            return Estimate(np.where(found.undefined.reshape(2, -1).any(0), np.inf, upper))
 
-        return maximize(pairs, bound, search.probing(self.objective), threshold, encloser.budget)
-
-
-def _area_under(starts: Array, ends: Array, heights: Array) -> float:
-    """Of the union of rectangles that stand on one line."""
-    edges = np.unique([starts, ends])
-    first, last = np.searchsorted(edges, starts), np.searchsorted(edges, ends)
-    spans, span = np.unique(first * len(edges) + last, return_inverse=True)
-    highest, outline = np.zeros(len(spans)), np.zeros(len(edges))
-    np.maximum.at(highest, span, heights)
-    for key, height in zip(spans, highest, strict=True):
-        part = slice(*divmod(key, len(edges)))
-        outline[part] = np.maximum(outline[part], height)
-    return float((outline[:-1] * np.diff(edges)).sum())
+        probe, preferred = probing(self.objective), [*self._partners, len(space.dimensions)]
+        return maximize(pairs, bound, probe, threshold, encloser.budget, preferred=preferred)
 
 
-def judge_trend(subject: Subject, expectation: Expectation) -> Failure | Doubt | None:
-    rises = expectation.relation is Relation.RISES
-    wrong_way = PairObjective(subject, str(expectation.along), -1.0 if rises else 1.0)
-    threshold, free = subject.thresholds(expectation.tolerance, subject.size)
-
-    def failure(worst: Witness | None) -> Failure | None:
-        if worst is None or subject.passes(worst.value, threshold, free):
-            return None
-        return subject.failure(wrong_way.ends(worst.point), worst.value)
-
-    if found := failure(wrong_way.worst(threshold)):
-        return found
-    flat = _judge_flat(replace(wrong_way, sign=-wrong_way.sign))
-    if isinstance(flat, Failure):
-        return flat
-    proofs = []
-    methods = [wrong_way.bound_by_slope, wrong_way.bound_by_dips, wrong_way.bound_by_pairs]
-    if threshold > subject.noise:  # a tolerance is there for dips
-        methods.append(methods.pop(0))
-    for prove in methods:
-        proofs.append(proof := prove(threshold))
-        if subject.passes(proof.upper, threshold, free):
-            return flat
-        if found := failure(wrong_way.worst_near(proof, threshold)):
-            return found
-    proof = min(proofs, key=lambda each: each.upper)
-    if proof.upper == np.inf:
-        return subject.doubt(f"{MAY_LACK_VALUE}, or no bound", proof.open_box)
-    shown = f"it {'falls' if rises else 'rises'} by {bound_text(1.0, 0.0, proof.upper)}"
-    return subject.doubt(shown, proof.open_box, proof.upper)
+def judge_trend(subject: Subject) -> Failure | Doubt | None:
+    claim = subject.expectation
+    sign = -1.0 if claim.relation is Relation.RISES else 1.0
+    wrong_way = _Trend(subject, *subject.thresholds(claim.tolerance, subject.size), sign)
+    if failure := wrong_way.counterexample():
+        return failure
+    flat = _judge_flat(replace(wrong_way, sign=-sign))
+    return flat if isinstance(flat, Failure) else prove(subject, [wrong_way]) or flat
 
 
-def _judge_flat(gain: PairObjective) -> Failure | Doubt | None:
+def _judge_flat(gain: _Trend) -> Failure | Doubt | None:
     """On some line, a trend has to end beyond where it starts."""
     subject, noise = gain.subject, gain.subject.noise
     whole = subject.space.whole.side(gain.along)
@@ -243,14 +186,12 @@ def _judge_flat(gain: PairObjective) -> Failure | Doubt | None:
     def across(points: Array) -> Array:
         return gain.paired(points, whole.low, whole.high)
 
-    best = climb(
-        subject.space, lambda points: gain.objective(across(points)), subject.starts, noise
-    )
+    best = climb(subject.space, lambda x: gain.objective(across(x)), subject.starts, noise)
     if best.value > noise:
         return None
     if gain.bound_by_slope(noise).upper > noise:
         proof = gain.bound_by_pairs(noise, whole=True)
-        if proof.best and proof.best.value > noise:
+        if proof.best.value > noise:
             return None
         if proof.upper > noise:
             return subject.doubt("it may be flat", None)
@@ -259,50 +200,31 @@ def _judge_flat(gain: PairObjective) -> Failure | Doubt | None:
 
 def allows_no_slope(expectation: Expectation) -> bool:
     """Whether a slope of 0 meets it."""
-    miss = max(-sign * limit for sign, limit in limits(expectation))
+    miss = max(-sign * limit for sign, limit in sides(expectation))
     tolerance = expectation.tolerance or 0.0
     return miss < tolerance if expectation.relation in STRICT else miss <= tolerance
 
 
-def judge_slope(subject: Subject, expectation: Expectation) -> Failure | Doubt | None:
-    strict = expectation.relation in STRICT and not subject.error
-    tolerance = expectation.tolerance or 0.0
-    threshold, free = (
-        (-subject.noise, math.inf) if strict else subject.thresholds(None, subject.size)
-    )
-    sides = [
-        PairObjective(subject, str(expectation.along), sign, limit + sign * tolerance, strict)
-        for sign, limit in limits(expectation)
-    ]
+class _Slope(_Trend):
+    def miss(self, pair: Array, excess: float) -> float | None:
+        distance = self.width if self.stretched else abs(pair[-1] - pair[self.axis])
+        tolerance = self.subject.expectation.tolerance or 0.0
+        return max(excess / distance + tolerance, 0.0) if distance else None
 
-    if not (width := sides[0].width):
-        return subject.doubt(f"{expectation.along} does not vary, so there is no slope", None)
-    low, high = subject.system.variables[str(expectation.along)].bounds
-    provable = threshold * (1.0 if strict else min(1.0, width / (_SHORT_INTERVAL * (high - low))))
+    def proofs(self) -> Iterator[SearchResult]:
+        yield self.bound_by_slope(self.threshold * self.provable)
 
-    def failure(side: PairObjective, worst: Witness | None) -> Failure | None:
-        if worst is None or subject.passes(worst.value, threshold, free, width):
-            return None
-        first, second = side.ends(worst.point)
-        distance = side.width if strict else (second - first)[side.axis]
-        miss = max(worst.value / distance + tolerance, 0.0) if distance else None
-        return subject.failure([first, second], miss)
 
-    for side in sides:
-        if found := failure(side, side.worst(threshold)):
-            return found
-    doubts = []
-    for side in sides:
-        proof = side.bound_by_slope(provable)
-        if found := failure(side, side.worst_near(proof, threshold)):
-            return found
-        if proof.upper == np.inf:
-            return subject.doubt(f"{MAY_LACK_VALUE}, or a slope without bound", proof.open_box)
-        if not subject.passes(proof.upper, provable, free, width):
-            excess = proof.upper / side.width
-            doubts.append((excess, bound_text(side.sign, side.rate, excess), proof.open_box))
-    if not doubts:
-        return None
-    excess, _, box = max(doubts, key=lambda each: each[0])
-    shown = f"the slope is {' and '.join(text for _, text, _ in doubts)}"
-    return subject.doubt(shown, box, excess + tolerance)
+def judge_slope(subject: Subject) -> Failure | Doubt | None:
+    claim, along = subject.expectation, str(subject.expectation.along)
+    cuts = subject.space.dimensions[subject.space.index[along]].cuts
+    if not (width := cuts[-1] - cuts[0]):
+        return subject.doubt(f"{along} does not vary, so there is no slope", None)
+    low, high = subject.system.variables[along].bounds
+    threshold, free = subject.thresholds(None, subject.size)
+    provable = min(1.0, width / (_SHORT_INTERVAL * (high - low)))
+    if strict := claim.relation in STRICT and not subject.error:
+        threshold, free, provable = -subject.noise, math.inf, 1.0
+    widened = [(sign, limit + sign * (claim.tolerance or 0.0)) for sign, limit in sides(claim)]
+    limits = [_Slope(subject, threshold, free, *side, width, provable, strict) for side in widened]
+    return refute(limits) or prove(subject, limits)

@@ -1,22 +1,28 @@
-"""Expectations about an output's value: labels, comparisons, intervals and continuity."""
+"""Expectations as proof obligations, and those about an output's value.
+
+An obligation is first tried by climbing from many starts, for a counterexample. Then it is bounded
+over boxes, which gives a proof, a counterexample after all, or a doubt.
+"""
 
 import math
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
-from functools import partial
+from dataclasses import dataclass
 
 import numpy as np
 
 from fuzzylang.analysis.bounds.enclosures import excess_bound
 from fuzzylang.analysis.boxes import Boxes
 from fuzzylang.analysis.cells import OutOfBudget
-from fuzzylang.analysis.search import Estimate, climb, maximize, or_infinity, probing
-from fuzzylang.model import Expectation, Expression
+from fuzzylang.analysis.search import Estimate, SearchResult, climb, maximize, or_infinity, probing
+from fuzzylang.model import Expectation, Interval, Relation
 from fuzzylang.semantics.intervals import Array
 from fuzzylang.semantics.precision import DOUBLE
 from fuzzylang.semantics.ranges import before
-from fuzzylang.testing.subjects import MAY_LACK_VALUE, STRICT, Subject, bound_text, limits
-from fuzzylang.testing.verdicts import Doubt, Failure
+from fuzzylang.testing.subjects import Subject
+from fuzzylang.testing.verdicts import WRONG_MOVES, Doubt, Failure
 
+STRICT = Relation.BELOW, Relation.ABOVE
 _MANY_INPUTS = 48
 _PARTS, _ROUNDS = 16, 16
 _STEPS_A_PROBE = 1_000_000
@@ -24,130 +30,196 @@ _STEEP = 100
 """A jump exceeds so many rounding errors: near 0, a square root changes that much in one float."""
 
 
-def judge_label(subject: Subject, expectation: Expectation) -> Failure | Doubt | None:
-    space, index = subject.space, subject.output.term_index[str(expectation.value)]
+@dataclass(eq=False)
+class Obligation:
+    """The objective sign * (value - limit) must not be above `threshold`.
 
-    def wrong(points: Array) -> Array:
-        return np.where(subject.values(points) == index, 0.0, 1.0)
-
-    def bound(boxes: Boxes) -> Estimate:
-        found = encloser.enclose(boxes)
-        right = (found.low == index) & (found.high == index) & ~found.may_lack_value
-        return Estimate(np.where(right, 0.0, 1.0))
-
-    best = climb(space, wrong, subject.starts)
-    if not best.value and space.free:
-        encloser = subject.encloser()
-        search = maximize(space, bound, probing(wrong), 0.0, encloser.budget)
-        best = search.best or best
-        if search.upper > 0 and not best.value:
-            return subject.doubt("it may have another label, or none", search.open_box)
-    return subject.failure([best.point], None) if best.value else None
-
-
-def judge_bounds(
-    subject: Subject, expectation: Expectation, proof: bool = True
-) -> Failure | Doubt | None:
-    """Without a `proof`, it only looks for a failure."""
-    space, sides = subject.space, list(limits(expectation))
-    if len(space.free) > _MANY_INPUTS and _holds_at_once(subject, expectation):
-        return None
-
-    def excess(sign: float, limit: float, points: Array) -> Array:
-        return or_infinity(sign * (subject.values(points) - limit))
-
-    def failure(sign: float, limit: float, starts: Array) -> Failure | None:
-        threshold, free = _thresholds(subject, expectation, limit)
-        best = climb(space, partial(excess, sign, limit), starts, threshold)
-        if subject.passes(best.value, threshold, free):
-            return None
-        return subject.failure([best.point], max(best.value, 0.0))
-
-    if failures := [found for side in sides if (found := failure(*side, subject.starts))]:
-        return max(failures, key=lambda each: math.inf if each.miss is None else each.miss)
-    doubts = []
-    for sign, limit in sides if space.free and proof else ():
-        encloser, objective = subject.encloser(), partial(excess, sign, limit)
-        threshold, free = _thresholds(subject, expectation, limit)
-        bound = excess_bound(encloser, objective, sign, limit, threshold)
-        search = maximize(space, bound, probing(objective), threshold, encloser.budget)
-        if search.best and search.best.value > threshold:
-            return failure(sign, limit, search.best.point[:, None])
-        if search.upper == np.inf:
-            return subject.doubt(f"{MAY_LACK_VALUE}, or no bound", search.open_box)
-        if not subject.passes(search.upper, threshold, free):
-            doubts.append((search.upper, bound_text(sign, limit, search.upper), search.open_box))
-    if not doubts:
-        return None
-    miss, _, box = max(doubts, key=lambda each: each[0])
-    if _is_difference(subject):
-        return subject.doubt(f"it misses by {bound_text(1.0, 0.0, miss)}", box, miss)
-    return subject.doubt(f"it is {' and '.join(text for _, text, _ in doubts)}", box, miss)
-
-
-def _is_difference(subject: Subject) -> bool:
-    return subject.expectation.symmetry or isinstance(subject.expectation.value, Expression)
-
-
-def _holds_at_once(subject: Subject, expectation: Expectation) -> bool:
-    """Whether one enclosure proves it. With many inputs, that is far quicker than any search."""
-    with suppress(OutOfBudget):
-        found = subject.encloser().enclose(subject.space.whole)
-        return not found.may_lack_value.any() and all(
-            sign * ((found.high if sign > 0 else found.low).item() - limit)
-            <= min(_thresholds(subject, expectation, limit))
-            for sign, limit in limits(expectation)
-        )
-    return False
-
-
-def _thresholds(subject: Subject, expectation: Expectation, limit: float) -> tuple[float, float]:
-    """The largest excess over a limit that passes, and the largest that needs no allowance.
-
-    What only rounding sets apart is equal, so it meets `<=` and fails `<`.
+    Above `free`, it needs an allowance. Divided by `unit`, it is in the units of the expectation.
+    A proof may use only the `provable` share of the threshold.
     """
-    tolerance, size = expectation.tolerance, subject.size if _is_difference(subject) else limit
-    if expectation.relation in STRICT:
+
+    subject: Subject
+    threshold: float
+    free: float
+    sign: float = 1.0
+    limit: float = 0.0
+    unit: float = 1.0
+    provable: float = 1.0
+
+    def objective(self, points: Array) -> Array:
+        return or_infinity(self.sign * (self.subject.values(points) - self.limit))
+
+    def counterexample(self, start: Array = None) -> Failure | None:
+        """Climbs from a point that a proof came upon, or else from the subject's starts."""
+        starts = self.subject.starts if start is None else start[:, None]
+        worst = climb(self.subject.space, self.objective, starts, self.threshold)
+        if self.passes(worst.value, self.threshold):
+            return None
+        miss = None if self.subject.is_label else max(worst.value, 0.0)
+        return self.subject.failure([worst.point], miss)
+
+    def proofs(self) -> Iterator[SearchResult]:
+        """Attempts to bound the objective. One that passes is enough."""
+        encloser, threshold = self.subject.encloser(), self.threshold
+        bound = excess_bound(encloser, self.objective, self.sign, self.limit, threshold)
+        yield maximize(
+            self.subject.space, bound, probing(self.objective), threshold, encloser.budget
+        )
+
+    def passes(self, miss: float, threshold: float) -> bool:
+        """Whether the miss is within a threshold. The subject notes the allowance that it needs."""
+        if self.free < miss <= threshold:
+            self.subject.allowance = max(self.subject.allowance, miss / self.unit)
+        return miss <= threshold
+
+
+def refute(limits: Sequence[Obligation]) -> Failure | None:
+    """The worst counterexample that climbing finds."""
+    failures = filter(None, (each.counterexample() for each in limits))
+    return max(
+        failures, key=lambda each: math.inf if each.miss is None else each.miss, default=None
+    )
+
+
+def prove(subject: Subject, limits: Sequence[Obligation]) -> Failure | Doubt | None:
+    """Once they were not refuted. If the test gives one row, that has settled them."""
+    closest: dict[Obligation, SearchResult] = {}
+    for limit in limits if subject.space.free else ():
+        attempts = []
+        for proof in limit.proofs():
+            if limit.passes(proof.upper, limit.threshold * limit.provable):
+                break
+            is_broken = proof.best.value > limit.threshold
+            if is_broken and (failure := limit.counterexample(proof.best.point)):
+                return failure
+            attempts.append(proof)
+        else:
+            closest[limit] = min(attempts, key=lambda each: each.upper)
+            if closest[limit].upper == math.inf:
+                break
+    if not closest:
+        return None
+    excesses = {limit: proof.upper / limit.unit for limit, proof in closest.items()}
+    worst, claim = max(excesses, key=excesses.__getitem__), subject.expectation
+    box = closest[worst].open_box
+    if subject.is_label:
+        return subject.doubt("it may have another label, or none", box)
+    widening = (claim.tolerance or 0.0) if claim.slope_by else 0.0
+    return subject.doubt(_shown(subject, excesses), box, excesses[worst] + widening)
+
+
+def _shown(subject: Subject, excesses: Mapping[Obligation, float]) -> str:
+    claim, worst = subject.expectation, max(excesses.values())
+    if worst == math.inf:
+        unbounded = ", or a slope without bound" if claim.slope_by else ", or no bound"
+        return f"it may have no value{'' if claim.relation is Relation.CONTINUOUS else unbounded}"
+    if subject.is_difference or claim.relation in WRONG_MOVES:
+        return f"it {WRONG_MOVES.get(claim.relation, 'misses')} by {_bound_text(1.0, 0.0, worst)}"
+    bounds = (_bound_text(each.sign, each.limit, excess) for each, excess in excesses.items())
+    return f"{'the slope' if claim.slope_by else 'it'} is {' and '.join(bounds)}"
+
+
+def _bound_text(sign: float, limit: float, excess: float) -> str:
+    """Such as `at most 45.3`, rounded away from the limit to two digits of the excess."""
+    step = 10.0 ** (math.floor(math.log10(max(abs(excess), abs(limit) * 1e-13, 1e-300))) - 1)
+    bound = sign * math.ceil((sign * limit + excess) / step) * step
+    return f"at {'most' if sign > 0 else 'least'} {bound + 0.0:.15g}"
+
+
+def sides(expectation: Expectation) -> Iterator[tuple[float, float]]:
+    """A comparison as signs and limits. A difference is compared with 0."""
+    target, relation = expectation.value, expectation.relation
+    low = high = target if isinstance(target, float) else 0.0
+    if isinstance(target, Interval):
+        low, high = target.low, target.high
+    if relation not in (Relation.ABOVE, Relation.AT_LEAST):
+        yield 1.0, high
+    if relation not in (Relation.BELOW, Relation.AT_MOST):
+        yield -1.0, low
+
+
+def value_limit(subject: Subject, sign: float, limit: float) -> Obligation:
+    """What only rounding sets apart is equal, so it meets `<=` and fails `<`."""
+    tolerance, size = (
+        subject.expectation.tolerance,
+        subject.size if subject.is_difference else limit,
+    )
+    threshold, free = subject.thresholds(tolerance and tolerance * (1 + 1e-12), size)
+    if subject.expectation.relation in STRICT:
         allowed = -subject.rounding(size) if tolerance is None else tolerance
-        return before(allowed + subject.error), math.inf
-    return subject.thresholds(tolerance and tolerance * (1 + 1e-12), size)
+        threshold, free = before(allowed + subject.error), math.inf
+    return Obligation(subject, threshold, free, sign, limit)
 
 
-def judge_continuity(subject: Subject, expectation: Expectation) -> Failure | Doubt | None:
-    space, tolerance = subject.space, expectation.tolerance
+def judge_comparison(subject: Subject) -> Failure | Doubt | None:
+    limits = [value_limit(subject, *side) for side in sides(subject.expectation)]
+    if len(subject.space.free) > _MANY_INPUTS:  # then one enclosure is far quicker than a search
+        with suppress(OutOfBudget):
+            found = subject.encloser().enclose(subject.space.whole).value
+            holds = (found.excess(x.sign, x.limit) <= min(x.threshold, x.free) for x in limits)
+            if not found.undefined.any() and all(holds):
+                return None
+    return refute(limits) or prove(subject, limits)
+
+
+class _Label(Obligation):
+    """The objective is 1 where the label's index is not the `limit`."""
+
+    def objective(self, points: Array) -> Array:
+        return np.where(self.subject.values(points) == self.limit, 0.0, 1.0)
+
+    def proofs(self) -> Iterator[SearchResult]:
+        encloser = self.subject.encloser()
+
+        def bound(boxes: Boxes) -> Estimate:
+            found = encloser.enclose(boxes).value
+            right = (found.low == self.limit) & (found.high == self.limit) & ~found.undefined
+            return Estimate(np.where(right, 0.0, 1.0))
+
+        yield maximize(self.subject.space, bound, probing(self.objective), 0.0, encloser.budget)
+
+
+def judge_label(subject: Subject) -> Failure | Doubt | None:
+    index = subject.output.term_index[str(subject.expectation.value)]
+    limits = [_Label(subject, 0.0, 0.0, limit=index)]
+    return refute(limits) or prove(subject, limits)
+
+
+class _Jump(Obligation):
+    """The objective is the change between two neighbouring points, which share a column."""
+
+    def counterexample(self, start: Array = None) -> Failure | None:
+        ends = sorted(np.split(start, 2), key=tuple)
+        jump = or_infinity(abs(np.diff(self.subject.values(np.column_stack(ends)))))
+        return self.subject.failure(ends, jump.item())
+
+    def proofs(self) -> Iterator[SearchResult]:
+        subject, encloser = self.subject, self.subject.encloser()
+        least_jump = max(self.threshold, _STEEP * subject.noise)
+        integrated = subject.system.accuracy(subject.output) > DOUBLE.closed_form_error
+        seen = [0.0]
+
+        def bound(boxes: Boxes) -> Estimate:
+            found = encloser.enclose(boxes)
+            jump = np.where(found.jumps, found.value.high - found.value.low, 0.0)
+            return Estimate(np.where(found.value.undefined, np.inf, jump))
+
+        def probe(boxes: Boxes) -> tuple[Array, Array]:
+            encloser.budget.spend(_STEPS_A_PROBE * (10 if integrated else 1))
+            ends, jumps = _largest_step(subject, boxes)
+            seen.append(jumps.max())
+            return ends, np.where(jumps > least_jump, jumps, -np.inf)
+
+        space, budget = subject.space, encloser.budget
+        yield maximize(space, bound, probe, self.threshold, budget, connected=space.free_numeric)
+        self.passes(max(seen), least_jump)  # without a proof, a `sampled` verdict rests on that
+
+
+def judge_continuity(subject: Subject) -> Failure | Doubt | None:
     if (lacking := np.isnan(subject.values(subject.starts))).any():
         return subject.failure([subject.starts[:, lacking.argmax()]], None)
-    if not space.free:
-        return None
-    encloser, (threshold, free) = subject.encloser(), subject.thresholds(tolerance, subject.size)
-    least_jump = max(threshold, _STEEP * subject.noise)
-    integrated = subject.system.accuracy(subject.output) > DOUBLE.closed_form_error
-    probe_steps = _STEPS_A_PROBE * (10 if integrated else 1)
-    seen = [0.0]
-
-    def bound(boxes: Boxes) -> Estimate:
-        found = encloser.enclose(boxes)
-        jump = np.where(found.may_jump, found.high - found.low, 0.0)
-        return Estimate(np.where(found.may_lack_value, np.inf, jump))
-
-    def probe(boxes: Boxes) -> tuple[Array, Array]:
-        encloser.budget.spend(probe_steps)
-        ends, jumps = _largest_step(subject, boxes)
-        seen.append(jumps.max())
-        return ends, np.where(jumps > least_jump, jumps, -np.inf)
-
-    numeric = space.free_numeric
-    search = maximize(space, bound, probe, threshold, encloser.budget, connected=numeric)
-    if search.best and search.best.value > threshold:
-        ends = sorted(np.split(search.best.point, 2), key=tuple)
-        return subject.failure(ends, search.best.value)
-    if subject.passes(search.upper, threshold, free):
-        return None
-    subject.passes(max(seen), least_jump, free)  # a `sampled` verdict rests on that
-    if search.upper == np.inf:
-        return subject.doubt(MAY_LACK_VALUE, search.open_box)
-    shown = f"it jumps by {bound_text(1.0, 0.0, search.upper)}"
-    return subject.doubt(shown, search.open_box, search.upper)
+    thresholds = subject.thresholds(subject.expectation.tolerance, subject.size)
+    return prove(subject, [_Jump(subject, *thresholds)])
 
 
 def _largest_step(subject: Subject, boxes: Boxes) -> tuple[Array, Array]:

@@ -8,8 +8,11 @@ from functools import cached_property
 from fuzzylang.analysis.cells import Point
 from fuzzylang.engine.explanation import OutputExplanation
 from fuzzylang.engine.wording import CrispValue
-from fuzzylang.model import Expectation, Scenario, Settings, System
+from fuzzylang.model import Expectation, Relation, Scenario, Settings, System
 from fuzzylang.semantics.shapes import Range
+
+WRONG_MOVES = {Relation.RISES: "falls", Relation.FALLS: "rises", Relation.CONTINUOUS: "jumps"}
+"""What an output does that breaks such a claim."""
 
 
 class Verdict(StrEnum):

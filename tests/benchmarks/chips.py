@@ -10,9 +10,9 @@ from statistics import mean
 import numpy as np
 
 import fuzzylang
-from fuzzylang.analysis.fixed_point import survey
 from fuzzylang.compiler.targets.interpreter import Interpreter
 from fuzzylang.semantics.precision import DOUBLE, SINGLE
+from fuzzylang.testing.fixed_point import survey
 from tests.benchmarks.inference import print_table
 from tests.benchmarks.rule_bases import RULE_BASES
 from tests.compiler import c_programs, chips, fixed_programs

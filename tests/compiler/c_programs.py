@@ -9,8 +9,8 @@ from pathlib import Path
 
 import pytest
 
-from fuzzylang.analysis.self_test import self_test_vectors
 from fuzzylang.compiler.targets.c.device import Device
+from fuzzylang.testing.floats import self_test_vectors
 
 WARNINGS = ["-pedantic", "-Wall", "-Wextra", "-Wshadow", "-Werror"]
 STRICT = ["-std=c99", *WARNINGS, "-Wvla", "-Wdouble-promotion", "-Wfloat-conversion"]

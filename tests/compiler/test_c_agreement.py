@@ -7,8 +7,8 @@ from hypothesis import given, note, settings, strategies as st
 
 import fuzzylang
 from fuzzylang import model as m
-from fuzzylang.analysis.self_test import self_test_vectors
 from fuzzylang.semantics.defuzzifiers import MAXIMA
+from fuzzylang.testing.floats import self_test_vectors
 from tests import reference, strategies
 from tests.compiler.agreement import assert_agreement, assert_right
 from tests.compiler.c_programs import SANITIZERS, STRICT, needs, run, run_rows, written

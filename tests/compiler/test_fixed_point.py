@@ -11,9 +11,9 @@ from hypothesis import given, settings, strategies as st
 
 import fuzzylang
 from fuzzylang import model as m
-from fuzzylang.analysis.fixed_point import Survey
 from fuzzylang.compiler.fixed.interpreter import FixedInterpreter
 from fuzzylang.compiler.fixed.numbers import NARROW, WIDE
+from fuzzylang.testing.fixed_point import Survey
 from tests import reference, strategies
 from tests.benchmarks import rule_bases
 from tests.compiler import chips
@@ -310,14 +310,14 @@ def test_a_result_that_is_far_off_is_shown_and_refused(cli, write, text, words):
 
 @needs("gcc")
 def test_a_c_compiler_changes_no_word_of_the_header(cli, write, monkeypatch):
-    monkeypatch.setattr("fuzzylang.analysis.fixed_point._ROWS_WORTH_A_BUILD", 0)
+    monkeypatch.setattr("fuzzylang.testing.fixed_point._ROWS_WORTH_A_BUILD", 0)
     compiled(cli, write, VALVE + "output alarm { off, on }  if level is high then alarm is on")
     monkeypatch.setenv("CC", "false")
     assert cli("compile", "valve.fz", "-o", "valve.c", "--check").exit_code == 0
 
 
 def test_missing_labels_that_are_too_many_are_only_searched(cli, write, monkeypatch):
-    monkeypatch.setattr("fuzzylang.analysis.fixed_point._MOST_ROWS", 600)
+    monkeypatch.setattr("fuzzylang.testing.fixed_point._MOST_ROWS", 600)
     text = VALVE + 'test "safe" { given level is missing  expect opening = 12 }'
     assert compiled(cli, write, text, "--bits", 8).exit_code == 0
     held, others = header().split("not shown to hold")

@@ -8,9 +8,9 @@ import numpy as np
 import pytest
 
 import fuzzylang
-from fuzzylang.analysis.self_test import self_test_vectors
 from fuzzylang.compiler.targets.interpreter import Interpreter
 from fuzzylang.semantics.precision import SINGLE
+from fuzzylang.testing.floats import self_test_vectors
 from tests import reference
 from tests.compiler.c_programs import STRICT, needs, run
 

@@ -14,7 +14,9 @@ from fuzzylang.analysis.sampling import scatter
 from fuzzylang.engine import encoded
 from fuzzylang.rewrite.mirroring import mirrored, mirrored_shape
 from fuzzylang.rewrite.restating import Mismatch
-from fuzzylang.testing import caveat_text, retest, run_data, run_tests, run_text
+from fuzzylang.testing import caveat_text, run_data, run_tests, run_text
+from fuzzylang.testing.floats import breaches
+from fuzzylang.testing.subjects import CodeUnderTest
 from tests.strategies import shapes, staged_systems, systems
 
 TABLE = """
@@ -251,15 +253,22 @@ def test_a_trend_among_many_votes_is_proved_on_a_small_budget():
 def test_claims_are_tried_on_another_evaluator():
     claims = "test a { expect du odd, du <= 3 } test b { given e >= 0, de = 0 expect du >= e / 4 }"
     system = fuzzylang.parse(PRODUCT + TABLE + claims)
-    model, proved = fuzzylang.compile(system), run_tests(system)
+    proved = run_tests(system)
 
-    def biased(columns):
-        return {"du": model.infer(columns)["du"] - 0.01}
+    class Biased(CodeUnderTest):
+        def measure(self, space, points, read):
+            found = super().measure(space, points, read)
+            return {key: x - 0.01 if key == "du" else x for key, x in found.items()}
 
-    assert retest(proved, biased, {"du": 0.0101}) == retest(proved, lambda _: {}, {}) == []
-    breaches = retest(proved, biased, {"du": 0.0099})
-    assert [(each.scenario.name, len(each.rows)) for each in breaches] == [("a", 2), ("b", 1)]
-    assert breaches[1].text.endswith("0.01: du = -0.01 at e = 0, de = 0, where e / 4 = 0")
+    def broken(error, known=("e", "du")):
+        code = Biased(system)
+        code.errors["du"] = error
+        return [text for text, _ in breaches(proved, code, known)]
+
+    assert broken(0.0101) == broken(0, known=()) == []
+    texts = broken(0.0099)
+    assert [(text[:3], text.count(" at ")) for text in texts] == [('"a"', 2), ('"b"', 1)]
+    assert texts[1].endswith("0.01: du = -0.01 at e = 0, de = 0, where e / 4 = 0")
 
 
 def test_claims_about_many_inputs_are_proved_or_refuted():
@@ -283,7 +292,7 @@ def test_a_formula_in_which_a_missing_input_cancels_is_not_enclosed_as_a_value()
         """input x in [0, 1] { gone = missing }
         output y in [0, 9] { t = 3 + 0 * x }  always y is t"""
     )
-    assert Encloser(system, system.outputs[0]).enclose(SearchSpace.of(system).whole).may_lack_value
+    assert Encloser(system, system.outputs[0]).enclose(SearchSpace.of(system).whole).value.undefined
 
 
 def test_a_missing_term_need_not_be_symmetric_where_the_test_rules_it_out():

@@ -12,7 +12,8 @@ import fuzzylang
 from fuzzylang import model as m
 from fuzzylang.analysis.boxes import SearchSpace
 from fuzzylang.analysis.sampling import sample
-from fuzzylang.testing import run_tests, running
+from fuzzylang.testing import run_tests
+from fuzzylang.testing.subjects import Subject
 from tests import strategies
 from tests.benchmarks import proofs
 
@@ -182,8 +183,7 @@ def planted(system, output):
 def judged_without_climbing(system, claims):
     with pytest.MonkeyPatch.context() as patch:
         # With one point to start from, most violations are left to the branch and bound.
-        patch.setattr(running, "peaks", lambda system, output, space: space.whole.low)
-        patch.setattr(running, "sample", lambda space, count: space.whole.low)
+        patch.setattr(Subject, "starts", property(lambda subject: subject.space.whole.low))
         patch.setattr("fuzzylang.analysis.search._CLIMBING_STEPS", 0)
         run = run_tests(replace(system, tests=[m.Scenario("t", (), claims)]), budget=0.01)
     return run.outcomes[0].judgements

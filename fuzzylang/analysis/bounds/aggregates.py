@@ -5,20 +5,20 @@ which bounds its integrals without sampling them.
 """
 
 from collections.abc import Sequence
-from functools import cached_property
+from functools import cached_property, partial
 from itertools import accumulate
 
 import numpy as np
 
 from fuzzylang import model as m
-from fuzzylang.analysis.bounds.degrees import PLAIN, Membership, sensitivity
-from fuzzylang.analysis.bounds.levels import STEPS_A_CALL, LevelBounds, SignalKey
+from fuzzylang.analysis.bounds import degrees
+from fuzzylang.analysis.bounds.averages import LEAST_SURE_WEIGHT, ValueBounds, mean
+from fuzzylang.analysis.bounds.degrees import PLAIN, LevelBounds, Membership, SignalKey, sensitivity
 from fuzzylang.analysis.bounds.maxima import may_be_highest, middles
-from fuzzylang.analysis.bounds.values import LEAST_SURE_WEIGHT, ValueBounds, mean
 from fuzzylang.analysis.boxes import corners
 from fuzzylang.model import Defuzzifier, Norm
 from fuzzylang.semantics.arrays import ARRAYS
-from fuzzylang.semantics.intervals import UNBOUNDED, Array, Intervals, Truth
+from fuzzylang.semantics.intervals import INTERVALS, UNBOUNDED, Array, Intervals, Truth
 from fuzzylang.semantics.norms import DISCONTINUOUS_NORMS, STRICT_T_NORMS
 from fuzzylang.semantics.precision import DOUBLE
 
@@ -43,8 +43,8 @@ class Aggregate:
             self.panels = Intervals(edges[:-1], edges[1:])
             ends = []
             for each, membership in zip(sets, memberships, strict=True):
-                degrees = membership.over(self.panels).value
-                ends.append(each.modified(np.stack([degrees.low, degrees.high]), ARRAYS))
+                plain = membership.over(self.panels).value
+                ends.append(each.modified(np.stack([plain.low, plain.high]), ARRAYS))
             self.heights = Intervals(np.min(ends, axis=1), np.max(ends, axis=1))
             self.widths = np.diff(edges)
             self.centres = edges[:-1] + self.widths / 2
@@ -103,13 +103,15 @@ class _Heights:
         self.levels, self.targets = firing.levels(method.merge), firing.targets(method.merge)
         self.active = self.levels.value.high > 0
         self._columns = self.targets.shape[1]
-        self._cost = (self._columns + 12) * (STEPS_A_CALL + firing.count * len(method.widths)) // 6
+        self._cost = (
+            (self._columns + 12) * (degrees.STEPS_A_CALL + firing.count * len(method.widths)) // 6
+        )
         if inference.implication not in PLAIN or inference.aggregation not in PLAIN:
             self._cost *= 3
         firing.budget.spend(self._cost)
-        self._implied = [
-            _at_ends(inference.implication, *self._operands(k)) for k in range(self._columns)
-        ]
+        operands = map(self._operands, range(self._columns))
+        self._implied = [_at_ends(inference.implication, *each) for each in operands]
+        self._aggregated = partial(_at_ends, inference.aggregation)
         self._before = list(accumulate(self._implied, self._aggregated))
         total = self._before[-1]
         self.heights = Intervals(total.low * (1 - _ROUNDING), total.high * (1 + _ROUNDING))
@@ -126,19 +128,15 @@ class _Heights:
     def _operands(self, column: int) -> tuple[Intervals, Intervals]:
         return self.levels.value[:, column, None], self.method.heights[self.targets[:, column]]
 
-    def _aggregated(self, a: Intervals, b: Intervals) -> Intervals:
-        return _at_ends(self.method.inference.aggregation, a, b)
-
     def _value(self) -> Intervals:
         method, areas = self.method, self.areas
         panels, defuzzifier = method.panels, method.inference.defuzzifier
         if defuzzifier is Defuzzifier.CENTROID:
             found = method.centroid(areas, self.area.low)
         elif defuzzifier is Defuzzifier.BISECTOR:
-            most, least = areas.high.cumsum(1), areas.low.cumsum(1)
-            most_after, least_after = (
-                x[:, ::-1].cumsum(1)[:, ::-1] for x in (areas.high, areas.low)
-            )
+            ends = np.stack([areas.high, areas.low])
+            most, least = ends.cumsum(-1)
+            most_after, least_after = ends[..., ::-1].cumsum(-1)[..., ::-1]
             # Halves that differ by the accuracy may count as equal.
             slack = 1 + DOUBLE.integration_error
             reached = most * slack >= np.pad(least_after[:, 1:], [(0, 0), (0, 1)])
@@ -149,11 +147,9 @@ class _Heights:
             wide = method.widths > method.width * DOUBLE.curved_point
             rivals = Intervals(np.where(wide, self.heights.low, 0.0), self.heights.high)
             found = panels.hull_among(may_be_highest(rivals))
-        support = panels.hull_among(areas.high > 0)
-        found = found.clip(support.low, support.high)
+        found &= panels.hull_among(areas.high > 0)
         if defuzzifier in (*_BALANCING, Defuzzifier.MEAN_OF_MAXIMUM):
-            pulls = method.pulls[self.targets].hull_among(self.active)
-            found = found.clip(pulls.low, pulls.high)
+            found &= method.pulls[self.targets].hull_among(self.active)
         return found
 
     @cached_property
@@ -162,16 +158,13 @@ class _Heights:
         if self.method.inference.defuzzifier is Defuzzifier.CENTROID:
             return self.area
         panels, value = self.method.panels, self.value[:, None]
-        return 2.0 * self.heights.hull_among(
-            (panels.high >= value.low) & (panels.low <= value.high)
-        )
+        return 2.0 * self.heights.hull_among(INTERVALS.equal(panels, value).maybe)
 
     @cached_property
     def jumps(self) -> Array:
         inference, level_jumps = self.method.inference, (self.levels.jumps & self.active).any(1)
-        jumping = (
-            inference.implication in DISCONTINUOUS_NORMS
-            or inference.aggregation in DISCONTINUOUS_NORMS
+        jumping = any(
+            x in DISCONTINUOUS_NORMS for x in (inference.implication, inference.aggregation)
         )
         if jumping or inference.defuzzifier not in _BALANCING:
             return (self.levels.value.low < self.levels.value.high).any(1)

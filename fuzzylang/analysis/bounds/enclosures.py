@@ -3,21 +3,21 @@
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
-from functools import lru_cache
+from functools import lru_cache, partial
 from typing import Any, TypeVar
 
 import numpy as np
 
 from fuzzylang import model as m
-from fuzzylang.analysis.bounds.levels import STEPS_A_CALL, LevelBounds, SignalKey
-from fuzzylang.analysis.bounds.stages import Signal, StageBounds
+from fuzzylang.analysis.bounds.degrees import STEPS_A_CALL, LevelBounds, SignalKey
+from fuzzylang.analysis.bounds.stages import Enclosure, StageBounds
 from fuzzylang.analysis.boxes import Boxes
 from fuzzylang.analysis.cells.budget import Budget
 from fuzzylang.analysis.search import Bound, Estimate, Objective, centred
 from fuzzylang.model.stages import StageEvaluator
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.defuzzifiers import Result
-from fuzzylang.semantics.intervals import INTERVALS, NO_SLOPE, UNBOUNDED, Array, Intervals, Truth
+from fuzzylang.semantics.intervals import INTERVALS, NO_SLOPE, UNBOUNDED, Intervals, Truth
 from fuzzylang.semantics.rules import SNAPPED_ERROR_SHARE, passed_activation
 from fuzzylang.semantics.shapes import Range
 from fuzzylang.semantics.slopes import SLOPES, UNIT_SLOPE, Dual
@@ -27,26 +27,6 @@ _ELEMENTS = 200_000
 _NEGLIGIBLE = 1e-13
 """A slope that only rounding gives a wrong sign loses at most this share of a box's values."""
 _Record = TypeVar("_Record")
-
-
-@dataclass(frozen=True)
-class Enclosure:
-    """Arrays with an entry for each box.
-
-    `low` and `high` contain the values that there are, with a label as its index. Where there
-    surely is none, `low` is above `high`. A slope contains every difference quotient along its
-    input, so it is infinite across a step.
-    """
-
-    low: Array
-    high: Array
-    may_lack_value: Array
-    may_jump: Array
-    slopes: Mapping[str, Intervals]
-
-    @property
-    def lacks_value(self) -> Array:
-        return self.low > self.high
 
 
 @dataclass(frozen=True)
@@ -70,11 +50,8 @@ class SharedBounds:
     """
 
     def __init__(self, system: m.System, kept: int = 0) -> None:
-        self._system, self._stages, self._jumps = (
-            system,
-            dict[str, StageBounds](),
-            dict[str, float](),
-        )
+        self._system, self._stages = system, dict[str, StageBounds]()
+        self._jumps: dict[str, float] = {}
         self.evaluator = lru_cache(kept)(lambda key: _BoxEvaluator(system))
 
     def stage(self, output: m.Output) -> StageBounds:
@@ -90,7 +67,8 @@ class Encloser:
     """One output of a system, on boxes. Its work comes off `budget`, which raises when it ends.
 
     It may enclose a `subject` instead: a formula that reads the output or one of its scores, and
-    perhaps other outputs and the inputs as they are given.
+    perhaps other outputs and the inputs as they are given. To that it adds the subject at the
+    opposite inputs, times `mirror`: with 1, it tells how far the subject is from being odd.
     """
 
     def __init__(
@@ -100,9 +78,10 @@ class Encloser:
         budget: Budget | None = None,
         subject: m.Expression | None = None,
         shared: SharedBounds | None = None,
+        mirror: float = 0.0,
     ) -> None:
         self.system, self.output, self.budget = system, output, budget or Budget()
-        self.subject = subject or m.Reference(output.name)
+        self.subject, self._mirror = subject or m.Reference(output.name), mirror
         read, chains = list(self.subject.references()), system.chains
         self.scored = {x.variable for x in (*read, *chains.scores.values()) if type(x) is m.Score}
         self.needed = {x.variable for x in read}.union(
@@ -119,15 +98,17 @@ class Encloser:
             known.conclude([*self.stages.values()][-1].output)
             found = known.formula(self.subject)
             slopes = {name: found.slopes.get(name, NO_SLOPE) for name in along}
-            value = found.value
-            return Enclosure(value.low, value.high, value.undefined, found.jumps, slopes)
+            return Enclosure(found.value, found.jumps, slopes)
 
-        return self._in_batches(boxes, of_batch, along)
-
-    def slopes(self, boxes: Boxes) -> list[Intervals]:
-        """Along each free numeric axis."""
-        names = [boxes.space.dimensions[k].name for k in boxes.space.free_numeric]
-        return list(self.enclose(boxes, names).slopes.values())
+        here = self._in_batches(boxes, of_batch, along)
+        if not self._mirror:
+            return here
+        there = self._in_batches(replace(boxes, space=boxes.space.mirrored), of_batch, along)
+        with np.errstate(all="ignore"):
+            slopes = {x: slope - there.slopes[x] * self._mirror for x, slope in here.slopes.items()}
+            return Enclosure(
+                here.value + there.value * self._mirror, here.jumps | there.jumps, slopes
+            )
 
     def readings(self, boxes: Boxes, with_output: bool = False) -> Readings:
         """`with_output` adds what later stages see of the output itself."""
@@ -186,23 +167,6 @@ class Encloser:
         return found
 
 
-class MirrorEncloser(Encloser):
-    """How far another's subject is from being odd or even: f(x) + f(-x), or f(x) - f(-x)."""
-
-    def __init__(self, plain: Encloser, odd: bool) -> None:
-        super().__init__(plain.system, plain.output, plain.budget, plain.subject, plain.shared)
-        self._sign = 1.0 if odd else -1.0
-
-    def enclose(self, boxes: Boxes, along: Collection[str] = ()) -> Enclosure:
-        here = super().enclose(boxes, along)
-        there = super().enclose(replace(boxes, space=boxes.space.mirrored), along)
-        with np.errstate(all="ignore"):
-            value = Intervals(here.low, here.high) + Intervals(there.low, there.high) * self._sign
-            slopes = {x: here.slopes[x] - there.slopes[x] * self._sign for x in along}
-        lacking, jumps = here.may_lack_value | there.may_lack_value, here.may_jump | there.may_jump
-        return Enclosure(value.low, value.high, lacking, jumps, slopes)
-
-
 def excess_bound(
     encloser: Encloser,
     objective: Objective,
@@ -217,19 +181,17 @@ def excess_bound(
     With `values_only`, such places do not count. A bound above the threshold is also `centred`.
     """
 
+    def slopes(boxes: Boxes, along: Collection[str]) -> list[Intervals]:
+        encloser.budget.spend(10 * len(boxes))
+        return [x if sign > 0 else -x for x in encloser.enclose(boxes, along).slopes.values()]
+
     def bound(boxes: Boxes) -> Estimate:
-        found = encloser.enclose(boxes)
-        upper = sign * ((found.high if sign > 0 else found.low) - limit)
-        if not values_only:
-            upper[found.may_lack_value] = np.inf
-        again = np.flatnonzero((upper > threshold) & np.isfinite(upper) & ~boxes.spans_labels)
-        if not (len(again) and boxes.space.free_numeric):
-            return Estimate(upper)
-        slopes = [slope if sign > 0 else -slope for slope in encloser.slopes(boxes[again])]
-        encloser.budget.spend(10 * len(again))
-        negligible = _NEGLIGIBLE * np.minimum(abs(found.low), abs(found.high))[again]
+        found = encloser.enclose(boxes).value
+        upper = np.where(found.undefined & (not values_only), np.inf, found.excess(sign, limit))
+        negligible = _NEGLIGIBLE * np.minimum(abs(found.low), abs(found.high))
         negligible = np.minimum(negligible, abs(threshold) / 1000)
-        return centred(boxes, upper, again, objective, slopes, negligible)
+        too_high = (upper > threshold) & np.isfinite(upper)
+        return centred(boxes, upper, too_high, objective, slopes, negligible)
 
     return bound
 
@@ -237,14 +199,14 @@ def excess_bound(
 class _BoxEvaluator(StageEvaluator):
     """The inputs and the stages of an encloser but the last, on one batch of boxes.
 
-    A value is a `Signal`, with slopes `along` some inputs, and a test is a `Truth`.
+    A value is an `Enclosure`, with slopes `along` some inputs, and a test is a `Truth`.
     """
 
     def __init__(self, system: m.System) -> None:
         super().__init__(system, INTERVALS)
-        self._levels: dict[str, Mapping[str, Signal]] = {}
-        self._shares: dict[str, Sequence[Signal]] = {}
-        self._given: dict[str, Signal] = {}
+        self._levels: dict[str, Mapping[str, Enclosure]] = {}
+        self._shares: dict[str, Sequence[Enclosure]] = {}
+        self._given: dict[str, Enclosure] = {}
         self._passed_on: set[str] = set()
         self.lacking = dict.fromkeys(self.lacking, Truth.of(False))
 
@@ -261,7 +223,7 @@ class _BoxEvaluator(StageEvaluator):
                 self.evaluate(stage.output)
                 self._passed_on.add(name)
 
-    def formula(self, formula: m.Expression) -> Signal:
+    def formula(self, formula: m.Expression) -> Enclosure:
         """Of the inputs as they are given, and the results and scores of concluded stages."""
         if isinstance(formula, m.Score):
             output = self.system.output(formula.variable)
@@ -272,14 +234,12 @@ class _BoxEvaluator(StageEvaluator):
 
         def along(name: str | None) -> Dual:
             self._encloser.budget.spend(4 * len(read) * (STEPS_A_CALL + self.count))
-            duals = {
-                key: Dual(x.value, x.slopes.get(name or "", NO_SLOPE), x.jumps)
-                for key, x in read.items()
-            }
-            return Dual.of(formula.evaluate(duals, SLOPES))
+            return Dual.of(formula.evaluate({k: x.along(name) for k, x in read.items()}, SLOPES))
 
         found = along(None)
-        return Signal(found.value, found.jumps, {x: along(x).slope for x in self._along}).settled()
+        return Enclosure(
+            found.value, found.jumps, {x: along(x).slope for x in self._along}
+        ).settled()
 
     def signal_keys(self) -> Iterator[SignalKey]:
         """Of all that rules can read so far."""
@@ -289,20 +249,20 @@ class _BoxEvaluator(StageEvaluator):
         for name, levels in self.passed_activations.items():
             yield from ((name, term) for term in levels)
 
-    def signal(self, key: SignalKey) -> Signal:
+    def signal(self, key: SignalKey) -> Enclosure:
         if isinstance(key, str):
-            number: Signal = self.values[key]
+            number: Enclosure = self.values[key]
             return number
         name, term = key
         if name in self.passed_activations:
-            level: Signal = self.passed_activations[name][term]
+            level: Enclosure = self.passed_activations[name][term]
             return level
         index = self.values[name]
         possible = index.labels[self.system.variables[name].term_index[term]]
         certain = possible & (index.value.low == index.value.high)
         degree = Intervals(certain.astype(float), possible.astype(float))
         slopes = dict.fromkeys(index.slopes, UNBOUNDED.broadcast(possible.shape))
-        return Signal(degree, index.jumps, slopes).settled()
+        return Enclosure(degree, index.jumps, slopes).settled()
 
     def defuzzify(self, output: m.Output) -> Result:
         name, encloser = output.name, self._encloser
@@ -318,10 +278,9 @@ class _BoxEvaluator(StageEvaluator):
         )
         return Result(value, fired)
 
-    def scores(self, output: m.Output) -> Sequence[Signal]:
-        result = self.results[output.name].value
+    def scores(self, output: m.Output) -> Sequence[Enclosure]:
         by_default = ~self.fired[output.name] | self.lacking[output.name]
-        no_result = Truth(result.low > result.high, result.undefined)
+        no_result = self.results[output.name].value.absent
         return [
             share.or_else(by_default, float(label == output.default))
             .or_else(no_result, math.nan)
@@ -334,61 +293,56 @@ class _BoxEvaluator(StageEvaluator):
             super().conclude(output)
             self.results[output.name] = self.results[output.name].settled()
 
-    def levels(self, output: m.Output) -> Mapping[str, Signal]:
+    def levels(self, output: m.Output) -> Mapping[str, Enclosure]:
         return self._levels[output.name]
 
-    def passed(self, level: Signal, aggregation: m.Norm) -> Signal:
+    def passed(self, level: Enclosure, aggregation: m.Norm) -> Enclosure:
         """Its step beside 1 is among the jumps that rounding makes."""
-        ends = (
-            passed_activation(ARRAYS, aggregation, x) for x in (level.value.low, level.value.high)
-        )
+        value = level.value.map(partial(passed_activation, ARRAYS, aggregation))
         capped = level.clipped(0.0, 1.0) if aggregation is m.Norm.SUM else level
-        return replace(capped, value=Intervals(*ends))
+        return replace(capped, value=value)
 
-    def in_range(self, x: Signal, outside: m.Outside, bounds: Range) -> tuple[Signal, Truth]:
-        absent = Truth(x.value.low > x.value.high, x.value.undefined)
-        x = x.filled(bounds[0])
+    def in_range(self, x: Enclosure, outside: m.Outside, bounds: Range) -> tuple[Enclosure, Truth]:
+        absent, x = x.value.absent, x.filled(bounds[0])
         if outside is m.Outside.MISSING:
             absent |= ~outside.admit(INTERVALS, x.value, *bounds)[1]
         return x if outside is m.Outside.EXTEND else x.clipped(*bounds), absent
 
-    def snapped(self, output: m.Output) -> Signal:
-        result: Signal = self.results[output.name]
+    def snapped(self, output: m.Output) -> Enclosure:
+        result: Enclosure = self.results[output.name]
         snapping, (low, high), x = self.system.snapping(output), output.bounds, result.value
         error = self.system.accuracy(output) * (high - low) * SNAPPED_ERROR_SHARE
         start, end = (snapping.apply(ARRAYS, end) for end in (x.low - error, x.high + error))
         return replace(result, value=Intervals(start, end, x.undefined))
 
-    def clamped(self, x: Signal, bounds: Range) -> Signal:
+    def clamped(self, x: Enclosure, bounds: Range) -> Enclosure:
         return x.clipped(*bounds)
 
-    def replaced(self, x: Signal, test: Truth, constant: float) -> Signal:
+    def replaced(self, x: Enclosure, test: Truth, constant: float) -> Enclosure:
         return x.or_else(test, constant)
 
-    def filled(self, x: Signal, absent: Truth, constant: float) -> Signal:
+    def filled(self, x: Enclosure, absent: Truth, constant: float) -> Enclosure:
         """A stand-in beside the values that there are would only widen the bounds."""
         return x.filled(constant) if np.any(x.value.undefined) else x
 
 
 def _concatenated(parts: Sequence[Any], counts: Sequence[int]) -> Any:
-    """Records of arrays for batches of boxes, as one such record. The boxes are the last axis."""
-    first = parts[0]
+    """Records of arrays for batches of boxes, as one such record."""
+    if (first := parts[0]) is None:
+        return None
     if isinstance(first, Mapping):
         return {key: _concatenated([part[key] for part in parts], counts) for key in first}
     if is_dataclass(first):
         columns = ([getattr(part, each.name) for part in parts] for each in fields(first))
         return type(parts[0])(*(_concatenated(column, counts) for column in columns))
-    pairs = zip(parts, counts, strict=True)
-    return np.concatenate(
-        [np.broadcast_to(x, (*np.shape(x)[:-1], count)) for x, count in pairs], -1
-    )
+    return np.concatenate(list(map(np.broadcast_to, parts, counts)))
 
 
-def _given(variable: m.Input, boxes: Boxes, with_slope: bool) -> Signal:
+def _given(variable: m.Input, boxes: Boxes, with_slope: bool) -> Enclosure:
     """An input's value. A label of its dimension that it does not know is no value."""
     name = variable.name
     if not variable.nominal:
-        signal = Signal(boxes.side(name), slopes={name: UNIT_SLOPE} if with_slope else {})
+        signal = Enclosure(boxes.side(name), slopes={name: UNIT_SLOPE} if with_slope else {})
         return signal.or_else(boxes.missing(name), math.nan)
     k, count = boxes.space.index[name], len(variable.terms)
     labels = boxes.space.dimensions[k].labels
@@ -399,4 +353,4 @@ def _given(variable: m.Input, boxes: Boxes, with_slope: bool) -> Signal:
     possible[own[own < count]] = inside[own < count]
     low = np.where(possible, indices, np.inf).min(0)
     high = np.where(possible, indices, -np.inf).max(0)
-    return Signal(Intervals(low, high, inside[own == count].any(0)), labels=possible)
+    return Enclosure(Intervals(low, high, inside[own == count].any(0)), labels=possible)

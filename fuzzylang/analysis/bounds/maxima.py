@@ -7,9 +7,8 @@ from functools import partial
 import numpy as np
 
 from fuzzylang import model as m
-from fuzzylang.analysis.bounds.degrees import combined
-from fuzzylang.analysis.bounds.levels import LevelBounds, SignalKey, VoteArrays
-from fuzzylang.analysis.bounds.values import LEAST_SURE_WEIGHT, Inverses, Places, ValueBounds
+from fuzzylang.analysis.bounds.averages import LEAST_SURE_WEIGHT, Inverses, Places, ValueBounds
+from fuzzylang.analysis.bounds.degrees import LevelBounds, SignalKey, VoteArrays, combined
 from fuzzylang.analysis.cells.places import cut_middles
 from fuzzylang.compiler.lowering.defuzzify.maxima import cut_ends
 from fuzzylang.model import Defuzzifier, Norm
@@ -61,40 +60,39 @@ def winning_label(output: m.Output, firing: LevelBounds) -> ValueBounds:
     return ValueBounds(value, fired, winners.sum(1) > 1, lambda along: UNBOUNDED, winners.T)
 
 
-class ScoreBounds:
-    """The scores where some rule fires, from the levels as (box, label)."""
+def score_bounds(levels: Intervals, odds: float | None) -> Intervals:
+    """Where some rule fires. Both they and the levels are (box, label)."""
+    count = levels.low.shape[1]
 
-    def __init__(self, levels: Intervals, odds: float | None) -> None:
-        self._levels, self._odds, count = levels, odds, levels.low.shape[1]
-        self._others = ~np.eye(count, dtype=bool)
+    def corner(own: Array, others: Array) -> Array:
+        """A score rises with its own level, and falls with every other."""
+        mixed = np.where(np.eye(count, dtype=bool)[:, None], own.T[..., None], others.T[..., None])
+        scores = label_scores(ARRAYS, list(mixed), odds)
+        return np.column_stack([score[:, k] for k, score in enumerate(scores)])
 
-        def corner(own: Array, others: Array) -> Array:
-            """A score rises with its own level, and falls with every other."""
-            mixed = np.where(self._others[:, None], others.T[..., None], own.T[..., None])
-            scores = label_scores(ARRAYS, list(mixed), odds)
-            return np.column_stack([score[:, k] for k, score in enumerate(scores)])
+    value = Intervals(corner(levels.low, levels.high), corner(levels.high, levels.low))
+    if not odds:
+        unrivalled = (levels.high > 0) & ((levels.high > 0).sum(1, keepdims=True) == 1)
+        value = value.replaced(unrivalled, 1.0)
+    return value.outward(LIBRARY_ERROR * count).clip(0.0, 1.0)
 
-        value = Intervals(corner(levels.low, levels.high), corner(levels.high, levels.low))
-        if not odds:
-            unrivalled = (levels.high > 0) & ((levels.high > 0).sum(1, keepdims=True) == 1)
-            value = value.replaced(unrivalled, 1.0)
-        self.value = value.outward(LIBRARY_ERROR * count).clip(0.0, 1.0)
 
-    def slope(self, label: int, rates: Intervals) -> Intervals:
-        """From those of the levels. Each rival counts by itself, which keeps the sign."""
-        own, own_rate = self.value[:, label, None], rates[:, label, None]
-        if self._odds:
-            gains = (own_rate - rates) * self.value * own * math.log(self._odds)
-        else:
-            gains = (own_rate * self.value - rates * own) / self._levels.sum()[:, None]
-        return gains[:, self._others[label]].sum()
+def score_slope(scores: Intervals, levels: Dual, odds: float | None, label: int) -> Intervals:
+    """Each rival counts by itself, which keeps the sign."""
+    rates = levels.slope.broadcast(scores.low.shape)
+    own, own_rate = scores[:, label, None], rates[:, label, None]
+    if odds:
+        gains = (own_rate - rates) * scores * own * math.log(odds)
+    else:
+        gains = (own_rate * scores - rates * own) / levels.value.sum()[:, None]
+    return gains[:, np.arange(scores.low.shape[1]) != label].sum()
 
 
 def top_places(output: m.Output, votes: VoteArrays) -> Places:
     """Where the top of each implied set lies, as one of the maxima picks it."""
     inference, known_middles = votes.inference, middles(votes.sets)
 
-    def cut_end(side: int, p: Primitives, each: m.FuzzySet, level: Value) -> Value:
+    def cut_end(side: int, each: m.FuzzySet, level: Value, p: Primitives) -> Value:
         clipped = inference.implication is Norm.MIN
         return cut_ends(p, each, p.minimum(level, each.top) if clipped else each.top)[side]
 
@@ -119,53 +117,44 @@ def top_places(output: m.Output, votes: VoteArrays) -> Places:
                 return Dual(found.value, found.slope.hull(UNBOUNDED, test.undecided), found.jumps)
         middle, known = (left + right) * 0.5, known_middles[firing.targets(merge)]
         slope = middle.slope.replaced(known.low == known.high, 0.0)
-        return Dual(middle.value.clip(known.low, known.high), slope, middle.jumps)
+        return Dual(middle.value & known, slope, middle.jumps)
 
     return places
 
 
-class Strongest:
-    """`heights` are those of shaped sets. Singletons and Sugeno terms have none."""
+def strongest(places_of: Places, heights: Array, firing: LevelBounds) -> ValueBounds:
+    """`heights` are those of shaped sets, and None for singletons and Sugeno terms."""
+    inference, merge = firing.votes.inference, firing.votes.inference.aggregation
 
-    def __init__(self, places: Places, heights: Sequence[float] | None = None) -> None:
-        self._places, self._heights = places, None if heights is None else np.array(heights)
-
-    def _tops(self, firing: LevelBounds, along: SignalKey | None) -> Dual:
-        inference = firing.votes.inference
-        levels = firing.levels(inference.aggregation, along)
-        if self._heights is None:
+    def tops_of(along: SignalKey | None) -> Dual:
+        levels = firing.levels(merge, along)
+        if heights is None:
             return levels
-        heights = Dual.of(self._heights[firing.targets(inference.aggregation)])
-        return combined(inference.implication, levels, heights)
+        return combined(inference.implication, levels, Dual.of(heights[firing.targets(merge)]))
 
-    def __call__(self, firing: LevelBounds) -> ValueBounds:
-        inference, tops = firing.votes.inference, self._tops(firing, None).value
-        merge, rivals = inference.aggregation, may_be_highest(tops)
-        places, count = self._places(firing, merge, None), rivals.sum(1)
-        lowest = 1.0 if self._heights is None else self._heights.min() / 2
-        least_top = np.maximum(tops.low.max(1), firing.floor * lowest)
-        fired = Truth(least_top > LEAST_SURE_WEIGHT, count > 0)
-        value = places.value.hull_among(rivals)
-        value = Intervals(value.low, value.high, places.value.hull_among(tops.high > 0).undefined)
-        box = np.arange(firing.count)
-        left = box, np.where(rivals, places.value.low, np.inf).argmin(1)
-        right = box, np.where(rivals, places.value.high, -np.inf).argmax(1)
-        in_order = (count == 2) & (left[1] != right[1])
-        in_order &= places.value.high[left] <= places.value.low[right]
-        in_order &= inference.defuzzifier not in _BY_MAGNITUDE
+    tops, places = tops_of(None).value, places_of(firing, merge, None)
+    rivals = may_be_highest(tops)
+    count, lowest = rivals.sum(1), 1.0 if heights is None else heights.min() / 2
+    fired = Truth(np.maximum(tops.low.max(1), firing.floor * lowest) > LEAST_SURE_WEIGHT, count > 0)
+    value = places.value.hull_among(rivals).lacking(
+        places.value.hull_among(tops.high > 0).undefined
+    )
+    box = np.arange(firing.count)
+    left = box, np.where(rivals, places.value.low, np.inf).argmin(1)
+    right = box, np.where(rivals, places.value.high, -np.inf).argmax(1)
+    in_order = (count == 2) & (left[1] != right[1])
+    in_order &= places.value.high[left] <= places.value.low[right]
+    in_order &= inference.defuzzifier not in _BY_MAGNITUDE
 
-        def slope(along: SignalKey) -> Intervals:
-            """Of two rivals, the result can only step towards the one that gains."""
-            own = (
-                self._places(firing, merge, along).slope.broadcast(rivals.shape).hull_among(rivals)
-            )
-            rates = self._tops(firing, along).slope.broadcast(rivals.shape)
-            to_left, to_right = rates[left], rates[right]
-            never_down = (count == 1) | (in_order & (to_right.low >= 0) & (to_left.high <= 0))
-            never_up = (count == 1) | (in_order & (to_right.high <= 0) & (to_left.low >= 0))
-            least = np.where(never_down, own.low, -np.inf)
-            found = Intervals(least, np.where(never_up, own.high, np.inf))
-            still = ~rivals | ((rates.low == 0) & (rates.high == 0))
-            return found.replaced(still.all(1) & (own.low == 0) & (own.high == 0), 0.0)
+    def slope(along: SignalKey) -> Intervals:
+        """Of two rivals, the result can only step towards the one that gains."""
+        own = places_of(firing, merge, along).slope.broadcast(rivals.shape).hull_among(rivals)
+        rates = tops_of(along).slope.broadcast(rivals.shape)
+        to_left, to_right = rates[left], rates[right]
+        never_down = (count == 1) | (in_order & (to_right.low >= 0) & (to_left.high <= 0))
+        never_up = (count == 1) | (in_order & (to_right.high <= 0) & (to_left.low >= 0))
+        least, most = np.where(never_down, own.low, -np.inf), np.where(never_up, own.high, np.inf)
+        still = (~rivals | ((rates.low == 0) & (rates.high == 0))).all(1)
+        return Intervals(least, most).replaced(still & (own.low == 0) & (own.high == 0), 0.0)
 
-        return ValueBounds(value, fired, (count > 1) | (places.jumps & rivals).any(1), slope)
+    return ValueBounds(value, fired, (count > 1) | (places.jumps & rivals).any(1), slope)

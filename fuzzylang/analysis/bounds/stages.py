@@ -1,18 +1,18 @@
 """One output on boxes of what it reads: its rules and its defuzzifier."""
 
-from collections.abc import Callable, Collection, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, lru_cache, partial, reduce
 from operator import or_
+from typing import Any
 
 import numpy as np
 
 from fuzzylang import model as m
+from fuzzylang.analysis.bounds import averages, maxima
 from fuzzylang.analysis.bounds.aggregates import Aggregate
-from fuzzylang.analysis.bounds.averages import Average
-from fuzzylang.analysis.bounds.levels import NEGLIGIBLE_JUMP, LevelBounds, SignalKey, VoteArrays
-from fuzzylang.analysis.bounds.maxima import ScoreBounds, Strongest, top_places, winning_label
-from fuzzylang.analysis.bounds.values import LEAST_SURE_WEIGHT, Formulas, Inverses, ValueBounds
+from fuzzylang.analysis.bounds.averages import LEAST_SURE_WEIGHT, Average, Formulas, ValueBounds
+from fuzzylang.analysis.bounds.degrees import NEGLIGIBLE_JUMP, LevelBounds, SignalKey, VoteArrays
 from fuzzylang.analysis.boxes import corners
 from fuzzylang.analysis.cells.budget import Budget
 from fuzzylang.compiler.lowering.defuzzify.maxima import has_one_top
@@ -28,55 +28,62 @@ _aggregate = lru_cache(maxsize=64)(Aggregate)  # stages and versions often have 
 
 
 @dataclass(frozen=True)
-class Signal:
+class Enclosure:
     """A number on boxes, with its slope along each thing that it depends on.
 
-    Where it surely has no value, the ends of `value` are infinite and in the wrong order. For the
-    index of a label, `labels` marks as (label, box) those that it may be.
+    A slope contains every difference quotient, so it is infinite across a step. For the index of a
+    label, `labels` marks as (label, box) those that it may be.
     """
 
     value: Intervals
     jumps: Array = np.False_
-    slopes: Mapping[SignalKey, Intervals] = field(default_factory=dict)
+    slopes: Mapping[Any, Intervals] = field(default_factory=dict)
     labels: Array = None
 
-    def or_else(self, test: Truth, constant: float) -> "Signal":
+    @property
+    def lacks_value(self) -> Array:
+        return self.value.absent.surely
+
+    @property
+    def may_lack_value(self) -> Array:
+        return self.value.undefined
+
+    def along(self, key: SignalKey | None) -> Dual:
+        return Dual(self.value, self.slopes.get(key or "", NO_SLOPE), self.jumps)
+
+    def jumping(self, where: Array, constant: Array = np.False_) -> "Enclosure":
+        """With more boxes in which it may jump. Where it is `constant`, it has no slope or jump."""
+        if not np.any(where | constant):
+            return self
+        slopes = {
+            k: x.hull(UNBOUNDED, where).replaced(constant, 0.0) for k, x in self.slopes.items()
+        }
+        return replace(self, jumps=(self.jumps | where) & ~constant, slopes=slopes)
+
+    def or_else(self, test: Truth, constant: float) -> "Enclosure":
         """The constant where the test holds. In a box where that is open, it may jump."""
         if not np.any(test.maybe):
             return self
-        slopes = {
-            key: slope.hull(UNBOUNDED, test.maybe).replaced(test.surely, 0.0)
-            for key, slope in self.slopes.items()
-        }
         value, labels = INTERVALS.where(test, constant, self.value), self.labels
         if labels is not None:
             is_constant = np.arange(len(labels))[:, None] == constant
             labels = (labels & ~test.surely) | (is_constant & test.maybe)
-        return Signal(value, (self.jumps | test.maybe) & ~test.surely, slopes, labels)
+        return replace(self.jumping(test.maybe, test.surely), value=value, labels=labels)
 
-    def filled(self, constant: float) -> "Signal":
+    def filled(self, constant: float) -> "Enclosure":
         """With the values that there are, or else the constant, and no mark that any is missing."""
         x = Intervals(self.value.low, self.value.high)
         return replace(self, value=x.replaced(x.low > x.high, constant))
 
-    def jumping(self, where: Array) -> "Signal":
-        slopes = {key: slope.hull(UNBOUNDED, where) for key, slope in self.slopes.items()}
-        return replace(self, jumps=self.jumps | where, slopes=slopes) if where.any() else self
-
-    def clipped(self, low: float, high: float) -> "Signal":
+    def clipped(self, low: float, high: float) -> "Enclosure":
         found = SLOPES.clip(Dual(self.value, UNIT_SLOPE), low, high)
         slopes = {key: slope * found.slope for key, slope in self.slopes.items()}
         return replace(self, value=found.value, slopes=slopes)
 
-    def settled(self) -> "Signal":
+    def settled(self) -> "Enclosure":
         """A constant has no slope and no jump, whatever made it. Without a value, none is known."""
-        value = self.value
-        constant = (value.low == value.high) & ~value.undefined
-        slopes = {
-            key: slope.hull(UNBOUNDED, value.undefined).replaced(constant, 0.0)
-            for key, slope in self.slopes.items()
-        }
-        return replace(self, jumps=(self.jumps | value.undefined) & ~constant, slopes=slopes)
+        x = self.value
+        return self.jumping(x.undefined, (x.low == x.high) & ~x.undefined)
 
 
 class StageBounds:
@@ -111,8 +118,8 @@ class StageBounds:
         return float(self.votes.rounding_jumps.max()) + (DOUBLE.sum_tie if summed else 0.0)
 
     def enclose(
-        self, read: Mapping[SignalKey, Signal], count: int, budget: Budget, scored: bool
-    ) -> tuple[Result, Mapping[str, Signal], list[Signal]]:
+        self, read: Mapping[SignalKey, Enclosure], count: int, budget: Budget, scored: bool
+    ) -> tuple[Result, Mapping[str, Enclosure], list[Enclosure]]:
         """Its result on so many boxes, the levels that later rules read, and scores if `scored`.
 
         Slopes are along what those of the sources are along.
@@ -120,16 +127,32 @@ class StageBounds:
         sources, owners = self._pieces({key: each.value for key, each in read.items()}, count)
         firing = LevelBounds(self.votes, sources, len(owners), budget)
         along = [key for key, signal in read.items() if signal.slopes]
-        runs = _Runs(owners, count)
         value, fired = self._value(firing, along)
         if len(owners) > count:  # a piece in which no rule fires adds no value to its box
             nothing = Intervals(np.float64(np.inf), np.float64(-np.inf))
             value = replace(value, value=value.value.replaced(~fired.maybe, nothing))
-        fired = Truth(~runs.anywhere(~fired.surely), runs.anywhere(fired.maybe))
+        starts = np.searchsorted(owners, np.arange(count))
 
-        def whole(signal: Signal) -> Signal:
-            return _chained(runs.merged(signal), read)
+        def joined(x: Array, by: np.ufunc = np.logical_or) -> Array:
+            pieces = np.broadcast_to(x, (*np.shape(x)[:-1], len(owners)))
+            return by.reduceat(pieces, starts, axis=-1)
 
+        def hull(x: Intervals) -> Intervals:
+            return Intervals(joined(x.low, np.minimum), joined(x.high, np.maximum))
+
+        def whole(local: Enclosure) -> Enclosure:
+            """Joins the pieces of each box. The chain rule leads from the sources to the inputs."""
+            slopes: dict[SignalKey, Intervals] = {}
+            for key in along:
+                by_source = hull(local.slopes[key])
+                for name, slope in read[key].slopes.items():
+                    slopes[name] = slopes.get(name, NO_SLOPE) + by_source * slope
+            jumps = reduce(or_, (source.jumps for source in read.values()), joined(local.jumps))
+            value = hull(local.value).lacking(joined(local.value.undefined))
+            labels = None if local.labels is None else joined(local.labels)
+            return Enclosure(value, jumps, slopes, labels)
+
+        fired = Truth(joined(fired.surely, np.logical_and), joined(fired.maybe))
         passes_levels = self.output.name in self.system.chains.by_activation
         terms = self.output.term_index if passes_levels or scored else ()
         levels = {term: self._level(firing, term, along) for term in terms}
@@ -157,13 +180,13 @@ class StageBounds:
                 x.high[lower] = x.low[lower + 1] = places[first[across]]
         return sources, owners
 
-    def _value(self, firing: LevelBounds, along: Collection[SignalKey]) -> tuple[Signal, Truth]:
+    def _value(self, firing: LevelBounds, along: Collection[SignalKey]) -> tuple[Enclosure, Truth]:
         output, inference = self.output, self.votes.inference
         firing.spend(4 + 2 * len(along), firing.count)
         found = self._defuzzify(firing)
         value, fired = found.value, found.fired
         value = Intervals(value.low, value.high, ~SLOPES.is_finite(value).surely)
-        signal = Signal(value, found.jumps, {key: found.slope(key) for key in along})
+        signal = Enclosure(value, found.jumps, {key: found.slope(key) for key in along})
         if output.nominal:
             winners = np.broadcast_to(found.winners, (len(output.terms), firing.count))
             return replace(signal, labels=winners).settled(), fired
@@ -178,7 +201,7 @@ class StageBounds:
             fired = Truth(fired.surely | (fired.maybe & fades), fired.maybe)
         return signal.settled(), fired
 
-    def _level(self, firing: LevelBounds, term: str, along: Collection[SignalKey]) -> Signal:
+    def _level(self, firing: LevelBounds, term: str, along: Collection[SignalKey]) -> Enclosure:
         merge, sets = self.votes.inference.aggregation, self.votes.sets
         plain = [k for k, x in enumerate(sets) if x.label == term and not (x.negated or x.hedges)]
         firing.spend((1 + len(along)) * 2, firing.count)
@@ -187,54 +210,21 @@ class StageBounds:
         def level(key: SignalKey | None) -> Dual:
             return firing.levels(merge, key).map(lambda x: np.where(entries, x, 0).sum(1, x.dtype))
 
-        return Signal(level(None).value, level(None).jumps, {k: level(k).slope for k in along})
+        return Enclosure(level(None).value, level(None).jumps, {k: level(k).slope for k in along})
 
-    def _scores(self, firing: LevelBounds, levels: Sequence[Signal]) -> Iterator[Signal]:
-        def stacked(columns: Iterable[Intervals]) -> Intervals:
-            return firing.stacked(list(map(Dual, columns))).value.map(np.transpose)
+    def _scores(self, firing: LevelBounds, levels: Sequence[Enclosure]) -> Iterator[Enclosure]:
+        def stacked(key: SignalKey | None) -> Dual:
+            columns = ((np.s_[:, k], level.along(key)) for k, level in enumerate(levels))
+            return Dual.assembled((firing.count, len(levels)), columns)
 
         along, odds = levels[0].slopes, self.votes.inference.odds
         firing.spend((2 + len(along)) * len(levels), firing.count * len(levels))
-        found = ScoreBounds(stacked(level.value for level in levels), odds)
-        rates = {key: stacked(level.slopes[key] for level in levels) for key in along}
-        jumps = reduce(or_, (level.jumps for level in levels))
+        plain, sloped = stacked(None), {key: stacked(key) for key in along}
+        scores = maxima.score_bounds(plain.value, odds)
         abrupt = firing.rounding_jump > NEGLIGIBLE_JUMP * (1.0 if odds else firing.floor)
         for label in range(len(levels)):
-            slopes = {key: found.slope(label, rates[key]) for key in along}
-            yield Signal(found.value[:, label], jumps, slopes).jumping(abrupt)
-
-
-class _Runs:
-    """Joins the runs of pieces that are of one box."""
-
-    def __init__(self, owners: Array, count: int) -> None:
-        self._pieces, self._starts = len(owners), np.searchsorted(owners, np.arange(count))
-
-    def anywhere(self, mask: Array) -> Array:
-        whole = np.broadcast_to(mask, (*np.shape(mask)[:-1], self._pieces))
-        return np.logical_or.reduceat(whole, self._starts, axis=-1)
-
-    def merged(self, signal: Signal) -> Signal:
-        value = replace(self._hull(signal.value), undefined=self.anywhere(signal.value.undefined))
-        slopes = {key: self._hull(slope) for key, slope in signal.slopes.items()}
-        labels = None if signal.labels is None else self.anywhere(signal.labels)
-        return Signal(value, self.anywhere(signal.jumps), slopes, labels)
-
-    def _hull(self, x: Intervals) -> Intervals:
-        whole, starts = x.broadcast((self._pieces,)), self._starts
-        return Intervals(
-            np.minimum.reduceat(whole.low, starts), np.maximum.reduceat(whole.high, starts)
-        )
-
-
-def _chained(local: Signal, read: Mapping[SignalKey, Signal]) -> Signal:
-    """The chain rule: from slopes along the sources to slopes along what those depend on."""
-    slopes: dict[SignalKey, Intervals] = {}
-    for key, source in read.items():
-        for name, slope in source.slopes.items():
-            slopes[name] = slopes.get(name, NO_SLOPE) + local.slopes[key] * slope
-    jumps = reduce(or_, (source.jumps for source in read.values()), local.jumps)
-    return replace(local, jumps=jumps, slopes=slopes)
+            slopes = {key: maxima.score_slope(scores, x, odds, label) for key, x in sloped.items()}
+            yield Enclosure(scores[:, label], plain.jumps.any(1), slopes).jumping(abrupt)
 
 
 def _never_fired(firing: LevelBounds) -> ValueBounds:
@@ -246,20 +236,20 @@ def _defuzzifier(output: m.Output, votes: VoteArrays) -> Callable[[LevelBounds],
     """The tightest way to bound the value, given the output's terms and operators."""
     sets, inference = votes.sets, votes.inference
     implication, aggregation = inference.implication, inference.aggregation
-    merge = None if aggregation is Norm.SUM else aggregation
     match votes.system.kind(output):
         case OutputKind.LABEL:
-            return partial(winning_label, output)
+            return partial(maxima.winning_label, output)
         case OutputKind.WEIGHTED:
-            return Average(votes, Formulas(sets), merge, [1.0] * len(sets))
+            return Average(votes, Formulas(sets))
         case OutputKind.TSUKAMOTO:
-            places = Inverses(sets, lambda p, each, level: each.inverse(level, p))
-            return Average(votes, places, merge, [1.0] * len(sets))
+            return Average(votes, averages.Inverses(sets, m.FuzzySet.inverse))
         case OutputKind.STRONGEST:
-            return Strongest(Formulas(sets))
-    if inference.defuzzifier is Defuzzifier.CENTROID and implication is Norm.PRODUCT and not merge:
-        return Average(votes, Formulas(sets), None, [each.mass.area for each in sets])
+            return partial(maxima.strongest, Formulas(sets), None)
+    method = inference.defuzzifier
+    if (method, implication, aggregation) == (Defuzzifier.CENTROID, Norm.PRODUCT, Norm.SUM):
+        return Average(votes, Formulas(sets), [each.mass.area for each in sets])
     simple = aggregation is Norm.MAX and implication in (Norm.MIN, *STRICT_T_NORMS)
-    if inference.defuzzifier in MAXIMA and simple and all(map(has_one_top, sets)):
-        return Strongest(top_places(output, votes), [each.top for each in sets])
+    if method in MAXIMA and simple and all(map(has_one_top, sets)):
+        heights = np.array([each.top for each in sets])
+        return partial(maxima.strongest, maxima.top_places(output, votes), heights)
     return _aggregate(tuple(sets), inference)

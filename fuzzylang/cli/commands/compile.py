@@ -20,7 +20,7 @@ from fuzzylang.model import FuzzyError, System
 from fuzzylang.semantics.precision import SINGLE
 
 if TYPE_CHECKING:
-    from fuzzylang.analysis.floats import Difference
+    from fuzzylang.testing.floats import Difference
     from fuzzylang.testing.verdicts import TestRun
 
 _Files = Mapping[str, str | bytes]
@@ -136,8 +136,8 @@ class _Job:
         return {self.path: generate(self.system)}
 
     def _c_in_floats(self) -> _Files:
-        from fuzzylang.analysis.self_test import self_test_vectors
         from fuzzylang.compiler.targets.c.device import Device
+        from fuzzylang.testing.floats import self_test_vectors
 
         single, (header, test) = self.chosen.get("precision") == "single", _beside(self.path)
         device = Device(self.system, Path(self.path).stem, single)
@@ -165,9 +165,13 @@ class _Job:
         return worst
 
     def _c_in_integers(self) -> _Files:
-        from fuzzylang.analysis.fixed_point import survey
         from fuzzylang.compiler.targets.c.fixed import FixedDevice
-        from fuzzylang.testing.fixed_point import claim_lines, error_lines, refuse_if_far_off
+        from fuzzylang.testing.fixed_point import (
+            claim_lines,
+            error_lines,
+            refuse_if_far_off,
+            survey,
+        )
 
         with progress("Trying fixed point") as advance:
             found = survey(self.system, self.chosen.get("bits", _BITS), advance)

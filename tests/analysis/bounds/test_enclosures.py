@@ -56,8 +56,8 @@ def check_enclosures(system, outputs=None):
         low, high = output.range or (0, 0)
         stages = [*system.chains.stages_before(output), output]
         error = system.accuracy(output) * (high - low) + 1e-12 * abs(values)
-        assert not (np.isnan(values) & ~found.may_lack_value).any()
-        assert not ((values < found.low - error) | (values > found.high + error)).any()
+        assert not (np.isnan(values) & ~found.value.undefined).any()
+        assert not ((values < found.value.low - error) | (values > found.value.high + error)).any()
         if output.nominal:
             continue
         # A later stage magnifies the error of an earlier one.
@@ -88,13 +88,13 @@ def check_readings(system, output):
     boxes = Boxes(space, np.minimum(*ends), np.maximum(*ends))
     rules = [index for index, c in system.conclusions(output) if output.supported_terms(c)]
     encloser = Encloser(system, output)
-    found, results = encloser.readings(boxes), encloser.enclose(boxes)
+    found, results = encloser.readings(boxes), encloser.enclose(boxes).value
     levels = {index: encloser.activation(boxes, [index]) for index in rules[:4]}
     points = points_in(boxes, random)[:, 0]
     values = values_at(fuzzylang.compile(system), output, space, points)
     low, high = output.range or (0, 0)
     error = system.accuracy(output) * (high - low) + 1e-12 * abs(values)
-    assert not (np.isnan(values) & ~results.may_lack_value).any()
+    assert not (np.isnan(values) & ~results.undefined).any()
     assert not ((values < results.low - error) | (values > results.high + error)).any()
 
     def holds(truth, box, fact):
@@ -173,8 +173,8 @@ def check_subject(system, output, subject):
 
     values, (low, high) = at(points), output.range or (0, 1)
     error = 10 * system.accuracy(output) * (high - low) + 1e-12 * abs(values)
-    assert not (np.isnan(values) & ~found.may_lack_value).any()
-    assert not ((values < found.low - error) | (values > found.high + error)).any()
+    assert not (np.isnan(values) & ~found.value.undefined).any()
+    assert not ((values < found.value.low - error) | (values > found.value.high + error)).any()
     for name, slope in found.slopes.items() if output.range or type(subject) is m.Score else ():
         moved, axis = points.copy(), space.index[name]
         moved[axis] = points[axis, ::-1]
@@ -198,7 +198,7 @@ def test_a_missing_input_is_one_more_place():
     present, missing = (space.whole.halves(np.array([0]))[[k]] for k in (0, 1))
     assert (present.low[0, 0], present.high[0, 0]) == (0, 10)
     assert space.point(missing.low[:, 0])["t"] is None
-    found = Encloser(system, heat).enclose(missing)
+    found = Encloser(system, heat).enclose(missing).value
     assert (found.low[0], found.high[0]) == pytest.approx((2.5, 2.5))
     no_door = present.with_side(1, 2, 2)
     assert space.point(no_door.low[:, 0]) == {"t": 0, "door": None}
