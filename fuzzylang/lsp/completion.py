@@ -2,13 +2,11 @@
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
-from typing import NamedTuple
 
 from lsprotocol import types
-from lsprotocol.types import CompletionItemKind as Kind
+from lsprotocol.types import CompletionItem as Offer, CompletionItemKind as Kind
 
-from fuzzylang.lsp.document import Document
-from fuzzylang.lsp.requests import describe_term, describe_variable
+from fuzzylang.lsp.document import Document, describe_term, describe_variable
 from fuzzylang.model import SHAPES, Edit, FuzzyError, Input, Output, Source, Span, Variable
 from fuzzylang.model.expressions import FUNCTIONS
 from fuzzylang.model.settings import CHOICES, KEYS
@@ -24,13 +22,7 @@ _ANY_NAME = grammar.Token(grammar.NAME, "_", 1, 1)
 _READ = Input, Output
 
 
-class _Offer(NamedTuple):
-    text: str
-    kind: Kind
-    detail: str | None = None
-
-
-def complete(document: Document, params: types.CompletionParams) -> list[types.CompletionItem]:
+def complete(document: Document, params: types.CompletionParams) -> list[Offer]:
     line, column = document.place(params.position)
     lines = document.source.lines
     typed = grammar.Token(grammar.NAME, "", line, column)
@@ -45,32 +37,25 @@ def complete(document: Document, params: types.CompletionParams) -> list[types.C
     except FuzzyError:  # past a limit of size
         return []
     expected = grammar.expected_after(taken)
-    choices: list[_Offer] = []
+    choices: list[Offer] = []
     if taken and taken[0].word == "table" and grammar.open_blocks(taken):
         before_colon = lines[line - 1][typed.span.end_column - 1 :].lstrip().startswith(":")
         choices += _entries(taken, _declarations(lines), before_colon, taken[-1].line < line)
     elif grammar.NAME in expected:
         choices += _names(taken, _declarations(lines))
-    choices += [_Offer(word, Kind.Keyword) for word in grammar.KEYWORDS if word in expected]
+    choices += [Offer(word, kind=Kind.Keyword) for word in grammar.KEYWORDS if word in expected]
 
     # An open quote runs to the end of its line, which is not all to be replaced.
     end = column if typed.type == grammar.STRAY else typed.span.end_column
     replaced = Span(line, typed.column, line, end)
     quoted = typed.text[:1] in tuple(QUOTES)
-    items = []
-    for rank, (text, kind, detail) in enumerate(choices):
-        spelt = print_name(text) if kind in (Kind.Variable, Kind.EnumMember) else text
-        items.append(
-            types.CompletionItem(
-                spelt,
-                kind=kind,
-                detail=detail,
-                sort_text=f"{rank:06}",
-                filter_text=quote(text) if quoted else text,
-                text_edit=document.text_edit(Edit(replaced, spelt)),
-            )
-        )
-    return items
+    for rank, offer in enumerate(choices):
+        offer.sort_text = f"{rank:06}"
+        offer.filter_text = quote(offer.label) if quoted else offer.label
+        if offer.kind in (Kind.Variable, Kind.EnumMember):
+            offer.label = print_name(offer.label)
+        offer.text_edit = document.text_edit(Edit(replaced, offer.label))
+    return choices
 
 
 def _declarations(lines: Sequence[str]) -> list[Declaration]:
@@ -79,7 +64,7 @@ def _declarations(lines: Sequence[str]) -> list[Declaration]:
     return read(Source("", "\n".join(kept))).declarations
 
 
-def _names(taken: list[grammar.Token], declarations: list[Declaration]) -> Iterator[_Offer]:
+def _names(taken: list[grammar.Token], declarations: list[Declaration]) -> Iterator[Offer]:
     """The names that make sense after these tokens."""
     opener, last = taken[0].word, taken[-1]
     keywords = [token.word for token in taken if token.type in grammar.KEYWORDS]
@@ -114,23 +99,24 @@ def _names(taken: list[grammar.Token], declarations: list[Declaration]) -> Itera
             yield from _variables(declarations, Output if checked else Input)
     elif opener == "settings" or blocks > 1:
         known = CHOICES.get(taken[-2].word, ()) if last.text == "=" else KEYS
-        yield from (_Offer(str(word), Kind.Property) for word in known)
+        yield from (Offer(str(word), kind=Kind.Property) for word in known)
     elif opener in grammar.ROLES and last.type == "default":
         yield from _terms(nominal, taken[1])
     elif opener in grammar.ROLES and "(" in after_a_name:
         among_labels = taken[2].text == "{" and taken[-3].text == ","
         starts_term = last.text == "=" or (last.text == "*" and taken[-3].text == "=")
         if starts_term and not among_labels:
-            yield from (_Offer(word, Kind.Function, signature(s)) for word, s in SHAPES.items())
+            for word, shape in SHAPES.items():
+                yield Offer(word, kind=Kind.Function, detail=signature(shape))
         if opener != Input.role:
             yield from _operands(_other_than(declarations, [taken[1]]))
         elif last.text == "=":
-            yield _Offer("missing", Kind.Keyword, "holds where the input has no value")
+            yield Offer("missing", kind=Kind.Keyword, detail="holds where the input has no value")
 
 
-def _operands(declarations: Iterable[Declaration]) -> Iterator[_Offer]:
+def _operands(declarations: Iterable[Declaration]) -> Iterator[Offer]:
     yield from _variables([each for each in declarations if each.ranged], *_READ)
-    yield from (_Offer(word, Kind.Function) for word in (*FUNCTIONS, "score"))
+    yield from (Offer(word, kind=Kind.Function) for word in (*FUNCTIONS, "score"))
 
 
 def _entries(
@@ -138,7 +124,7 @@ def _entries(
     declarations: list[Declaration],
     before_colon: bool,
     starts_line: bool,
-) -> Iterator[_Offer]:
+) -> Iterator[Offer]:
     """What fits next between a table's braces: a column's heading, a row's, or a cell."""
     output, rows, columns = taken[1:6:2]
     entries = taken[taken.index(grammar.open_blocks(taken)[0]) + 1 :]
@@ -149,27 +135,27 @@ def _entries(
         yield from _terms(declarations, rows, used=[entries[index - 1] for index in colons])
     elif colons:
         yield from _terms(declarations, output)
-        yield _Offer(NO_RULE, Kind.Operator, "no rule")
+        yield Offer(NO_RULE, kind=Kind.Operator, detail="no rule")
     else:
         yield from _terms(declarations, columns, used=entries)
 
 
-def _variables(declarations: Sequence[Declaration], *roles: type[Variable]) -> Iterator[_Offer]:
+def _variables(declarations: Sequence[Declaration], *roles: type[Variable]) -> Iterator[Offer]:
     for role in roles:
         for each in declarations:
             if issubclass(each.role, role):
-                yield _Offer(each.name, Kind.Variable, describe_variable(each))
+                yield Offer(each.name, kind=Kind.Variable, detail=describe_variable(each))
 
 
 def _terms(
     declarations: Iterable[Declaration], subject: grammar.Token, used: Iterable[grammar.Token] = ()
-) -> Iterator[_Offer]:
+) -> Iterator[Offer]:
     name, left_out = _name(subject), set(map(_name, used))
     for each in declarations:
         if each.name == name:
             for term in each.term_spans:
                 if term not in left_out:
-                    yield _Offer(term, Kind.EnumMember, describe_term(each, term))
+                    yield Offer(term, kind=Kind.EnumMember, detail=describe_term(each, term))
 
 
 def _other_than(

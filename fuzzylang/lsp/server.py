@@ -1,6 +1,7 @@
 """The server's state, and which function answers which request."""
 
 import asyncio
+from collections.abc import Callable
 from concurrent.futures import ThreadPoolExecutor
 from functools import partial
 from typing import Any
@@ -13,8 +14,7 @@ from pygls.uris import to_fs_path
 from fuzzylang import __version__
 from fuzzylang.lsp.checker import Checker
 from fuzzylang.lsp.completion import complete
-from fuzzylang.lsp.document import Document
-from fuzzylang.lsp.requests import REQUESTS, Answer
+from fuzzylang.lsp.document import LEGEND, Document
 from fuzzylang.model import Diagnostic, FuzzyError, Severity, Source, Span
 
 # Findings about older text stay visible for up to this long, so that they do not flicker.
@@ -26,6 +26,16 @@ _SEVERITIES = {
 }
 _TOP = Span(1, 1, 1, 1)
 _FIX = types.CodeActionKind.QuickFix
+_ANSWERS: dict[str, Callable[[Document, Any], Any]] = {
+    types.TEXT_DOCUMENT_HOVER: Document.hover,
+    types.TEXT_DOCUMENT_DEFINITION: Document.definition,
+    types.TEXT_DOCUMENT_REFERENCES: Document.references,
+    types.TEXT_DOCUMENT_PREPARE_RENAME: Document.prepare_rename,
+    types.TEXT_DOCUMENT_RENAME: Document.rename,
+    types.TEXT_DOCUMENT_DOCUMENT_SYMBOL: Document.outline,
+    types.TEXT_DOCUMENT_FORMATTING: Document.formatting,
+    types.TEXT_DOCUMENT_SEMANTIC_TOKENS_FULL: Document.semantic_tokens,
+}
 
 
 def serve() -> bool:
@@ -100,7 +110,7 @@ def serve() -> bool:
                 actions.append(types.CodeAction(fix.title, _FIX, [shown], edit=edit))
         return actions
 
-    async def answer(function: Answer, params: Any) -> Any:
+    async def answer(function: Callable[[Document, Any], Any], params: Any) -> Any:
         document = documents.get(params.text_document.uri)
 
         def respond() -> Any:
@@ -114,7 +124,8 @@ def serve() -> bool:
             message = error.diagnostics[0].message
             raise JsonRpcException(message, types.LSPErrorCodes.RequestFailed) from None
 
-    for method, function, options in REQUESTS:
+    for method, function in _ANSWERS.items():
+        options = LEGEND if function is Document.semantic_tokens else None
         server.feature(method, options)(partial(answer, function))
     try:
         server.start_io()
