@@ -308,12 +308,12 @@ def _write_table_and_picture(learned: Learned, columns: Mapping[str, Any], stem:
         return
     from matplotlib.figure import Figure
 
-    from fuzzylang.plots import network, plot_front
+    from fuzzylang.plots import draw_network, plot_front
 
     figure = Figure(layout="constrained")
     if learned.front:
         plot_front(learned.front, figure.subplots())
     else:
-        network.draw_network(learned.network, figure)
+        draw_network(learned.network, figure)
     with replacing(stem.with_suffix(".png")) as file:
         figure.savefig(file, format="png", dpi=150)

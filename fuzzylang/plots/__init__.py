@@ -18,6 +18,7 @@ from fuzzylang.plots import samples
 
 if TYPE_CHECKING:
     from matplotlib.axes import Axes
+    from matplotlib.figure import Figure
 
 __all__ = ["plot_front", "plot_output", "plot_surface", "plot_terms"]
 
@@ -28,6 +29,11 @@ _CURVE_POINTS = 801
 _LISTED_RULES = 15
 _CHARACTERS_AN_INCH = 13
 _HEADROOM = 1.22
+_INCHES_A_ROW = 0.22
+_INCHES_A_COLUMN = 0.45
+_MOST_INCHES = 30
+_MOST_NUMBERS = 1_500
+_LABEL_LENGTH = 40
 _LINES = "-", "--", "-.", ":"
 _REASONS = {OutputStatus.DEFAULT: ", its default", OutputStatus.SAFE: ", its safe state"}
 
@@ -47,7 +53,7 @@ def plot_terms(system: System | Model, variable: str, ax: Axes | None = None) ->
     """The membership functions of a variable and of its hedged conclusions, each with its name."""
     system = system.system if isinstance(system, Model) else system
     chosen = _pick(list(system.variables.values()), variable, "variable")
-    if chosen.nominal or not samples.graphs(chosen):
+    if chosen.nominal or not samples.graphs(system, chosen):
         kind = "labels" if chosen.nominal else "formulas"
         raise FuzzyError.of(f"`{variable}` has no shapes to plot, only {kind}")
     ax = _axes(ax)
@@ -145,18 +151,41 @@ def plot_front(points: Iterable[Tradeoff], ax: Axes | None = None) -> Axes:
     ax, ordered = _axes(ax), sorted(points, key=lambda point: point.rules)
     from matplotlib.ticker import MaxNLocator
 
-    series: dict[str, tuple[str, list[tuple[int, float | None]]]] = {
-        "training": ("o-", [(point.rules, point.train_error) for point in ordered]),
-        "validation": ("s--", [(point.rules, point.validation_error) for point in ordered]),
-    }
-    for (label, (style, pairs)), colour in zip(series.items(), samples.COLOURS, strict=False):
-        if known := [pair for pair in pairs if pair[1] is not None]:
-            ax.plot(*np.array(known).T, style, color=colour, label=label, markersize=4)
+    training = [(point.rules, point.train_error) for point in ordered]
+    validation = [(p.rules, p.validation_error) for p in ordered if p.validation_error is not None]
+    series = (training, "o-", "training"), (validation, "s--", "validation")
+    for (pairs, style, label), colour in zip(series, samples.COLOURS, strict=False):
+        if pairs:
+            ax.plot(*np.array(pairs).T, style, color=colour, label=label, markersize=4)
     ax.xaxis.set_major_locator(MaxNLocator(integer=True))
     ax.set(xlabel="rules", ylabel="error")
     if ordered:
         ax.legend(frameon=False)
     return ax
+
+
+def draw_network(table: Mapping[str, Any], figure: Figure) -> None:
+    """REFuNN's table of weights in colours: each rule node's conditions, and below, its links."""
+    weights = np.array([table[name] for name in table if name.startswith("node_")]).T
+    size = 4 + _INCHES_A_COLUMN * weights.shape[1], 1.5 + _INCHES_A_ROW * len(weights)
+    figure.set_size_inches(*np.minimum(size, _MOST_INCHES))
+    layers = [np.flatnonzero(table["layer"] == layer) for layer in ("input", "output")]
+    panels = figure.subplots(2, sharex=True, height_ratios=list(map(len, layers)))
+    largest = abs(weights).max()
+    for ax, rows, word in zip(panels, layers, ("if", "then"), strict=True):
+        image = ax.imshow(weights[rows], cmap="RdBu", vmin=-largest, vmax=largest, aspect="auto")
+        names = (f"{table['variable'][row]} is {table['term'][row]}" for row in rows)
+        labels = [printable(name)[-_LABEL_LENGTH:] for name in names]
+        ax.set_yticks(range(len(rows)), labels, fontsize=8, parse_math=False)
+        ax.set_ylabel(word)
+        for (row, node), weight in np.ndenumerate(weights[rows]):
+            if weight and weights.size <= _MOST_NUMBERS:
+                colour = "white" if abs(weight) > largest / 2 else "black"
+                ax.text(node, row, f"{weight:.1f}", ha="center", va="center", size=7, color=colour)
+    nodes = range(weights.shape[1])
+    panels[1].set_xticks(nodes, [str(node + 1) for node in nodes])
+    panels[1].set_xlabel("rule node")
+    figure.colorbar(image, ax=panels, label="weight")
 
 
 def _axes(ax: Axes | None) -> Axes:
@@ -204,7 +233,7 @@ def _name_axis(axis: Any, variable: Variable) -> None:
 def _draw_terms(
     ax: Axes, system: System, variable: Variable, colours: Sequence[str], top: float = 1
 ) -> None:
-    drawn = samples.graphs(variable, samples.hedged_sets(system, variable))
+    drawn = samples.graphs(system, variable)
     low, high = samples.extent(variable)
     for (name, graph), colour, line in zip(drawn, cycle(colours), cycle(_LINES)):
         ax.plot(*np.array(graph).T, line, color=colour, label=_text(name))

@@ -11,7 +11,7 @@ from fuzzylang.analysis.cells import Point
 from fuzzylang.analysis.sampling import peaks
 from fuzzylang.engine.model import Model
 from fuzzylang.model import Output, Polyline, Shape, System, Term, Variable
-from fuzzylang.model.terms import FuzzySet, knots_within
+from fuzzylang.model.terms import knots_within
 from fuzzylang.semantics.polylines import Vertex
 
 COLOURS = "#0072b2", "#d55e00", "#009e73", "#aa4499", "#b8860b", "#3a9bd0", "#6b6b6b"
@@ -27,46 +27,34 @@ def extent(variable: Variable) -> tuple[float, float]:
     """What a picture of the terms spans: the range, and whatever counts beyond it."""
     if not isinstance(variable, Output):
         return variable.bounds
-    places = [*variable.domain, *_constants(variable).values()]
+    constants = (term.constant for term in variable.terms if term.constant is not None)
+    places = [*variable.domain, *filter(np.isfinite, constants)]
     return min(places), max(places)
-
-
-def _constants(variable: Variable) -> dict[str, float]:
-    """The value of each term that stands for one fixed value."""
-    found = {term.name: term.constant for term in variable.terms}
-    return {name: x for name, x in found.items() if x is not None and np.isfinite(x)}
 
 
 Graph = tuple[str, list[Vertex]]
 """A set's name, and its (x, membership) from left to right."""
 
 
-def hedged_sets(system: System, variable: Variable) -> list[FuzzySet]:
-    """The shapes that hedges in conclusions make of a variable's terms."""
-    if not isinstance(variable, Output):
-        return []
-    hedged = dict.fromkeys(c for _, c in system.conclusions(variable) if c.hedges)
-    return list(map(variable.concluded, hedged))
-
-
-def graphs(variable: Variable, hedged: Sequence[FuzzySet] = ()) -> list[Graph]:
-    """Each term that can be drawn, and then the hedged sets."""
+def graphs(system: System, variable: Variable) -> list[Graph]:
+    """Each term that can be drawn, and then the shapes that hedges in conclusions make of them."""
     low, high = extent(variable)
-    spikes = {name: x for name, x in _constants(variable).items() if low <= x <= high}
     found = []
     for term in (term for term in variable.terms if not term.missing):
-        if term.name in spikes:
-            found.append((term.name, [(spikes[term.name], 0.0), (spikes[term.name], term.height)]))
+        if term.constant is not None and low <= term.constant <= high:
+            found.append((term.name, [(term.constant, 0.0), (term.constant, term.height)]))
         elif isinstance(term.definition, Polyline):
             vertices = term.definition.vertices_within(low, high)
-            found.append((term.name, _trimmed([(x, y * term.height) for x, y in vertices])))
+            found.append((term.name, [(x, y * term.height) for x, y in vertices]))
         elif isinstance(term.definition, Shape):
             xs = places([term], (low, high))
-            found.append((term.name, _trimmed([(x, term.membership(x)) for x in xs])))
-    for each in hedged:
-        xs = places([each.term], (low, high))
-        found.append((each.label, _trimmed([(x, each.membership(x)) for x in xs])))
-    return found
+            found.append((term.name, [(x, term.membership(x)) for x in xs]))
+    if found and isinstance(variable, Output):
+        hedged = dict.fromkeys(c for _, c in system.conclusions(variable) if c.hedges)
+        for each in map(variable.concluded, hedged):
+            xs = places([each.term], (low, high))
+            found.append((each.label, [(x, each.membership(x)) for x in xs]))
+    return [(name, _trimmed(graph)) for name, graph in found]
 
 
 def _trimmed(graph: list[Vertex]) -> list[Vertex]:

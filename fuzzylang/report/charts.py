@@ -89,9 +89,9 @@ class TermsChart:
 
 def terms_chart(variable: Variable, system: System) -> TermsChart | None:
     """None for a variable that has labels or formulas, which are listed instead."""
-    hedged = samples.hedged_sets(system, variable)
-    graphs = [] if variable.nominal else samples.graphs(variable, hedged)
-    if not graphs or len(graphs) < sum(not term.missing for term in variable.terms) + len(hedged):
+    graphs = [] if variable.nominal else samples.graphs(system, variable)
+    drawn = dict(graphs)
+    if not graphs or not all(term.missing or term.name in drawn for term in variable.terms):
         return None
     x = Scale(*samples.extent(variable), 22, 348)
     captions = samples.captions(variable, graphs, (x.end - x.start) / _CHARACTER_WIDTH)
