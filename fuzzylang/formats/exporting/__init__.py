@@ -7,21 +7,21 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
 from fuzzylang import model as m
+from fuzzylang.analysis.cells.local import stays_in_range
 from fuzzylang.base.limits import MAX_RULES
 from fuzzylang.base.names import Namer, distinct
 from fuzzylang.files import file_error
 from fuzzylang.formats.dialects import BY_VALUE, LEFT_OUT, Dialect, Format
 from fuzzylang.formats.differences import Coverage, EngineOptions, differences
 from fuzzylang.formats.exporting import fcl, fis, fll
-from fuzzylang.formats.exporting.chains import cap_sums, in_running_order, prepared
 from fuzzylang.formats.exporting.outputs import OutputRewriter, RulePart
 from fuzzylang.formats.exporting.target import Export
 from fuzzylang.formats.exporting.terms import TermPool, written_input
 from fuzzylang.formats.formulas import coefficients, has_mixed_remainder
 from fuzzylang.formats.importing.draft import ImportedSource
-from fuzzylang.formats.rules import strength_hedges
+from fuzzylang.formats.rules import early_reads, level_reads, strength_hedges, sums_above_one
 from fuzzylang.model import FuzzyError
-from fuzzylang.model.renaming import renamed
+from fuzzylang.model.renaming import renamed, with_references
 
 _LISTED_NAMES = 6
 _NEW_FLL_STEPS = 1000
@@ -93,7 +93,7 @@ def _lower(system: m.System, export: Export) -> m.System:
         export.notice("blocks", message, export.origin.named_blocks[0].span)
     _refuse_stand_ins(system, export)
     export.stop_if_refused()
-    system = prepared(_with_table_comments(system), export)
+    system = _with_plain_stages(_with_table_comments(system), export)
     for variable in system.variables.values():
         if variable.nominal:
             hint = "give it a range, and a number for each label"
@@ -128,9 +128,8 @@ def _lower(system: m.System, export: Export) -> m.System:
     )
     if sets_all:
         result = _with_every_output(result, system, export)
-    result = in_running_order(result, export)
-    export.options = {output.name: _options(result, output, export) for output in result.outputs}
-    cap_sums(result, export)
+    result = _in_running_order(result, export)
+    export.options = _options(result, export)
     for term in output_terms if export.target.format is Format.FLL else ():
         if has_mixed_remainder(term.definition, result):
             message = (
@@ -167,16 +166,28 @@ def _refuse_stand_ins(system: m.System, export: Export) -> None:
         export.refuse("a score", score.span, "leave out the stage that reads it")
 
 
-def _options(system: m.System, output: m.Output, export: Export) -> EngineOptions:
-    """Within a format, the engine keeps the resolution and the aggregation that it was given."""
-    target = export.target
-    keeps_previous = target.dialect in BY_VALUE and output.default is None
-    given = export.origin.options.get(output.name) if export.origin else None
-    if given is None or not target.has_fuzzylite_rules:
-        steps = _NEW_FLL_STEPS if target.format is Format.FLL else None
-        return EngineOptions(steps, keeps_previous)
-    aggregation = given.aggregation if system.kind(output).weighs else m.Norm.SUM
-    return EngineOptions(given.steps, keeps_previous, aggregation)
+def _options(system: m.System, export: Export) -> dict[str, EngineOptions]:
+    """Within a format, the engine keeps the resolution and the aggregation that it was given.
+
+    But in fuzzylite 6 a weighted output's aggregation passes activations on, which must not change.
+    """
+    target, options = export.target, {}
+    stated = export.origin.options if export.origin and target.has_fuzzylite_rules else {}
+    new = EngineOptions(_NEW_FLL_STEPS if target.format is Format.FLL else None)
+    read = level_reads(system.rules, system.chains.by_activation)
+    for output in system.outputs:
+        given = stated.get(output.name, new)
+        keeps_previous = target.dialect in BY_VALUE and output.default is None
+        options[output.name] = EngineOptions(given.steps, keeps_previous)
+        if system.kind(output).weighs and output.name not in read:
+            options[output.name].aggregation = given.aggregation
+    for each in sums_above_one(system):
+        if not system.kind(system.output(each.variable)).weighs:
+            what = f"`{each.variable} is {each.term}` under `sum`"
+            what += ": fuzzylite passes on a sum above 1 as it is"
+            raise export.cannot(what, each.span, "`bounded_sum` passes on the same degree")
+        options[each.variable].aggregation = m.Norm.BOUNDED_SUM
+    return options
 
 
 def _rules(
@@ -270,3 +281,106 @@ def _with_table_comments(system: m.System) -> m.System:
     if not system.tables:
         return system
     return replace(system, rules=tuple(rules), tables=(), comments=m.Comments(tuple(comments)))
+
+
+def _with_plain_stages(system: m.System, export: Export) -> m.System:
+    """The system with no internals, and with formulas that clamp the outputs that they read."""
+    chains, rules = system.chains, system.rules
+    if not chains.chained and len(system.results) == len(system.outputs):
+        return system
+    _refuse_unreadable(system, export)
+    admitted: dict[str, m.Expression] = {}
+    for name, output in chains.chained.items():
+        if not output.nominal and name in chains.by_value:
+            with export.collecting(output.span):
+                admitted[name] = _admitted(system, output, export)
+    outputs = []
+    for output in system.outputs:
+        # The system's `missing = default` did not apply to an internal, and must not now.
+        settings = replace(output.settings, missing=m.Missing.PROPAGATE)
+        name, bounds, default, terms = output.name, output.range, output.default, list(output.terms)
+        for index, term in enumerate(terms):
+            if isinstance(term.definition, m.Expression):
+                formula = with_references(term.definition, lambda r: admitted.get(r.variable, r))
+                terms[index] = replace(term, definition=formula)
+        if isinstance(output, m.Internal):
+            message = f"{export.target.name} has no `internal`, so `{name}` is one more output"
+            export.notice(f"internal {name}", message, output.span)
+        if isinstance(output, m.Internal) and output.nominal and name in chains.by_activation:
+            # For labels of which only the activations count, any shapes will do.
+            for index, term in enumerate(terms):
+                terms[index] = replace(term, definition=m.Triangle(index, index + 1, index + 2))
+            bounds, default = (0, len(terms) + 1), None
+            settings = replace(settings, defuzzifier=m.Defuzzifier.CENTROID)
+            rules = tuple(_with_plain_labels(rule, output) for rule in rules)
+        plain = m.Output(name, bounds, tuple(terms), settings, default)
+        outputs.append(replace(plain, span=output.span, comments=output.comments))
+    return replace(system, outputs=tuple(outputs), rules=rules)
+
+
+def _refuse_unreadable(system: m.System, export: Export) -> None:
+    chained, has_chains = system.chains.chained, export.target.has_fuzzylite_rules
+    elsewhere = "FLL and fuzzylite's FCL have chains"
+    for name, reads in level_reads(system.rules, chained).items():
+        span = next(iter(reads.values())).span
+        if not has_chains:
+            export.refuse(f"a condition on the output `{name}`", span, elsewhere)
+        elif name not in system.chains.by_activation:
+            what = f"a condition on the value of `{name}`: fuzzylite passes on activations"
+            hint = "write a file for each stage; `chaining = activation` gives other results"
+            export.refuse(what, span, hint)
+    for term in (term for output in system.outputs if not has_chains for term in output.terms):
+        for reference in (r for r in term.references() if r.variable in chained):
+            what = f"a formula that reads the output `{reference.variable}`"
+            export.refuse(what, reference.span or term.span, elsewhere)
+
+
+def _with_plain_labels(rule: m.Rule, output: m.Output) -> m.Rule:
+    conclusions: list[m.Conclusion] = []
+    for each in rule.conclusions:
+        labels = output.supported_terms(each) if each.variable == output.name else []
+        conclusions += [replace(each, term=label, negated=False) for label in labels] or [each]
+    return replace(rule, conclusions=tuple(conclusions))
+
+
+def _admitted(system: m.System, output: m.Output, export: Export) -> m.Expression:
+    """The output's value as a formula is to see it."""
+    value, outside = m.Reference(output.name), system.outside(system.chains.by_value[output.name])
+    low, high = output.bounds
+    places = [term.constant for term in output.terms]
+    places += [] if output.default is None else [output.default_number]
+    averages = system.inference(output).defuzzifier is m.Defuzzifier.WEIGHTED_AVERAGE
+    averages_inside = averages and all(x is not None and low <= x <= high for x in places)
+    if outside is m.Outside.EXTEND or stays_in_range(system, output) or averages_inside:
+        return value
+    if outside is m.Outside.MISSING:
+        raise export.cannot(f"`outside = missing` for `{output.name}`", output.span)
+    # fuzzylite's `min` and `max` pass over NaN, and the product brings it back.
+    clamped = m.Call("min", (m.Call("max", (value, m.Number(low))), m.Number(high)))
+    return m.Sum((clamped, m.Binary("*", m.Number(0), value)))
+
+
+def _in_running_order(system: m.System, export: Export) -> m.System:
+    """The lowered system with whatever is read before what reads it, and otherwise unmoved."""
+    chains, outputs, rules = system.chains, system.outputs, system.rules
+    if not chains.chained:
+        return system
+    later = {output.name for output in outputs}
+    for output in system.outputs:
+        later.remove(output.name)
+        read = (each.variable for term in output.terms for each in term.references())
+        if source := next((name for name in read if name in later), None):
+            message = (
+                f"fuzzylite computes outputs in order, so they change places: `{source}` now"
+                f" comes before `{output.name}`, which reads it"
+            )
+            export.notice("order", message, output.span, "take the results by name")
+            outputs = chains.stages
+    if any(early_reads(rules)):
+        places = {stage.name: place for place, stage in enumerate(chains.stages, 1)}
+
+        def last_stage_read(rule: m.Rule) -> int:
+            return max((places.get(name, 0) for name in rule.variables), default=0)
+
+        rules = tuple(sorted(rules, key=last_stage_read))
+    return replace(system, outputs=outputs, rules=rules)
