@@ -9,7 +9,6 @@ import zipfile
 
 from fuzzylang.base.names import Namer
 from fuzzylang.compiler.targets.c.device import Device
-from fuzzylang.compiler.targets.c.spelling import HeaderNames
 from fuzzylang.compiler.targets.origin import origin_of
 from fuzzylang.compiler.targets.spelling import identifier, templates
 from fuzzylang.model import FuzzyError, System
@@ -41,7 +40,7 @@ class MockUpUnit:
         context = {
             "system": system,
             "identifier": self.identifier,
-            "names": HeaderNames(system, rules),
+            "names": device.names,
             "guid": uuid.uuid5(uuid.NAMESPACE_OID, origin_of(system).digest + self.identifier),
             "status": free("status"),
             "types": {each.name: free(f"{each.name}_labels") for each in variables if each.nominal},

@@ -5,6 +5,7 @@ import textwrap
 import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from functools import cache
 from typing import Any
 
 from jinja2 import Environment, PackageLoader, StrictUndefined
@@ -222,6 +223,7 @@ def one_line(text: str) -> str:
     return "".join(c if c.isprintable() else ascii(c)[1:-1] for c in text)
 
 
+@cache
 def templates(package: str, **filters: Callable[..., Any]) -> Environment:
     """The Jinja templates in a package's folder `templates`."""
     environment = Environment(

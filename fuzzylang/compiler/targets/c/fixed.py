@@ -2,6 +2,8 @@
 
 import textwrap
 from collections.abc import Iterable, Sequence
+from functools import partial
+from typing import Any
 
 import numpy as np
 
@@ -9,7 +11,7 @@ from fuzzylang.compiler.fixed.interpreter import FixedInterpreter, Integers
 from fuzzylang.compiler.fixed.numbers import OUTPUT_TOP, Coding, Width
 from fuzzylang.compiler.plan.operations import Constants, Expr, Op, Operation, Type
 from fuzzylang.compiler.plan.steps import Name
-from fuzzylang.compiler.targets.c.device import WORDS, Device
+from fuzzylang.compiler.targets.c.device import BEYOND_RANGE, Device
 from fuzzylang.compiler.targets.c.spelling import STATUS_BITS, CSpelling, HeaderNames
 from fuzzylang.compiler.targets.spelling import PRODUCT, SUM, UNARY, Spelt
 from fuzzylang.model import Input, Outside
@@ -78,22 +80,26 @@ class FixedSpelling(CSpelling):
 class FixedDevice(Device):
     """The C files that compute what `chip` does. The header starts with the `notes`."""
 
+    _template = "fixed"
+    _beyond_range = BEYOND_RANGE | {Outside.EXTEND: BEYOND_RANGE[Outside.CLAMP]}
+
     def __init__(self, chip: FixedInterpreter, stem: str, notes: Iterable[str] = ()) -> None:
         self._chip, self._system, self._plan = chip, chip.system, chip.plan
-        self._names = HeaderNames(chip.system, stem, fixed=True)
+        self.names = HeaderNames(chip.system, stem, fixed=True)
+        self._no_value, self._spelling = (
+            f"{self.names.upper}_NONE",
+            partial(FixedSpelling, chip.width),
+        )
         self._notes = [line for note in notes for line in textwrap.wrap(note, 94)]
-
-    def source(self) -> str:
-        return self._source(FixedSpelling(self._chip.width), "fixed.c")
 
     def library_source(self) -> str:
         """One text for this computer to build, with `infer_rows(count, inputs, outputs)`."""
-        whole = self.source().replace(f'#include "{self._names.header}"', self.header(), 1)
-        return whole + _INFER_ROWS.format(prefix=self._names.prefix, upper=self._names.upper)
+        whole = self.source().replace(f'#include "{self.names.header}"', self.header(), 1)
+        return whole + _INFER_ROWS.format(prefix=self.names.prefix, upper=self.names.upper)
 
-    def header(self) -> str:
-        system, none, macros = self._system, f"{self._names.upper}_NONE", []
-        for name, (to_code, to_value) in self._names.macros.items():
+    def header(self, **context: Any) -> str:
+        system, none, macros = self._system, self._no_value, []
+        for name, (to_code, to_value) in self.names.macros.items():
             variable = system.variables[name]
             coding, below, above = Coding.of(variable, OUTPUT_TOP), "0", OUTPUT_TOP
             if isinstance(variable, Input):
@@ -101,9 +107,7 @@ class FixedDevice(Device):
                 coding = Coding.of(variable, above - 1)
                 below = none if system.outside(variable) is Outside.MISSING else below
             macros.append((to_code, to_value, coding, below, above))
-        context = {"notes": self._notes, "bits": self._chip.bits, "macros": macros}
-        words = {**WORDS, None: none, Outside.EXTEND: WORDS[Outside.CLAMP]}
-        return self._header(FixedSpelling(self._chip.width), "fixed.h", words, **context)
+        return super().header(notes=self._notes, bits=self._chip.bits, macros=macros, **context)
 
     def exact_self_test(self, rows: Integers) -> str:
         """It expects the very bits that the interpreter gives for these codes."""
@@ -112,8 +116,4 @@ class FixedDevice(Device):
         for holds, bit in zip(self._chip.holding(tests, rows), bits, strict=True):
             status |= holds << STATUS_BITS.index(bit)
         vectors = np.vstack([rows, *self._chip.codes(rows), status]).T
-        codes = vectors.ravel().tolist()
-        table = Constants("vectors", len(codes), Type.INDEX, codes, per_line=vectors.shape[1])
-        spell = FixedSpelling(self._chip.width)
-        context = {"vectors": table, "rows": len(vectors), "names": self._names}
-        return spell.render("fixed_test.c", read=spell.read(table, 0).partition("(")[0], **context)
+        return self.self_test(vectors.tolist(), Type.INDEX)

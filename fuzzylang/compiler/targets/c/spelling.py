@@ -13,25 +13,16 @@ No two names can meet:
 import math
 import re
 from collections.abc import Mapping
-from functools import cache
 from importlib.resources import files
 from typing import Any
 
 import numpy as np
-from jinja2 import Environment
 
 from fuzzylang.base.names import Namer
 from fuzzylang.compiler.plan.operations import Array, Constants, Element, Expr, Op, Type
 from fuzzylang.compiler.plan.steps import Name, Procedure
 from fuzzylang.compiler.targets.braces import HELPERS, BraceSpelling
-from fuzzylang.compiler.targets.spelling import (
-    ATOM,
-    INDENT,
-    Spelt,
-    identifier,
-    one_line,
-    templates,
-)
+from fuzzylang.compiler.targets.spelling import ATOM, INDENT, Spelt, identifier, one_line, templates
 from fuzzylang.model import FuzzyError, System
 from fuzzylang.semantics.precision import SINGLE, Precision
 from fuzzylang.semantics.primitives import Function
@@ -62,11 +53,16 @@ class CSpelling(BraceSpelling):
         self.single = precision is SINGLE
 
     def render(self, template: str, **context: Any) -> str:
-        names = {"spell": self, "real": self.literal, "nan": math.nan}
-        return _templates().get_template(f"{template}.jinja").render(context, **names)
+        context |= {"spell": self, "real": self.literal, "nan": math.nan}
+        context |= {"factorial": math.factorial, "ln2": math.log(2)}
+        environment = templates(__package__, comment=self.comment)
+        return environment.get_template(f"{template}.jinja").render(context)
 
-    def comment(self, text: str) -> str:
-        return _comment(text)
+    @staticmethod
+    def comment(text: str) -> str:
+        """Text that can neither end its comment nor start another, even by a trigraph."""
+        apart = re.sub(r"(?<=[*])(?=/)|(?<=/)(?=[*])|(?<=[?])(?=[?])", " ", one_line(text))
+        return f"/* {apart} */"
 
     def literal(self, value: float) -> str:
         if isinstance(value, int):
@@ -131,20 +127,8 @@ class CSpelling(BraceSpelling):
         return f"{self.storage} void {self.name(procedure.name)}({parameters})"
 
 
-def _comment(text: str) -> str:
-    """Text that can neither end its comment nor start another, even by a trigraph."""
-    return f"/* {re.sub(r'(?<=[*])(?=/)|(?<=/)(?=[*])|(?<=[?])(?=[?])', ' ', one_line(text))} */"
-
-
 def _bits(indices: Constants) -> int:
     return next(bits for bits in (8, 16, 32) if max(indices.values) < 1 << bits)
-
-
-@cache
-def _templates() -> Environment:
-    environment = templates(__package__, comment=_comment)
-    environment.globals.update(factorial=math.factorial, ln2=math.log(2))
-    return environment
 
 
 class HeaderNames:
@@ -177,18 +161,13 @@ class HeaderNames:
             for v in coded
             if v.range
         }
-        self._refuse_macros()
+        # Those of C's and Arduino's headers that have three words or more, as a label's has. A
+        # number would be no cure: the caller would write the plain name, and get the macro.
+        theirs = files(__package__).joinpath("templates/macros.txt").read_text("ascii").split()
+        if met := {f"{self.upper}_{name}".upper() for name in self._free.taken} & set(theirs):
+            message = f"`{self.header}` would declare `{min(met)}`, a macro of C or of Arduino"
+            raise FuzzyError.of(message, hint="choose another name with -o")
 
     def _new(self, *words: str) -> str:
         stem = "_".join(identifier(word).upper() or "X" for word in words)
         return f"{self.upper}_{self._free.unique(stem)}"
-
-    def _refuse_macros(self) -> None:
-        """A number would be no cure: the caller would write the plain name, and get the macro."""
-        # Those of C's and Arduino's headers that have three words or more, as a label's has.
-        macros = files(__package__).joinpath("templates/macros.txt").read_text("ascii").split()
-        if met := {f"{self.upper}_{name}".upper() for name in self._free.taken}.intersection(
-            macros
-        ):
-            message = f"`{self.header}` would declare `{min(met)}`, a macro of C or of Arduino"
-            raise FuzzyError.of(message, hint="choose another name with -o")

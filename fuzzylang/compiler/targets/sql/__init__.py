@@ -1,27 +1,23 @@
 """One `SELECT`, with a few common table expressions for each stage."""
 
 import re
-from collections.abc import Container, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 
 from fuzzylang.base.names import Namer
 from fuzzylang.compiler.kernels import invoking
 from fuzzylang.compiler.lowering import lower
+from fuzzylang.compiler.lowering.builder import post_order
 from fuzzylang.compiler.plan import ONE_ROW, Mode, Profile
 from fuzzylang.compiler.plan.kernels import Lines, Maxima, Polygon
-from fuzzylang.compiler.plan.operations import Expr, Operation, Var
+from fuzzylang.compiler.plan.operations import Expr, Op, Operation, Var
 from fuzzylang.compiler.plan.steps import blocks, walk
 from fuzzylang.compiler.targets.finite import far_limit, with_guarded_formulas
 from fuzzylang.compiler.targets.origin import options_note, origin_of
 from fuzzylang.compiler.targets.spelling import INDENT, identifier
-from fuzzylang.compiler.targets.sql.dialect import (
-    SqlDialect,
-    index_to_label,
-    label_to_index,
-    quoted,
-)
-from fuzzylang.compiler.targets.sql.layers import ColumnLayout
-from fuzzylang.compiler.targets.sql.spelling import UNDERFLOW_NOTE, SqlSpelling, for_sql
+from fuzzylang.compiler.targets.sql import spelling
+from fuzzylang.compiler.targets.sql.spelling import SqlDialect, SqlSpelling, for_sql, quoted
 from fuzzylang.compiler.targets.sql.unrolling import Memory, Unrolling
 from fuzzylang.model import FuzzyError, System, Variable
 from fuzzylang.semantics.precision import DOUBLE
@@ -31,6 +27,11 @@ _PROFILE = Profile(DOUBLE, frozenset({Lines, Polygon}), (_MODE,))
 # The plan's names of the values that a reader looks for. Each gets a column.
 _SHOWN = "x_", "mu_", "level_", "y_", "score_"
 _MOST_COLUMNS_UNLISTED = 300
+# An expression may be repeated if it has so few operations.
+_MOST_REPEATED = 3
+# The parsers of SQLite and sqlglot limit the depth. A bracket adds more than a link of a chain.
+_MOST_DEPTH, _BRACKET_DEPTH = 60, 6
+_CHAINED = Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.AND, Op.OR, Op.MINIMUM, Op.MAXIMUM, Op.WHERE
 
 
 def generate(
@@ -44,7 +45,7 @@ def generate(
     if "\0" in body:
         message = "SQL allows no character U+0000 in a name or a label"
         raise FuzzyError.of(message).placed(system.source)
-    note = f"-- {UNDERFLOW_NOTE}\n" if query.dialect.is_strict else ""
+    note = f"-- {spelling.UNDERFLOW_NOTE}\n" if query.dialect.is_strict else ""
     return f"""\
 -- A fuzzy rule base, compiled by fuzzylang. Edit the rule file and compile again, not this.
 -- {options_note(table=table, sql_dialect=sql_dialect, keep=keep)}
@@ -75,7 +76,7 @@ class _Query:
         remarks = {final[value]: unrolling.remarks.get(value, "") for value in named}
         self.spell = SqlSpelling(remarks, dialect)
         self.results = [self.held[var] for y in plan.results for var in (y.value, *y.scores)]
-        self.columns = ColumnLayout(self.results, set(self.held.values()))
+        self.columns = _ColumnLayout(self.results, set(self.held.values()))
 
     def text(self, table: str, kept: Sequence[str]) -> str:
         layers, source = list(self._layers()), self.dialect.table(table)
@@ -137,7 +138,9 @@ class _Query:
             # Without the table's name, SQLite would take a column that it lacks for a text.
             column = f"t.{self._column(variable.name, variable, keys)}"
             text = (
-                label_to_index(column, plan.labels) if plan.labels else self.dialect.number(column)
+                spelling.label_to_index(column, plan.labels)
+                if plan.labels
+                else self.dialect.number(column)
             )
             if far := far_limit(self.system, variable, DOUBLE):
                 text = f"CASE WHEN ABS({text}) <= {self.spell(far)} THEN {text} END"
@@ -154,7 +157,7 @@ class _Query:
         for output, name, value in results:
             text = self.spell.column(self.held[value])
             if output.labels and value == output.value:
-                text = index_to_label(text, output.labels)
+                text = spelling.index_to_label(text, output.labels)
             yield f"{text} AS {self._column(free(name), self.system.variables[output.name], keys)}"
 
     def _column(self, name: str, owner: Variable, keys: dict[str, str]) -> str:
@@ -162,14 +165,54 @@ class _Query:
         other = keys.setdefault(self.dialect.column_key(name), name)
         if other != name:
             message = f"`{other}` and `{name}` are one column in {self.dialect.name}"
-            raise FuzzyError.of(message, owner.span, "rename one of them").placed(
-                self.system.source
-            )
+            error = FuzzyError.of(message, owner.span, "rename one of them")
+            raise error.placed(self.system.source)
         return quoted(name)
 
     def _select(self, columns: Sequence[str], source: str, margin: str = INDENT) -> str:
         listed = ",\n".join(margin + INDENT + self.dialect.translated(each) for each in columns)
         return f"{margin}SELECT\n{listed}\n{margin}FROM {source}"
+
+
+class _ColumnLayout:
+    """Which values get columns, and in which steps. A step reads only earlier ones.
+
+    `reads` has each column, in an order of computing, with the columns that it reads.
+    """
+
+    def __init__(self, results: Sequence[Expr], shown: Collection[Expr]) -> None:
+        order, uses = post_order(results)
+        self.reads: dict[Expr, set[Expr]] = {}
+        inline: dict[Expr, tuple[int, int, set[Expr]]] = {}
+        for node in order:
+            size, depth, read = 1, 0, set[Expr]()
+            link = node.operands[-1 if node.op is Op.WHERE else 0]
+            for operand in node.operands:
+                if isinstance(operand, Operation) and operand in inline:
+                    own_size, own_depth, own_read = inline[operand]
+                    goes_on = operand is link and operand.op is node.op and node.op in _CHAINED
+                    depth = max(depth, own_depth + (1 if goes_on else _BRACKET_DEPTH))
+                    size, read = size + own_size, read | own_read
+                elif isinstance(operand, Operation | Var):
+                    read.add(operand)
+            is_shared = uses[node] > 1 and size > _MOST_REPEATED
+            if node in shown or is_shared or depth >= _MOST_DEPTH:
+                self.reads[node] = read
+            else:
+                inline[node] = size, depth, read
+        self._left = dict(self.reads)
+
+    def layers(self, values: Iterable[Expr]) -> list[list[Expr]]:
+        """The steps that these values still need. Each column comes as late as it can, so that few
+        are alive at once."""
+        heights = dict.fromkeys(values, 0)
+        layers: defaultdict[int, list[Expr]] = defaultdict(list)
+        for column in [*self._left][::-1]:
+            if column in heights:
+                layers[heights[column]].insert(0, column)
+                for read in self._left.pop(column):
+                    heights[read] = max(heights.get(read, 0), heights[column] + 1)
+        return [layers[height] for height in sorted(layers, reverse=True)]
 
 
 def _needs_integrator(system: System, output: str) -> FuzzyError:

@@ -131,14 +131,11 @@ class Unrolling:
                 cases = self._cases(value, memory)
                 if isinstance(array, o.Constants):
                     memory = dict(zip(array, array.values, strict=True))
-                chosen = None
-                for element in filter(memory.__contains__, reversed(cases)):
-                    own = memory[element]
-                    chosen = (
-                        own if chosen is None else self._make(Op.WHERE, cases[element], own, chosen)
-                    )
-                if chosen is None:
+                if not (known := [element for element in cases if element in memory]):
                     raise _Unreachable
+                chosen = memory[known.pop()]
+                for element in reversed(known):
+                    chosen = self._make(Op.WHERE, cases[element], memory[element], chosen)
                 return chosen
         return value
 
