@@ -7,7 +7,7 @@ from pathlib import Path
 
 from fuzzylang import files
 from fuzzylang.files import ENCODING_HINT, PathLike, file_error, same_file, suffix_of
-from fuzzylang.formats.dialects import Format, format_of
+from fuzzylang.formats.dialects import Format, format_of as format_of
 from fuzzylang.model import Diagnostic, FuzzyError, Severity, Source, System
 from fuzzylang.syntax import dumps, parse_source
 

@@ -75,10 +75,10 @@ TARGETS = (
 
 
 def lines(system: m.System, export: Export) -> Iterator[str]:
-    return _Writer(system, export).lines()
+    return _FclWriter(system, export).lines()
 
 
-class _Writer:
+class _FclWriter:
     """For the standard it writes only what the production rules allow, in their order."""
 
     def __init__(self, system: m.System, export: Export) -> None:
