@@ -3,7 +3,8 @@
 import difflib
 import unicodedata
 from bisect import bisect
-from collections.abc import Callable, Iterable, Mapping
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from contextlib import contextmanager
 from dataclasses import dataclass, field, replace
 from enum import StrEnum
 from typing import Self
@@ -94,6 +95,15 @@ class FuzzyError(ValueError):
 
     def __str__(self) -> str:
         return "\n\n".join(map(render, self.diagnostics))
+
+
+@contextmanager
+def placed_in(source: Source | None) -> Iterator[None]:
+    """An error within the block is about this source, unless it names another."""
+    try:
+        yield
+    except FuzzyError as error:
+        raise error.placed(source) from None
 
 
 def closest(name: str, known: Iterable[str]) -> str | None:

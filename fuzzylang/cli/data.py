@@ -1,4 +1,4 @@
-"""The data that commands are given: a table with its options, or `--set NAME=VALUE`."""
+"""The data that commands are given: a table, or `--set NAME=VALUE`."""
 
 from __future__ import annotations
 
@@ -34,10 +34,8 @@ def read_data(
     """The columns of the inputs that the system reads, and of these other variables."""
     from fuzzylang.tables import read_columns, unread_inputs
 
-    variables, unread = (
-        [*system.inputs, *required],
-        unread_inputs(system, results_only=results_only),
-    )
+    variables = [*system.inputs, *required]
+    unread = unread_inputs(system, results_only=results_only)
     data = read_columns(path, variables, table_options(), optional=optional, unread=unread)
     report(data.notices)
     return data

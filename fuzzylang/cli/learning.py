@@ -13,7 +13,7 @@ import numpy as np
 from joblib import parallel_config
 
 from fuzzylang import learn, model as m
-from fuzzylang.base.diagnostics import install_hint
+from fuzzylang.base.diagnostics import install_hint, placed_in
 from fuzzylang.base.matching import Percent, name_key, percent_for
 from fuzzylang.base.progress import progress
 from fuzzylang.base.text import plural, show
@@ -22,7 +22,7 @@ from fuzzylang.cli.common import load_system, note, report
 from fuzzylang.cli.options import LearnOptions, declared, given, table_options
 from fuzzylang.files import STANDARD_STREAM, file_error, replacing, suffix_of
 from fuzzylang.learn import AdditiveRules, Examples, Learned, Method, REFuNN, Work, cross_validate
-from fuzzylang.learn.arrays import Column, Floats
+from fuzzylang.learn.arrays import Floats
 from fuzzylang.learn.method import LEARNED_BY, check_folds, error_lines, measured, with_header_lines
 from fuzzylang.tables import Columns, read_table, write_table
 from fuzzylang.testing import run_tests
@@ -57,15 +57,13 @@ def run(name: str, options: Mapping[str, Any]) -> None:
         method = _with_inputs_found(method, examples)
         if kept:
             _refuse_opposite_trends(method, kept, examples.targets[0])
-    try:
+    with placed_in(m.Source(request.data, "")):
         if request.cv:
             check_folds(method, examples, request.cv)
         # Workers ignore Ctrl-C, so that what they have begun is finished and counted.
         ignoring = signal.SIGINT, signal.SIG_IGN
         with parallel_config("loky", initializer=signal.signal, initargs=ignoring):
             learned, system, stopped = _learn(method, examples, request)
-    except m.FuzzyError as error:
-        raise error.placed(m.Source(request.data, "")) from None
     report([*learned.notices, *(each for error in learned.errors for each in error.warnings)])
     if kept:
         report(_broken_tests(kept, system))
@@ -142,24 +140,15 @@ def _read(
     if kept:
         keep += [variable.name for variable in kept.inputs]
         expert = _used(learn.kept_variables(kept), request)
-    try:
-        weights = data.weights
-        if request.sample_weight:
-            name = names[request.sample_weight]
-            if name in targets:
-                raise m.FuzzyError.of(f"`{name}` cannot be both a target and the rows' weight")
-            own = _row_weights(name, columns.pop(name), data)
-            weights = own if weights is None else own * weights
+    with placed_in(m.Source(data.file, "")):
+        weights = _weights(data, request.sample_weight and names[request.sample_weight], targets)
         examples = learn.prepare(columns, targets, expert, keep, weights, request.class_weight)
-    except m.FuzzyError as error:
-        raise error.placed(m.Source(data.file, "")) from None
     report(examples.notices)
     passed_over = {name_key(v.name) for v in known if isinstance(v, m.Internal) and v not in expert}
     for name in examples.inputs:
         if name_key(name) in passed_over and not kept:
-            message = (
-                f"`{name}` is internal in {request.variables}, so its terms there are not used"
-            )
+            file = request.variables
+            message = f"`{name}` is internal in {file}, so its terms there are not used"
             note("internal", message, "name the inputs with --input to use them")
     for name in targets:
         if name not in examples.declared and len(np.unique(examples.columns[name])) == 2:
@@ -179,13 +168,17 @@ def _weighing(request: LearnOptions) -> str:
     return shlex.join(words)
 
 
-def _row_weights(name: str, values: Column, data: Columns) -> Floats:
-    if values.dtype == object:
+def _weights(data: Columns, name: str | None, targets: Sequence[str]) -> Floats | None:
+    """The file's own weights, times the column of this name, which it takes out of the data."""
+    if not name:
+        return data.weights
+    if name in targets:
+        raise m.FuzzyError.of(f"`{name}` cannot be both a target and the rows' weight")
+    if (values := data.values.pop(name)).dtype == object:
         raise m.FuzzyError.of(f"the column `{name}` holds text, but weights are numbers")
     if len(bad := np.flatnonzero(~(values >= 0))):
-        place = data.place(int(bad[0]))
-        raise m.FuzzyError.of(f"the weight `{name}` is empty or negative in {place}")
-    return values
+        raise m.FuzzyError.of(f"the weight `{name}` is empty or negative in {data.place(bad[0])}")
+    return values if data.weights is None else values * data.weights
 
 
 def _with_inputs_found(method: AdditiveRules, examples: Examples) -> AdditiveRules:
@@ -205,13 +198,11 @@ def _refuse_opposite_trends(method: AdditiveRules, kept: m.System, target: str) 
     output = next((each for each in kept.results if each.name == target), None)
     if output is None or not (output.range or method.event in output.labels):
         return
+    label = None if output.range else method.event
     read = {each.name for each in kept.inputs_of(output) if each.range}
     for relation, names in (m.Relation.RISES, method.rises), (m.Relation.FALLS, method.falls):
         for name in read.intersection(names):
-            trend = m.Expectation(
-                target, relation, name, label=None if output.range else method.event
-            )
-            test = m.Scenario("trend", (), (trend,))
+            test = m.Scenario("trend", (), (m.Expectation(target, relation, name, label=label),))
             [outcome] = run_tests(replace(kept, tests=(test,))).outcomes
             if any(failure.miss for failure in outcome.failures):
                 message = f"the kept rules go against `{target} {relation} with {name}`"
@@ -292,11 +283,8 @@ def _write_front(learned: Learned, examples: Examples, folder: Path) -> None:
     _write_table_and_picture(learned, columns, folder / "front")
     if stale := sorted({path.name for path in folder.glob("rules-*.fz")}.difference(files)):
         hint = f"front.csv lists the new ones; `{stale[0]}`, for one, is not among them"
-        note(
-            "old-front",
-            f"`{folder}` also holds {plural(len(stale), 'rule file')} from before",
-            hint,
-        )
+        count = plural(len(stale), "rule file")
+        note("old-front", f"`{folder}` also holds {count} from before", hint)
 
 
 def _write_table_and_picture(learned: Learned, columns: Mapping[str, Any], stem: Path) -> None:

@@ -5,7 +5,7 @@ how files are read are no parameters: the functions that read ask for them with 
 """
 
 import inspect
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
@@ -73,26 +73,23 @@ def repeated(metavar: str, description: str, *flags: str, **settings: Any) -> An
     return option(metavar, description, *flags, multiple=True, **settings)
 
 
-def choice(words: str, description: str, *flags: str, **settings: Any) -> Any:
-    """`words` have bars between them."""
-    kind = click.Choice(words.split("|"), case_sensitive=False)
+def choice(words: Iterable[str], description: str, *flags: str, **settings: Any) -> Any:
+    kind = click.Choice([str(word) for word in words], case_sensitive=False)
     return option(None, description, *flags, type=kind, **settings)
 
 
 def whole(description: str, least: int | None = None, most: int | None = None, **more: Any) -> Any:
-    return option(
-        "N", description, type=int if least is None else click.IntRange(least, most), **more
-    )
+    kind = int if least is None else click.IntRange(least, most)
+    return option("N", description, type=kind, **more)
 
 
-def destination(
-    description: str, metavar: str = "OUT", default: str | None = STANDARD_STREAM
-) -> Any:
-    return option(metavar, description, "-o", "--output", default=default)
+def destination(description: str, metavar: str = "OUT") -> Any:
+    return option(metavar, description, "-o", "--output", default=STANDARD_STREAM)
 
 
-def text_or(others: str, what: str) -> Any:
-    return choice(f"text|{others}", f"How to print the {what}.", "--format", default="text")
+def print_format(what: str, *others: str) -> Any:
+    styles = "text", "json", *others
+    return choice(styles, f"How to print the {what}.", "--format", default="text")
 
 
 def _encoding(name: str) -> str:
@@ -162,9 +159,7 @@ CLASS_WEIGHT = repeated(
     "Weigh a class's rows by X, or every class as much as any other. Repeatable.",
     callback=_class_weight,
 )
-DIALECT = choice(
-    "|".join(Dialect), "Whose reading of an imported file applies where engines differ."
-)
+DIALECT = choice(Dialect, "Whose reading of an imported file applies where engines differ.")
 ENCODING = option(
     "NAME", "The encoding of a file that has no byte-order mark, such as cp1250.", type=_encoding
 )

@@ -71,20 +71,13 @@ class TableRun:
         wanted = [variable for variable in system.inputs if variable.name not in self.constants]
         given = [variable for variable in system.inputs if variable.name in self.constants]
         rows_go_to_screen = output == STANDARD_STREAM and sys.stdout.isatty()
-        with (
-            open_table(
-                data, table_options(), [variable.name for variable in system.inputs]
-            ) as table,
-            progress("run", enabled=not rows_go_to_screen) as advance,
-        ):
-            unread = unread_inputs(system, results_only=True).difference(self.constants)
+        unread = unread_inputs(system, results_only=True).difference(self.constants)
+        opened = open_table(data, table_options(), [variable.name for variable in system.inputs])
+        with opened as table, progress("run", enabled=not rows_go_to_screen) as advance:
             reader = ColumnReader(table, wanted, given, unread)
-            for name in self.constants:
-                if name in reader.columns:
-                    hint = (
-                        "--set is for an input that the table lacks; drop it, or rename the column"
-                    )
-                    raise table.error(f"`{name}` is both a column and given with --set", hint)
+            if both := [name for name in self.constants if name in reader.columns]:
+                hint = "--set is for an input that the table lacks; drop it, or rename the column"
+                raise table.error(f"`{both[0]}` is both a column and given with --set", hint)
 
             def compute(values: dict[str, Array], rows: int) -> dict[str, Array]:
                 advance(table.fraction_read(self.rows), plural(self.rows, "row"))

@@ -16,7 +16,6 @@ if not find_spec("pyarrow"):
     )
 
 from fuzzylang.base.matching import TableOptions
-from fuzzylang.tables.columns import ColumnReader, stand_in, unread_inputs
+from fuzzylang.tables.columns import ColumnReader, Columns, read_columns, read_table, unread_inputs
 from fuzzylang.tables.opening import open_table
-from fuzzylang.tables.whole import Columns, read_columns, read_table
 from fuzzylang.tables.writing import check_destination, extend_table, write_table

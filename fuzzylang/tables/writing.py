@@ -5,6 +5,7 @@ import os
 import pickle
 import tempfile
 from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from dataclasses import dataclass
 from itertools import chain, starmap
 from typing import Any, BinaryIO
 
@@ -64,65 +65,61 @@ def _as_column(values: Sequence[Any] | Array) -> pa.Array:
     return column.cast(pa.string()) if pa.types.is_null(column.type) else column
 
 
+@dataclass
 class _Writer:
     """Writes a table that is saved as its `source` was, and adds to that table's notices."""
 
-    def __init__(self, path: PathLike, source: Table, mark: str, keep_formulas: bool) -> None:
-        self._path, self._source, self._mark, self._keep_formulas = (
-            path,
-            source,
-            mark,
-            keep_formulas,
-        )
-        self._separator = "\t" if suffix_of(path) in _TAB_SUFFIXES else source.separator
-        if (
-            source.separator == "\t"
-            and suffix_of(path) == ".csv"
-            and suffix_of(source.name) != ".csv"
-        ):
-            self._separator = ";" if mark == "," else ","
+    path: PathLike
+    source: Table
+    mark: str
+    keep_formulas: bool
 
     def write(self, header: list[str], blocks: Iterable[Block]) -> None:
         """Replaces the file once the last block is written, and not at all if any of them fails."""
-        form = format_to_write(self._path)
-        with replacing(self._path) as file:
+        form = format_to_write(self.path)
+        with replacing(self.path) as file:
             if form is TableFormat.XLSX:
                 from fuzzylang.tables.xlsx import write_xlsx
 
-                write_xlsx(file, os.fspath(self._path), header, blocks)
+                write_xlsx(file, os.fspath(self.path), header, blocks)
             elif form is TableFormat.PARQUET:
                 from fuzzylang.tables.parquet import write_parquet
 
-                write_parquet(file, header, blocks, self._source.metadata)
+                write_parquet(file, header, blocks, self.source.metadata)
             else:
                 self._write_text(file, header, blocks)
 
     def _write_text(self, file: BinaryIO, header: list[str], blocks: Iterable[Block]) -> None:
+        separator = "\t" if suffix_of(self.path) in _TAB_SUFFIXES else self.source.separator
+        becomes_csv = suffix_of(self.path) == ".csv" and suffix_of(self.source.name) != ".csv"
+        if separator == "\t" and becomes_csv:
+            separator = ";" if self.mark == "," else ","
         # Excel needs a byte-order mark to read UTF-8.
-        is_file = self._path != STANDARD_STREAM
-        if marked := is_file and self._source.byte_order_mark:
+        is_file = self.path != STANDARD_STREAM
+        if marked := is_file and self.source.byte_order_mark:
             file.write(codecs.BOM_UTF8)
         for columns in chain([[pa.array([name]) for name in header]], (b.columns for b in blocks)):
-            rows = pc.binary_join_element_wise(*map(self._cells, columns), "", self._separator)
+            cells = (self._cells(column, separator) for column in columns)
+            rows = pc.binary_join_element_wise(*cells, "", separator)
             data = np.frombuffer(joined(rows), np.uint8).copy()
             data[bounds(rows)[1:] - 1] = ord("\n")  # in place of each row's last separator
             file.write(data.data)
         # The source may have shown its code page only in a late row.
-        if is_file and self._source.byte_order_mark and not marked and file.readable():
+        if is_file and self.source.byte_order_mark and not marked and file.readable():
             _prepend(file, codecs.BOM_UTF8)
 
-    def _cells(self, column: pa.Array) -> pa.Array:
+    def _cells(self, column: pa.Array, separator: str) -> pa.Array:
         text = as_text(column)
         if pa.types.is_floating(column.type) or pa.types.is_decimal(column.type):
-            text = text if self._mark == "." else pc.replace_substring(text, ".", self._mark)
-        elif not self._keep_formulas and (formulas := _formulas(text)).any():
+            text = text if self.mark == "." else pc.replace_substring(text, ".", self.mark)
+        elif not self.keep_formulas and (formulas := _formulas(text)).any():
             text = pc.if_else(formulas, pc.binary_join_element_wise("'", text, ""), text)
             message = "cells that a spreadsheet would take for formulas now start with `'`"
-            self._source.notice_once("formula", message, "--keep-formulas leaves them as they are")
+            self.source.notice_once("formula", message, "--keep-formulas leaves them as they are")
         content = joined(text)
-        if not any(special.encode() in content for special in f'{self._separator}"\r\n'):
+        if not any(special.encode() in content for special in f'{separator}"\r\n'):
             return text
-        needed = pc.match_substring_regex(text, f'[\\x{ord(self._separator):02x}"\\r\\n]')
+        needed = pc.match_substring_regex(text, f'[\\x{ord(separator):02x}"\\r\\n]')
         quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
         return pc.if_else(needed, quoted, text)
 
@@ -132,15 +129,12 @@ def _formulas(text: pa.Array) -> Array:
     starts, ends = bounds(text)[:-1], bounds(text)[1:]
     suspect: Array = starts < ends
     if suspect.any():
-        suspect &= _FORMULA_STARTS[
-            np.frombuffer(text.buffers()[2], np.uint8).take(starts, mode="clip")
-        ]
+        first_bytes = np.frombuffer(text.buffers()[2], np.uint8).take(starts, mode="clip")
+        suspect &= _FORMULA_STARTS[first_bytes]
     cells = text.filter(suspect)
-    # A pattern would take far longer to clear negative numbers.
-    are_numbers = joined(cells).translate(None, b"0123456789.,") == b"-" * len(cells)
-    suspect[suspect] = (
-        False if are_numbers else matches(cells, _FORMULA) & ~matches(cells, _HARMLESS)
-    )
+    if joined(cells).translate(None, b"0123456789.,") == b"-" * len(cells):
+        return np.zeros_like(suspect)  # only negative numbers, which a pattern is slow to clear
+    suspect[suspect] = matches(cells, _FORMULA) & ~matches(cells, _HARMLESS)
     return suspect
 
 
@@ -180,8 +174,14 @@ def extend_table(
         if table.format.is_text and reader.numbers.mark is None:
             others.observe(block, unread, unread=True)
         computed = compute(values, len(block))
-        columns = _own_columns(reader, block, values, form)
-        stored = block.stored
+        columns, stored = list(block.columns), block.stored
+        if form is TableFormat.PARQUET:
+            as_floats = table.format is not TableFormat.PARQUET
+        else:  # typed numbers are written with a point, so those that were text lose their comma
+            as_floats = reader.numbers.mark == "," and not table.format.is_text
+        for name, column in reader.columns.items():
+            if as_floats and column in reader.numeric_columns:
+                columns[column] = _as_column(values[name])
         if table.format.is_text and form is TableFormat.XLSX:
             from fuzzylang.tables.xlsx import as_stored
 
@@ -197,21 +197,6 @@ def extend_table(
         empty = Block([pa.array([], kind) for kind in kinds], np.empty(0, np.int64))
         first = extended(empty, reader.values(empty))
     _Writer(path, table, mark(), keep_formulas).write(header, chain([first], blocks))
-
-
-def _own_columns(
-    reader: ColumnReader, block: Block, values: dict[str, Array], form: TableFormat
-) -> list[pa.Array]:
-    """The block's columns, with the numbers that were read as floats where `form` needs that."""
-    if form is TableFormat.PARQUET:
-        as_floats = reader.table.format is not TableFormat.PARQUET
-    else:  # typed numbers are written with a point, so those that were text lose their comma
-        as_floats = reader.numbers.mark == "," and not reader.table.format.is_text
-    columns = list(block.columns)
-    for name, column in reader.columns.items():
-        if as_floats and column in reader.numeric_columns:
-            columns[column] = _as_column(values[name])
-    return columns
 
 
 def _with_one_mark(

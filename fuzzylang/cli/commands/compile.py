@@ -30,7 +30,7 @@ _QUICK_BUDGET = 0.05
 
 _TARGET_OPTIONS = {
     "precision": choice(
-        "double|fixed|single",
+        ["double", "fixed", "single"],
         "For C and Structured Text; `fixed` is C in integers only.  [default: double for C,"
         " single for Structured Text; with --check, that of OUT]",
     ),
@@ -59,8 +59,11 @@ _TARGETS: dict[str, tuple[str, ...]] = {
 )
 def command(
     paths: tuple[str, ...] = argument(metavar="FILE", nargs=-1, required=True),
-    output: str | None = options.destination(
-        "The file to write; - is standard output. Default: beside FILE, in .py.", default=None
+    output: str | None = option(
+        "OUT",
+        "The file to write; - is standard output. Default: beside FILE, in .py.",
+        "-o",
+        "--output",
     ),
     check: bool = flag("Write nothing; exit 1 if the code is out of date."),
     force: bool = flag(

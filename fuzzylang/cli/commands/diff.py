@@ -23,7 +23,7 @@ def command(
     data: str | None = option("DATA", "Also count the rows of a table that change."),
     everything: bool = flag("List up to 1,000 changes of a kind, not 12.", "--all"),
     budget: float = option("FACTOR", "Work this many times as long on each bound.", default=1.0),
-    style: str = options.text_or("json", "comparison"),
+    style: str = options.print_format("comparison"),
 ) -> None:
     """Compare what two rule files do, in any of the formats.
 

@@ -13,7 +13,7 @@ from fuzzylang.cli.options import argument, flag
 def command(
     file: str = argument(),
     assignments: tuple[str, ...] = options.SET,
-    style: str = options.text_or("json", "explanation"),
+    style: str = options.print_format("explanation"),
     everything: bool = flag("In text, show every rule that fires.", "--all"),
 ) -> None:
     """Show why the rules of FILE give their answer for one input.

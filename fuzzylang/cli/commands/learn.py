@@ -54,9 +54,8 @@ def _add_method(name: str, description: str, **own: Declaration) -> None:
 
         learning.run(name, click.get_current_context().params)
 
-    method = options.as_command(**options.declared(options.LearnOptions), **own, **options.TABLE)(
-        run
-    )
+    declarations = options.declared(options.LearnOptions) | own | options.TABLE
+    method = options.as_command(**declarations)(run)
     method.name, method.help = name, description
     command.add_command(method)
 
@@ -129,10 +128,11 @@ _add_method(
     ),
     labels=whole("Terms for each numeric variable; 3 by default."),
     rules=choice(
-        "weighted|simple", "Simple rules have no weights or certainty factors; weighted by default."
+        ["weighted", "simple"],
+        "Simple rules have no weights or certainty factors; weighted by default.",
     ),
     conjunction=choice(
-        "product|mean",
+        ["product", "mean"],
         "What `and` is: product, or for weighted rules as published, mean. Under mean, a rule"
         " fires with false conditions too.",
     ),

@@ -55,7 +55,7 @@ def command(
     strict: bool = flag("Let notes give exit status 1 too."),
     select: Sequence[str] = repeated("CODE,...", "Run only these checks.", callback=_codes),
     ignore: Sequence[str] = repeated("CODE,...", "Skip these checks.", callback=_codes),
-    style: str = options.text_or("json|sarif|github", "findings"),
+    style: str = options.print_format("findings", "sarif", "github"),
     everything: bool = flag("In text, show every finding in full.", "--all"),
     budget: float | None = option("FACTOR", "Search this many times as long.", type=float),
 ) -> None:

@@ -17,8 +17,8 @@ _GENERATOR = b'<meta name="generator" content="fuzzylang'
 @options.as_command(dialect=options.DIALECT, **options.TABLE)
 def command(
     file: str = argument(),
-    output: str | None = options.destination(
-        "Where the page goes; - is standard output.", "OUT.html", None
+    output: str | None = option(
+        "OUT.html", "Where the page goes; - is standard output.", "-o", "--output"
     ),
     watch: bool = flag("Serve the page, and redraw it whenever FILE is saved."),
     port: int | None = whole("The port for --watch, in place of a free one.", 1, 65535),

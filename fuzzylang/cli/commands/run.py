@@ -26,7 +26,7 @@ def command(
         "Add the columns OUTPUT.rule, OUTPUT.strength and OUTPUT.status, with each row's reason."
     ),
     engine: str = choice(
-        "numpy|native",
+        ["numpy", "native"],
         "`native` builds the rules as C, which pays for large tables and for curved outputs.",
         default="numpy",
         show_default=True,
@@ -52,6 +52,7 @@ def command(
     from fuzzylang import tables
     from fuzzylang.cli.running import TableRun
     from fuzzylang.engine import compile
+    from fuzzylang.tables.columns import stand_in
 
     common.refuse_two_streams(FILE=file, DATA=data)
     destinations.refuse_to_overwrite(output, file, data)
@@ -65,7 +66,7 @@ def command(
     constants = parse_assignments(assignments, system.inputs, data is None, unread)
     run = TableRun(compile(system, engine), constants, scores, explain)
     if data is None:
-        stand_ins = {name: tables.stand_in(system.variables[name], 1) for name in unread}
+        stand_ins = {name: stand_in(system.variables[name], 1) for name in unread}
         tables.write_table(output, run.new_columns(stand_ins, 1), keep_formulas)
     else:
         run.extend(data, output, keep_formulas)

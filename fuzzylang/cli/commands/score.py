@@ -27,7 +27,7 @@ def command(
     file: str = argument(),
     data: str = argument(),
     target: str | None = options.TARGET,
-    style: str = options.text_or("json", "scores"),
+    style: str = options.print_format("scores"),
 ) -> None:
     """Measure the rules of FILE against the right answers in DATA.
 
@@ -64,15 +64,14 @@ def _as_text(system: System, result: OutputScore) -> Iterator[str]:
         yield from (f"  {line}" for line in result.error.details)
     scored = f"scored at the default, with {result.unfired_share:.1%} of the error"
     fate = "not scored" if result.output.default is None else scored
+    earlier = result.earlier_unfired
     counts = {
         "not scored: an input or the answer is missing": result.incomplete,
         "scored with a default in place of a missing input": result.defaulted,
         "with an input out of range": result.out_of_range,
         f"got no value from the rules: {fate}": result.unfired,
         "fired only `always` rules": result.unconditional,
-        **{
-            f"got no value from the earlier stage {y}": n for y, n in result.earlier_unfired.items()
-        },
+        **{f"got no value from the earlier stage {name}": n for name, n in earlier.items()},
         "not scored: an earlier stage gave no value": result.stalled,
     }
     yield from (f"{plural(count, 'row')} {kind}" for kind, count in counts.items() if count)

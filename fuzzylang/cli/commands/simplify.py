@@ -4,14 +4,14 @@ from contextlib import suppress
 
 import click
 
-from fuzzylang.base.diagnostics import printable
+from fuzzylang.base.diagnostics import placed_in, printable
 from fuzzylang.base.progress import progress
 from fuzzylang.base.text import plural
 from fuzzylang.cli import common, destinations, options
 from fuzzylang.cli.options import argument, choice, flag, option
 from fuzzylang.files import file_error, kept_file, same_file
 from fuzzylang.formats import format_of
-from fuzzylang.model import FuzzyError, System
+from fuzzylang.model import System
 
 _LEAST_DISTANCE = 1e-100
 
@@ -29,7 +29,7 @@ def command(
     file: str = argument(),
     output: str = options.destination("Write here; it may be FILE."),
     form: str | None = choice(
-        "cnf|dnf|table",
+        ["cnf", "dnf", "table"],
         "Merge nothing; put every antecedent in this normal form, or write rules as tables.",
     ),
     within: tuple[float, bool] | None = option(
@@ -70,19 +70,19 @@ def command(
         return
     if form == "table":
         result = as_tables(system)
-    else:
-        result = normal_form(system, form) if form else simplify(system)
-    destinations.save_rules(result, output)
-    if form == "table":
         tables = plural(len(result.tables) - len(system.tables), "table")
         cells = plural(len(result.table_cells) - len(system.table_cells), "cell")
         left = plural(len(result.rules) - len(result.table_cells), "rule")
-        click.echo(f"{tables} made, with {cells}; {left} left", err=True)
+        summary = f"{tables} made, with {cells}; {left} left"
     elif form:
+        result = normal_form(system, form)
         changed = sum(old != new for old, new in zip(system.rules, result.rules, strict=True))
-        click.echo(f"{changed:,} of {plural(len(system.rules), 'rule')} rewritten", err=True)
+        summary = f"{changed:,} of {plural(len(system.rules), 'rule')} rewritten"
     else:
-        click.echo(f"{plural(len(system.rules), 'rule')} became {len(result.rules):,}", err=True)
+        result = simplify(system)
+        summary = f"{plural(len(system.rules), 'rule')} became {len(result.rules):,}"
+    destinations.save_rules(result, output)
+    click.echo(summary, err=True)
 
 
 def _approximate(
@@ -96,11 +96,8 @@ def _approximate(
     foreign = format_of(output).foreign
     if not foreign:
         destinations.refuse_if_protected(output)
-    with progress("simplify") as advance:
-        try:
-            found = approximate(system, *within, budget, Work(advance=advance))
-        except FuzzyError as error:
-            raise error.placed(system.source) from None
+    with progress("simplify") as advance, placed_in(system.source):
+        found = approximate(system, *within, budget, Work(advance=advance))
     if system.tests:
         click.echo(run_text(found.tests, paint=common.paint), err=True)
     if found.lost and not force:

@@ -15,7 +15,7 @@ from fuzzylang.model import FuzzyError
 @options.as_command(encoding=options.ENCODING)
 def command(
     paths: tuple[str, ...] = options.PATHS,
-    style: str = options.text_or("json", "verdicts"),
+    style: str = options.print_format("verdicts"),
     junit: str | None = option("OUT.xml", "Also write the results as JUnit XML."),
     budget: float = option("FACTOR", "Search this many times as long.", default=1.0),
     points: int | None = whole(

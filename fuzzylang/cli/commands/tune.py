@@ -5,7 +5,7 @@ from typing import Any
 
 import click
 
-from fuzzylang.base.diagnostics import printable
+from fuzzylang.base.diagnostics import placed_in, printable
 from fuzzylang.cli import common, destinations, options
 from fuzzylang.cli.data import read_answers
 from fuzzylang.cli.options import argument, repeated, whole
@@ -53,7 +53,7 @@ def command(
         raise kept_file(output, destinations.HAND_WRITTEN)
     answers = read_answers(system, data, target)
     work = Work()
-    try:
+    with placed_in(Source(data, "")):
         result = tune(
             system,
             answers.values,
@@ -64,8 +64,6 @@ def command(
             seed=seed,
             work=work,
         )
-    except FuzzyError as error:
-        raise error.placed(Source(data, "")) from None
     # The text keeps its layout, unless a foreign format has to be written anew.
     source = None if foreign else editable(result)
     if source and system.source and destinations.is_as_learned(system.source.text):

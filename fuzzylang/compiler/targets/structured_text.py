@@ -14,6 +14,7 @@ from typing import Any
 
 import numpy as np
 
+from fuzzylang.base.diagnostics import placed_in
 from fuzzylang.base.names import Namer
 from fuzzylang.compiler.kernels import scalar_plan
 from fuzzylang.compiler.lowering.builder import PlanPrimitives, flatten
@@ -54,11 +55,9 @@ def generate(system: System, stem: str, single: bool = True) -> str:
         "scalars": [name for name in names if type(name) is Var],
         "limits": {each.name: finite.far_limit(system, each, precision) for each in system.inputs},
     }
-    try:
+    with placed_in(system.source):
         template = spelling.templates(__package__).get_template("block.st.jinja")
         return template.render(context, spell=spell, steps=steps)
-    except FuzzyError as error:
-        raise error.placed(system.source) from None
 
 
 class StructuredTextSpelling(Spelling):

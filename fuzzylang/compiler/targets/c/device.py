@@ -5,7 +5,7 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
-from fuzzylang.base.diagnostics import FuzzyError
+from fuzzylang.base.diagnostics import placed_in
 from fuzzylang.base.text import show
 from fuzzylang.compiler.kernels import invoked, scalar_plan
 from fuzzylang.compiler.plan import MISSING, OUT_OF_RANGE
@@ -45,11 +45,9 @@ class Device:
             name: replace(plan.main, results=(*values.values(), *tests)).pruned()
             for name, values in written.items()
         }
-        try:
+        with placed_in(self._system.source):
             bodies = {name: spell.body(function) for name, function in functions.items()}
             definitions = spell.definitions(invoked(functions["infer"].steps), functions["infer"])
-        except FuzzyError as error:
-            raise error.placed(self._system.source) from None
         parts = {"bodies": bodies, "definitions": definitions, "written": written}
         return spell.render(f"{self._template}.c", plan=plan, names=names, status=status, **parts)
 
