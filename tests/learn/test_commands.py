@@ -309,3 +309,11 @@ def test_an_edited_file_of_the_front_is_kept(learn):
     edited = max(Path("front").glob("*.fz"))
     edited.write_text(RULES)
     assert (learn("pitts-dnf", "--front", "front").exit_code, edited.read_text()) == (2, RULES)
+
+
+def test_a_label_of_the_given_variables_is_never_missing(learn, write):
+    data = write("regions.csv", "region,y\n" + "NA,1\nEU,3\neu,3\n" * 4)
+    variables = write("regions.fz", "input region { NA, EU }")
+    result = learn("wang-mendel", "--variables", variables, data=data)
+    assert (result.exit_code, "different labels" in result.stderr) == (0, False)
+    assert "if region is NA then y is low" in result.stdout
