@@ -1,6 +1,6 @@
 """The rows that a learner learns from, and the variables that describe them."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property
 
@@ -27,7 +27,7 @@ class Examples:
     inputs: tuple[str, ...]
     targets: tuple[str, ...]
     declared: Mapping[str, Variable]
-    notices: tuple[Diagnostic, ...] = ()
+    notices: Sequence[Diagnostic] = ()
     weights: Floats | None = None
     defaults: Mapping[str, float | str] = field(default_factory=dict)
     blank: Mapping[str, Flags] = field(default_factory=dict)

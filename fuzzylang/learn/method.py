@@ -82,9 +82,11 @@ class Method(ABC):
         # The matrices are small: more threads would only spin, and on a busy machine stall.
         with threadpool_limits(1, "blas"):
             learned = self._learn(examples.in_fixed_order(), work or Work())
-        return replace(
-            learned, notices=(*_filled_cells(learned.system, examples), *learned.notices)
-        )
+        defaulting = (each.name for each in learned.system.inputs if each.default is not None)
+        blank = [f"{examples.blank[x].sum():,} in `{x}`" for x in defaulting if x in examples.blank]
+        message = f"empty cells count as their input's default: {', '.join(blank)}"
+        filled = [note("cells-filled", message)] if blank else []
+        return replace(learned, notices=(*filled, *learned.notices))
 
     @abstractmethod
     def _learn(self, examples: Examples, work: Work) -> Learned: ...
@@ -105,13 +107,6 @@ class Method(ABC):
         if given := list(filter(examples.is_given, examples.columns)):
             lines.append(f"Terms that were given, and are unchanged: {', '.join(given)}")
         return lines
-
-
-def _filled_cells(system: m.System, examples: Examples) -> list[m.Diagnostic]:
-    filled = [v.name for v in system.inputs if v.name in examples.blank and v.default is not None]
-    places = ", ".join(f"{examples.blank[name].sum():,} in `{name}`" for name in filled)
-    message = f"empty cells count as their input's default: {places}"
-    return [note("cells-filled", message)] if filled else []
 
 
 def check_whole(option: str, value: object, least: int, most: int | None = None) -> None:

@@ -97,7 +97,9 @@ def prepare(
     dropped = np.logical_or.reduce(list(faults.values()))
     kept = {name: columns[name] for name in used}
     if dropped.any():
-        notices.append(_dropped(faults, dropped))
+        causes = (f"{rows.sum():,} with {cause}" for cause, rows in faults.items() if rows.any())
+        count = f"{dropped.sum():,} of {plural(len(dropped), 'row')}"
+        notices.append(note("rows-dropped", f"{count} dropped: {', '.join(causes)}"))
         kept = {name: values[~dropped] for name, values in kept.items()}
 
     try:
@@ -128,9 +130,7 @@ def prepare(
         if values.dtype == object
     }
     declared = nominal | given
-    return Examples(
-        kept, inputs, tuple(targets), declared, tuple(notices), weights, defaults, blank
-    )
+    return Examples(kept, inputs, tuple(targets), declared, notices, weights, defaults, blank)
 
 
 def expert_variables(system: m.System) -> list[m.Variable]:
@@ -198,9 +198,8 @@ def _check_magnitude(name: str, values: Column) -> None:
     # Ranges and their end terms reach a little beyond the values.
     if largest > MAX_MAGNITUDE / 10:
         message = f"the column `{name}` holds a number of size {largest:g}, which is too large"
-        raise m.FuzzyError.of(
-            message, hint="rescale it, or empty the cell if it stands for missing"
-        )
+        hint = "rescale it, or empty the cell if it stands for missing"
+        raise m.FuzzyError.of(message, hint=hint)
 
 
 def _in_no_term(variable: m.Variable, values: Column) -> Flags:
@@ -260,14 +259,6 @@ def _labels(values: Column) -> tuple[m.Term, ...]:
 
 def _left_out(name: str, reason: str) -> m.Diagnostic:
     return note("column-left-out", f"the column `{name}` {reason}, so it is left out")
-
-
-def _dropped(faults: Mapping[str, Flags], dropped: Flags) -> m.Diagnostic:
-    causes = ", ".join(
-        f"{rows.sum():,} with {cause}" for cause, rows in faults.items() if rows.any()
-    )
-    message = f"{dropped.sum():,} of {plural(len(dropped), 'row')} dropped: {causes}"
-    return note("rows-dropped", message)
 
 
 def _unfit_columns(

@@ -15,17 +15,13 @@ from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.defuzzifiers import Result, weighted_average, winner
 from fuzzylang.semantics.shapes import Range
 
-_WORDS_FROM_THE_MIDDLE = (
-    [("low", "high")],
-    [("low", "high"), ("very_low", "very_high")],
-    [("low", "high"), ("very_low", "very_high"), ("lowest", "highest")],
-    [
-        ("fairly_low", "fairly_high"),
-        ("low", "high"),
-        ("very_low", "very_high"),
-        ("lowest", "highest"),
-    ],
-)
+# The names below the middle of a partition, by their number. Those above it mirror them.
+_LOWER_WORDS = {
+    1: ["low"],
+    2: ["very_low", "low"],
+    3: ["lowest", "very_low", "low"],
+    4: ["lowest", "very_low", "low", "fairly_low"],
+}
 # Ranges narrower than this share of their size leave no room for distinct peaks.
 _NARROWEST = 1e-9
 _LARGEST_WIDENING = 0.002
@@ -133,10 +129,10 @@ def _centroid(term: m.Term, domain: Range) -> float:
 
 def words(count: int) -> list[str]:
     """Names for the terms of a partition, from low to high."""
-    if count // 2 > len(_WORDS_FROM_THE_MIDDLE):
+    if not (lower := _LOWER_WORDS.get(count // 2)):
         return [f"level_{number}" for number in range(1, count + 1)]
-    lower, upper = zip(*_WORDS_FROM_THE_MIDDLE[count // 2 - 1], strict=True)
-    return [*reversed(lower), "medium", *upper] if count % 2 else [*reversed(lower), *upper]
+    upper = [word.replace("low", "high") for word in reversed(lower)]
+    return [*lower, "medium", *upper] if count % 2 else [*lower, *upper]
 
 
 def is_constant(values: Floats) -> bool:

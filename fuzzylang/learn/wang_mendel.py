@@ -2,7 +2,8 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cache, cached_property
+from operator import getitem
 
 import numpy as np
 
@@ -16,14 +17,11 @@ from fuzzylang.learn.term_sets import TermSet
 from fuzzylang.learn.work import Work
 from fuzzylang.model import Comments, Norm, Rule, all_of
 
-_BLOCK_PAIRS = 4_000_000
-
 # About as many rules of eight conditions as a rule file has room for.
-DEFAULT_MAX_RULES = 100_000
-
+_USUAL_LIMIT = 100_000
 _LABELS_FOR_NUMBERS = 5
 _LABELS_FOR_CLASSES = 3
-_BLOCK_ROWS = 16_384
+_BLOCK_ROWS, _BLOCK_PAIRS = 16_384, 4_000_000
 _SAMPLE_ROWS = 10_000
 _FOLDS = 5
 _LEAST_ROWS_TO_HOLD_OUT = 20
@@ -79,22 +77,17 @@ class _RuleTrie:
         return levels
 
     def rules(self) -> Iterator[Rule]:
-        conditions = [
-            np.array(term_set.conditions, object)[terms]
-            for term_set, terms in zip(self.inputs, self.antecedents, strict=True)
-        ]
-        conclusions = [
-            np.array(term_set.conclusions, object)[terms]
-            for term_set, terms in zip(self.outputs, self.conclusions, strict=True)
-        ]
-        comments = {
-            matches: Comments(beside=f"support: best match of {plural(matches, 'row')}")
-            for matches in set(self.matches.tolist())
-        }
-        named, concluded = zip(*conditions, strict=True), zip(*conclusions, strict=True)
-        parts = zip(named, concluded, self.cf.tolist(), self.matches.tolist(), strict=True)
-        for antecedent, consequent, cf, matches in parts:
-            yield Rule(all_of(antecedent), consequent, cf, comments=comments[matches])
+        @cache
+        def comments(matches: int) -> Comments:
+            return Comments(beside=f"support: best match of {plural(matches, 'row')}")
+
+        conditions = [each.conditions for each in self.inputs]
+        conclusions = [each.conclusions for each in self.outputs]
+        columns = self.antecedents.T, self.conclusions.T, self.cf, self.matches
+        for named, concluded, cf, matches in zip(*(x.tolist() for x in columns), strict=True):
+            antecedent = all_of(map(getitem, conditions, named))
+            consequent = tuple(map(getitem, conclusions, concluded))
+            yield Rule(antecedent, consequent, cf, comments=comments(matches))
 
 
 class _Proposals:
@@ -176,7 +169,7 @@ class WangMendel(method.Method):
     least_rows = 2
     several_targets = True
     labels: int | None = None
-    max_rules: int = DEFAULT_MAX_RULES
+    max_rules: int = _USUAL_LIMIT
     as_published: bool = False
 
     def __post_init__(self) -> None:
@@ -226,9 +219,8 @@ class WangMendel(method.Method):
         options = {"labels": labels, "max_rules": self.max_rules}
         options |= {"as_published": True} if self.as_published else {}
         header = self._header(examples, options, stopped=stopped)
-        header += method.error_lines(
-            f"Training error{method.on_sample(len(sample), len(examples))}", errors
-        )
+        basis = method.on_sample(len(sample), len(examples))
+        header += method.error_lines(f"Training error{basis}", errors)
         always = zip(outputs[0].conclusions, floors.tolist(), strict=False)
         rules = [*trie.rules(), *(Rule(None, (conclusion,), cf) for conclusion, cf in always if cf)]
         variables = [term_set.variable for term_set in (*inputs, *outputs)]

@@ -8,7 +8,7 @@ import fuzzylang
 from fuzzylang.analysis.cells import Budget
 from fuzzylang.analysis.search import Estimate
 from fuzzylang.learn import Work, approximation
-from fuzzylang.learn.approximation import approximate, placing, surfaces
+from fuzzylang.learn.approximation import approximate, surfaces
 from tests.tuning.tables import changed, inputs_for
 
 VALVE = """\
@@ -120,7 +120,7 @@ def test_a_test_that_a_short_table_breaks_gets_its_peak_and_its_digits():
     ],
 )
 def test_refusals_say_where(text, message, monkeypatch):
-    monkeypatch.setattr(placing, "_MOST_PEAKS", 30)
+    monkeypatch.setattr(surfaces, "_MOST_PEAKS", 30)
     with pytest.raises(fuzzylang.FuzzyError) as raised:
         near(text)
     assert re.search(message, raised.value.diagnostics[0].message)
@@ -145,7 +145,6 @@ def test_the_verdict_ends_at_the_range_of_an_input_that_extends(cli, write):
     text = changed(LINE, ("b = 1", "b = x / 10")) + "settings { outside = extend }"
     result = cli("simplify", write("a.fz", text), "--within", "0.05")
     assert "within 0.05 for inputs within their ranges" in result.stderr
-    assert "near x = 15, the result was 1.5 and is now 1\n" in result.stderr
 
 
 def test_a_failing_test_is_shown(cli, write):

@@ -11,9 +11,15 @@ from fuzzylang import engine
 from fuzzylang.estimators import PittsDNFRegressor
 from fuzzylang.learn import PittsDNF, WangMendel, Work, pitts, prepare
 from fuzzylang.learn.pitts import Encoder, evolution
-from fuzzylang.learn.pitts.evolution import grow, pareto_layers
+from fuzzylang.learn.pitts.evolution import (
+    best_split,
+    cover,
+    grow,
+    pareto_layers,
+    refit_conclusions,
+    tune,
+)
 from fuzzylang.learn.pitts.individual import assemble
-from fuzzylang.learn.pitts.local_search import best_split, cover, refit_conclusions, tune
 from fuzzylang.model import And, FuzzyError, Not
 from tests.learn.samples import blobs, examples, file_error, rule_texts, surface
 

@@ -7,10 +7,9 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 import fuzzylang
-from fuzzylang.learn.tuning.finding import parameters_of
+from fuzzylang.learn.tuning.finding import parameters_of, selected
 from fuzzylang.learn.tuning.guards import GapGuard
 from fuzzylang.learn.tuning.parameters import Slot, SlotKind, with_numbers
-from fuzzylang.learn.tuning.selection import selected
 from fuzzylang.learn.tuning.writing import written
 from tests import strategies
 from tests.tuning.tables import changed

@@ -45,6 +45,13 @@ def test_votes_are_recalibrated_though_the_event_then_never_wins(rows):
     assert f"after:  log loss {loss:.4f}" in result.notices[0].message
 
 
+def test_the_odds_beside_a_learned_vote_follow_its_certainty(rows):
+    text = "# Learned by hand.\n" + changed(EDITED, ("cf 0.2", "cf 0.2  # odds x 3.3, 900 rows"))
+    rule = fuzzylang.tune(fuzzylang.parse(text), rows).rules[1]
+    assert rule.comments.beside == f"odds x {400**rule.cf:.0f}, 900 rows"
+    assert rule.cf > 0.5
+
+
 def test_a_vote_of_full_strength_is_fitted_like_the_others(rows):
     few = {name: column[:1500] for name, column in rows.items()}
     tuned = [

@@ -255,6 +255,17 @@ def test_a_learned_file_says_once_that_its_figures_are_from_before():
     assert twice.count("Tuned after") == 1
 
 
+def test_the_effect_beside_a_learned_vote_follows_its_numbers():
+    text = """# Learned by hand from 9 rows.
+        input x in [0, 10] { high = ramp(0, 10) }
+        output y in [0, 99] { settings { defuzzifier = weighted_sum } baseline = 5, higher = 40 }
+        always y is baseline  # +5 is the offset
+        if x is high then y is higher cf 0.5  # +20, 1,200 rows, checked
+    """
+    true = changed(text, ("cf 0.5", "cf 0.8"), ("+20", "+32"))
+    assert tune(text, table_of(true, noise=0), only="cf").source.text.endswith(true)
+
+
 def test_names_to_keep_may_come_from_a_generator():
     result = tune(LINE, table_of(BENT), keep=(name for name in ["x"]))
     assert result.variables["x"] == fuzzylang.parse(LINE).variables["x"]

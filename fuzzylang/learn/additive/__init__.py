@@ -12,19 +12,11 @@ import numpy as np
 
 from fuzzylang import model as m
 from fuzzylang.base.diagnostics import suggest
-from fuzzylang.learn.additive.axes import (
-    BlankAxis,
-    GivenAxis,
-    LabelAxis,
-    TermAxis,
-    numeric_axes,
-    positions_in,
-)
+from fuzzylang.learn.additive.axes import axes_of, positions_in
 from fuzzylang.learn.additive.conclusions import Amounts, Odds
-from fuzzylang.learn.additive.constraints import constrained
 from fuzzylang.learn.additive.curves import as_rules
 from fuzzylang.learn.additive.fitting import AxisClause, Fit, Loss, Problem, Vote
-from fuzzylang.learn.additive.keeping import Foundation, foundation
+from fuzzylang.learn.additive.keeping import Foundation, constrained, foundation
 from fuzzylang.learn.additive.search import tuned
 from fuzzylang.learn.additive.validation import FIRST_PENALTIES, cross_validated
 from fuzzylang.learn.additive.writing import idle_trends, with_decision, written
@@ -33,7 +25,6 @@ from fuzzylang.learn.examples import Examples, note
 from fuzzylang.learn.method import Learned, Method, check_whole, error_lines, with_header_lines
 from fuzzylang.learn.preparing import range_notes
 from fuzzylang.learn.scoring import errors_of
-from fuzzylang.learn.term_sets import TermSet
 from fuzzylang.learn.work import Work
 
 _USUAL_RULES = 30
@@ -113,12 +104,8 @@ class AdditiveRules(Method):
         system = written(final, defaults, limits, scale, base, examples)
         notices = tuple(_notices(final, free, fit.problem.loss, base, examples, work))
 
-        options = {
-            "labels": self.labels,
-            "max_rules": most,
-            "max_conditions": self.max_conditions,
-            "seed": self.seed,
-        }
+        options = {"labels": self.labels, "max_rules": most}
+        options |= {"max_conditions": self.max_conditions, "seed": self.seed}
         if base.output.range:  # its terms are amounts to add, whatever was given
             declared = {k: v for k, v in examples.declared.items() if k != base.output.name}
             examples = replace(examples, declared=declared)
@@ -153,7 +140,7 @@ class AdditiveRules(Method):
         loss, scale = _loss(examples, base, classes, event)
         loss = _on_rows(loss, scale, np.arange(len(examples)), shares)
         levels = base.levels(examples.with_blanks)
-        axes = (*levels, *self._axes(examples, base, classes))
+        axes = (*levels, *axes_of(examples, base.system, classes, self.labels))
         constants = np.argsort(-loss.answers.sum(axis=1), kind="stable").tolist()
         if most < _RULES_OF_A_CLASS * len(constants):
             constants = constants[:1]
@@ -177,30 +164,6 @@ class AdditiveRules(Method):
             fit = Fit.of(problem, fit.votes, fit.weights).refitted()
             fit = fit if work.stopped else tuned(fit)
         return fit, scale, frequencies
-
-    def _axes(self, examples: Examples, base: Foundation, classes: Integers) -> Iterator[TermAxis]:
-        # Peaks go where the rows are, and each class has an equal say.
-        weights = examples.row_weights
-        weights = weights / np.bincount(classes, weights)[classes]
-        for name in examples.inputs:
-            values, declared = examples.with_blanks[name], examples.declared.get(name)
-            kept = base.system.variables.get(name)
-            if declared and not declared.nominal:
-                for very in False, True:
-                    yield GivenAxis(name, values, TermSet(declared), very)
-            elif isinstance(kept, m.Output):
-                continue
-            elif not declared:
-                values = values.clip(*kept.bounds) if kept else values
-                yield from numeric_axes(name, values, weights, self.labels)
-            elif len(declared.labels) > 1:
-                yield LabelAxis(name, values, declared.labels)
-            given = kept or declared
-            has_term = bool(given and given.missing_term)
-            # An expert's default stands, and a new term would change what kept rules do at blanks.
-            may_get_term = not kept and not (given and given.default is not None)
-            if name in examples.blank and (has_term or may_get_term):
-                yield BlankAxis(name, values, has_term)
 
     def _trends(self, examples: Examples, base: Foundation, event: str | None) -> dict[str, int]:
         """The direction for each input that an option or a kept test names; 0 if tests differ."""
@@ -277,10 +240,8 @@ def _notices(
         way = "rise" if fit.problem.trends[name] > 0 else "fall"
         message = f"no rule was found by which `{base.output.name}` would {way} with `{name}`"
         yield note("idle-trend", message, "no rule follows its value, so it has no test")
-    if (
-        loss.expand(fit.totals).value
-        > _DISAGREEMENT * loss.expand(free.totals).value + fit.problem.unit
-    ):
+    with_tests, without_tests = (loss.expand(each.totals).value for each in (fit, free))
+    if with_tests > _DISAGREEMENT * without_tests + fit.problem.unit:
         message = "the data disagree with the kept tests, and the tests were given priority"
         yield note("tests-against-data", message, "without them the rules would fit better")
     if not work.stopped and not any(v.clauses for v in free.votes if v not in fit.problem.kept):

@@ -5,6 +5,7 @@ of just two terms, for a steady effect over all of it. An axis's values may be b
 """
 
 import math
+from collections.abc import Iterator
 from dataclasses import dataclass, replace
 from functools import cached_property, lru_cache
 from itertools import combinations
@@ -14,8 +15,10 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzylang.learn.arrays import Column, Floats, Integers, is_missing
+from fuzzylang.learn.examples import Examples
 from fuzzylang.learn.peaks import room, triangle_degrees
 from fuzzylang.learn.term_sets import TermSet
+from fuzzylang.model import Output, System
 from fuzzylang.model.terms import knots_within
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.hedges import Hedge
@@ -265,7 +268,33 @@ def direction_of(heights: Floats) -> int:
     return int((steps >= 0).all()) - int((steps <= 0).all())
 
 
-def numeric_axes(name: str, values: Floats, weights: Floats, count: int) -> list[PartitionAxis]:
+def axes_of(examples: Examples, system: System, classes: Integers, most: int) -> Iterator[TermAxis]:
+    """Those of all inputs, beside a kept system. A partition has up to `most` terms."""
+    # Peaks go where the rows are, and each class has an equal say.
+    weights = examples.row_weights
+    weights = weights / np.bincount(classes, weights)[classes]
+    for name in examples.inputs:
+        values, declared = examples.with_blanks[name], examples.declared.get(name)
+        kept = system.variables.get(name)
+        if declared and not declared.nominal:
+            for very in False, True:
+                yield GivenAxis(name, values, TermSet(declared), very)
+        elif isinstance(kept, Output):
+            continue
+        elif not declared:
+            values = values.clip(*kept.bounds) if kept else values
+            yield from _numeric_axes(name, values, weights, most)
+        elif len(declared.labels) > 1:
+            yield LabelAxis(name, values, declared.labels)
+        given = kept or declared
+        has_term = bool(given and given.missing_term)
+        # An expert's default stands, and a new term would change what kept rules do at blanks.
+        may_get_term = not kept and not (given and given.default is not None)
+        if name in examples.blank and (has_term or may_get_term):
+            yield BlankAxis(name, values, has_term)
+
+
+def _numeric_axes(name: str, values: Floats, weights: Floats, count: int) -> list[PartitionAxis]:
     """The trend and, if the input has enough values, a partition of up to `count` terms."""
     present = ~np.isnan(values)
     distinct, inverse = np.unique(values[present], return_inverse=True)

@@ -247,16 +247,13 @@ class _Curve:
     def simplified(self, most_corners: int, least_gain: float) -> "_Curve":
         curve = self
         while len(curve.peaks) > 2:
-            fewer = (curve._without(corner) for corner in range(len(curve.peaks)))
+            subsets = ~np.eye(len(curve.peaks), dtype=bool)  # each without one corner
+            fewer = (replace(self, peaks=curve.peaks[k], heights=curve.heights[k]) for k in subsets)
             best = min((each for each in fewer if np.ptp(each.heights)), key=self._cost)
             if len(curve.peaks) <= most_corners and curve._cost(best) > least_gain:
                 break
             curve = best
         return curve
-
-    def _without(self, corner: int) -> "_Curve":
-        peaks, heights = np.delete(self.peaks, corner), np.delete(self.heights, corner)
-        return replace(self, peaks=peaks, heights=heights)
 
     def rounded(self, move_peaks: bool) -> "_Curve":
         """From 0 to 1, in as few digits as cost next to nothing."""

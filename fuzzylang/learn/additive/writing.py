@@ -1,5 +1,6 @@
 """From a fit to a rule file that reads well: terms with true names, and rules on them."""
 
+import re
 from collections import defaultdict
 from collections.abc import Collection, Mapping
 from dataclasses import replace
@@ -13,13 +14,15 @@ from fuzzylang.base.names import Namer
 from fuzzylang.base.text import plural, short, show, significant
 from fuzzylang.learn.additive import axes
 from fuzzylang.learn.additive.conclusions import Amounts, Odds
-from fuzzylang.learn.additive.constraints import Constraints
 from fuzzylang.learn.additive.fitting import AxisClause, Fit
-from fuzzylang.learn.additive.keeping import Foundation, with_output
+from fuzzylang.learn.additive.keeping import Constraints, Foundation, with_output
 from fuzzylang.learn.arrays import Floats
 from fuzzylang.learn.examples import Examples
 from fuzzylang.learn.term_sets import covering_range, two_valued
 from fuzzylang.semantics.arrays import ARRAYS
+
+EFFECT = re.compile(r"(odds [x/] |[+-])[\d,.e+-]+(?=, [\d,]+ row)")
+"""How the comment on a learned vote starts."""
 
 _ROWS_FOR_NAMES = 20_000
 _LEGEND = (

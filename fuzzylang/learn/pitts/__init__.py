@@ -4,7 +4,7 @@ Short searches on folds choose a size, and a long one fills it.
 """
 
 import math
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from itertools import pairwise
 from random import Random
@@ -15,18 +15,16 @@ from fuzzylang.learn import method
 from fuzzylang.learn.arrays import Floats, Integers
 from fuzzylang.learn.examples import Examples
 from fuzzylang.learn.peaks import TunablePartition, shortened
-from fuzzylang.learn.pitts.evolution import Evolution, grow, pareto_layers
-from fuzzylang.learn.pitts.individual import MOST_RULES, CubeSpace, Individual, RowGrid, assemble
-from fuzzylang.learn.pitts.local_search import confine, cover, refit_conclusions
+from fuzzylang.learn.pitts.evolution import confine, cover, evolve, pareto_layers, refit_conclusions
+from fuzzylang.learn.pitts.individual import MOST_RULES, CubeSpace, Individual, RowGrid
 from fuzzylang.learn.term_sets import TermSet, is_constant
 from fuzzylang.learn.work import Work
 from fuzzylang.model import FuzzyError, Norm, Rule, System, all_of
 
-_BLOCK_ROWS = 16_384
-_CROWDED = 0.25
-
 READABLE_RULES = 30
 
+_BLOCK_ROWS = 16_384
+_CROWDED = 0.25
 _LABEL_CHOICES = 2, 3, 5, 7
 _LABELS_IF_STOPPED = 3
 _OUTPUT_LABELS = 9
@@ -97,17 +95,12 @@ class Encoder:
         return float(np.average(self._scales @ misses**2, weights=examples.weights))
 
     def system(self, individual: Individual) -> System:
-        term_sets = [*self._inputs, *self._outputs]
+        """Its rules go by conclusion, from the lowest up."""
+        term_sets, space, listed, rules = [*self._inputs, *self._outputs], self._space, [], []
         variables = [term_set.variable for term_set in term_sets]
         for index in (*individual.inputs, *range(len(self._inputs), len(term_sets))):
             if partition := individual.grid.partitions.get(index):
                 variables[index] = term_sets[index].with_peaks(partition.peaks)
-        # With these norms, a rule computes exactly what its cells would as rules of their own.
-        return method.system_of(variables, self._rules(individual), Norm.PRODUCT, Norm.BOUNDED_SUM)
-
-    def _rules(self, individual: Individual) -> Iterator[Rule]:
-        """By conclusion, from the lowest up."""
-        space, listed = self._space, []
         for antecedent, conclusions, *_ in individual.rules:
             clauses = [(i, space.terms(antecedent, i)) for i in space.narrowed(antecedent)]
             listed.append((conclusions, clauses))
@@ -115,7 +108,9 @@ class Encoder:
             conditions = [self._inputs[i].clause(terms) for i, terms in clauses]
             pairs = zip(self._outputs, conclusions, strict=True)
             results = tuple(output.conclusions[term] for output, term in pairs)
-            yield Rule(all_of(conditions) if conditions else None, results)
+            rules.append(Rule(all_of(conditions) if conditions else None, results))
+        # With these norms, a rule computes exactly what its cells would as rules of their own.
+        return method.system_of(variables, rules, Norm.PRODUCT, Norm.BOUNDED_SUM)
 
 
 def _targets(examples: Examples) -> Floats:
@@ -177,8 +172,9 @@ class PittsDNF(method.Method):
         sample = np.union1d(examples.sample(_SEARCH_ROWS, self.seed), np.concatenate(extremes))
         labels, curve = self._validate(examples.take(sample), work.part(0, _VALIDATION_SHARE))
         encoder = self._encoder(examples, labels)
-        searching = work.part(_VALIDATION_SHARE, 1)
-        found = self._search(encoder, examples.take(sample), self.generations, searching)
+        rounds = work.part(_VALIDATION_SHARE, 1).steps(self.generations, "evolving")
+        grid = encoder.grid(examples.take(sample))
+        found = evolve(grid, self._most, rounds, Random(int(self.seed)))
         if len(sample) < len(examples):
             readable = (individual for individual in found if individual.size <= self._most)
             found = [self._completed(encoder, each, examples, sample) for each in readable]
@@ -217,16 +213,6 @@ class PittsDNF(method.Method):
 
     def _encoder(self, examples: Examples, labels: int) -> Encoder:
         return Encoder(examples, labels, self.labels or _OUTPUT_LABELS, bool(self.tune))
-
-    def _search(
-        self, encoder: Encoder, examples: Examples, generations: int, work: Work
-    ) -> list[Individual]:
-        grid = encoder.grid(examples)
-        initial = [assemble(grid), *grow(grid, self._most)]
-        evolution = Evolution(initial, self._most, Random(int(self.seed)))
-        for _ in work.steps(generations, "evolving"):
-            evolution.advance()
-        return evolution.front()
 
     def _confined(self, found: Iterable[Individual]) -> list[Individual]:
         """The front once no cell without rows is covered, which takes more rules."""
@@ -270,8 +256,8 @@ class PittsDNF(method.Method):
     ) -> Floats:
         training, errors = examples.take(train), np.empty(self._most)
         encoder = self._encoder(training, labels)
-        generations = round(self.generations * _FOLD_EFFORT)
-        found = self._search(encoder, training, generations, Work())
+        rounds = range(round(self.generations * _FOLD_EFFORT))
+        found = evolve(encoder.grid(training), self._most, rounds, Random(int(self.seed)))
         for individual in found if self.cover else self._confined(found):
             if individual.size <= self._most:
                 errors[individual.size - 1 :] = encoder.error(individual, examples.take(test))

@@ -4,26 +4,66 @@ Crossover and each mutation give a child with the method's four properties, or N
 consistent and compact because `impose` clears the cells that a rule moves into, not over-general
 because `RowGrid.rule` trims it, and complete because `Individual.changed` is. They hold for
 each output, as every rule concludes them all.
+
+The directed moves follow them: the best conclusions, the most promising splits, and moved peaks.
+Last come those that finish a rule set, by confining it to its rows or covering every cell.
 """
 
 import math
 from collections.abc import Iterable, Iterator, Sequence
+from itertools import chain, islice, product
 from random import Random
 
 import numpy as np
 
-from fuzzylang.learn.pitts.individual import Individual, RowGrid, assemble
-from fuzzylang.learn.pitts.local_search import best_split, refit_conclusions, tune
+from fuzzylang.analysis.cells import Budget, summarise
+from fuzzylang.learn import peaks
+from fuzzylang.learn.arrays import Floats
+from fuzzylang.learn.pitts.individual import CubeSpace, Individual, RowGrid, assemble
 
-POPULATION = 32
-
+_POPULATION = 32
 # Beyond these, costs differ only by rounding.
 _COST_DIGITS = 9
 _CROSSOVER_RATE = 0.15
 _MUTATION_RATES = 8, 3, 1
-
 _MOST_REMNANTS = 2
 _MOST_ROWS_REPAIRED = 6
+
+_SPLITS_TRIED = 8
+_SPLITS_REFITTED = 2
+_LEAST_GAIN = 0.005
+
+# Peaks are expected within about this share of their spacing from where they started.
+_PRIOR = 0.3
+
+
+def evolve(grid: RowGrid, most: int, rounds: Iterable[int], random: Random) -> list[Individual]:
+    """The individuals that are better than every smaller one, smallest first.
+
+    Local search, whose cost grows with the whole rule set, is for sets of up to `most` rules.
+    """
+    initial = [assemble(grid), *grow(grid, most)]
+    front, population = next(pareto_layers(initial)), _survivors(initial)
+
+    def tournament() -> Individual:
+        return population[min(random.choices(range(len(population)), k=2))]
+
+    def breed(parent: Individual) -> Individual | None:
+        if random.random() < _CROSSOVER_RATE:
+            return cross(parent, tournament(), random)
+        [mutation] = random.choices([expand, contract, shift_conclusion], _MUTATION_RATES)
+        return mutation(parent, random)
+
+    for _ in rounds:
+        children = [breed(tournament()) for _ in range(_POPULATION)]
+        if (parent := tournament()).size < most:
+            children.append(best_split(parent))
+        if (parent := random.choice(front)).size <= most:
+            children.append(refit_conclusions(tune(parent)))
+        front = next(pareto_layers([*front, *filter(None, children)]))
+        # Children come first, so that changes that cost nothing can spread.
+        population = _survivors([*filter(None, children), *population])
+    return front
 
 
 def grow(grid: RowGrid, most: int) -> Iterator[Individual]:
@@ -38,51 +78,10 @@ def grow(grid: RowGrid, most: int) -> Iterator[Individual]:
         individual = best_split(individual)
 
 
-class Evolution:
-    """A population, and the best individual yet seen of each size.
-
-    Local search, whose cost grows with the whole rule set, is for sets of up to `most` rules.
-    """
-
-    def __init__(self, initial: Iterable[Individual], most: int, random: Random) -> None:
-        self._most, self._random = most, random
-        self._best: dict[int, Individual] = {}
-        self._population: list[Individual] = []
-        self._admit(list(initial))
-
-    def front(self) -> list[Individual]:
-        """The individuals that are better than every smaller one, smallest first."""
-        return [self._best[size] for size in sorted(self._best)]
-
-    def advance(self) -> None:
-        """Breed one generation."""
-        children = [self._breed() for _ in range(POPULATION)]
-        if (parent := self._tournament()).size < self._most:
-            children.append(best_split(parent))
-        if (parent := self._random.choice(self.front())).size <= self._most:
-            children.append(refit_conclusions(tune(parent)))
-        self._admit([child for child in children if child])
-
-    def _tournament(self) -> Individual:
-        # The population is sorted by rank and then by crowding.
-        return self._population[min(self._random.choices(range(len(self._population)), k=2))]
-
-    def _breed(self) -> Individual | None:
-        parent, random = self._tournament(), self._random
-        if random.random() < _CROSSOVER_RATE:
-            return cross(parent, self._tournament(), random)
-        [mutation] = random.choices([expand, contract, shift_conclusion], _MUTATION_RATES)
-        return mutation(parent, random)
-
-    def _admit(self, children: Sequence[Individual]) -> None:
-        self._best = {i.size: i for i in next(pareto_layers([*self._best.values(), *children]))}
-        # Children come first, so that changes that cost nothing can spread.
-        layers = pareto_layers([*children, *self._population])
-        self._population = []
-        for layer in layers:
-            self._population += _least_crowded_first(layer)[: POPULATION - len(self._population)]
-            if len(self._population) == POPULATION:
-                break
+def _survivors(individuals: Iterable[Individual]) -> list[Individual]:
+    """The next population, sorted by rank and then by crowding."""
+    layers = map(_least_crowded_first, pareto_layers(individuals))
+    return list(islice(chain.from_iterable(layers), _POPULATION))
 
 
 def pareto_layers(individuals: Iterable[Individual]) -> Iterator[list[Individual]]:
@@ -168,3 +167,176 @@ def shift_conclusion(parent: Individual, random: Random) -> Individual | None:
     conclusions = list(rule.conclusions)
     conclusions[random.randrange(len(conclusions))] += random.choice((-1, 1))
     return parent.changed([position], [rule.concluding(conclusions)])
+
+
+def refit_conclusions(parent: Individual) -> Individual:
+    """Changes one conclusion at a time, the one that lowers the error most, while that helps."""
+    grid, shares = parent.grid, parent.activations() / parent.weight
+    weighted = shares * grid.row_weights
+    gram, slopes = weighted @ shares.T, (parent.predictions - grid.targets) @ weighted.T
+    chosen = np.array([rule.conclusions for rule in parent.rules])
+    for output, (levels, slope) in enumerate(zip(grid.levels, slopes, strict=True)):
+        barrier = np.full((parent.size, len(levels)), np.inf)
+        for row, rule in zip(barrier, parent.rules, strict=True):
+            row[rule.choices[output]] = 0
+        for _ in range(4 * parent.size):
+            steps = levels - levels[chosen[:, output], None]
+            changes = steps * (2 * slope[:, None] + steps * gram.diagonal()[:, None]) + barrier
+            position, term = divmod(int(changes.argmin()), len(levels))
+            if changes[position, term] >= 0:
+                break
+            chosen[position, output] = term
+            slope += steps[position, term] * gram[position]
+    best = chosen.tolist()
+    changed = {k: rule for k, rule in enumerate(parent.rules) if rule.conclusions != best[k]}
+    return parent.changed(changed, (rule.concluding(best[k]) for k, rule in changed.items()))
+
+
+def best_split(parent: Individual) -> Individual | None:
+    """The best of the few splits that promise most, with all conclusions refitted."""
+    grid, shares = parent.grid, parent.activations() / parent.weight
+    # A split leaves each row's total activation alone. So what each side would gain by a value of
+    # its own comes from two matrix products, for all outputs, rules and cuts at once.
+    weighted = shares * grid.row_weights
+    pulls, squares = weighted * (grid.targets - parent.predictions)[:, None], weighted * shares
+    sides = grid.sides.T, 1 - grid.sides.T
+    gains = sum((pulls @ side) ** 2 / (squares @ side**2 + 1) for side in sides)
+    order = np.argsort(-np.tensordot(grid.scales, gains, 1), None, "stable").tolist()
+    divided = (_divided(parent, *divmod(choice, len(grid.sides))) for choice in order)
+    # A promise may rest on a conclusion that the rows do not allow, so several are tried.
+    # If none pays at once, the most promising may still lead on to one that does.
+    splits = islice((child for child in divided if child.size > parent.size), _SPLITS_TRIED)
+    tried = sorted(splits, key=lambda child: min(child.cost, parent.cost - _LEAST_GAIN))
+    children = map(refit_conclusions, tried[:_SPLITS_REFITTED])
+    return min(children, key=lambda child: child.cost, default=None)
+
+
+def _divided(parent: Individual, position: int, cut: int) -> Individual:
+    """With a rule split at one of the space's cuts, if it lies on both sides."""
+    grid, (antecedent, conclusions, *_) = parent.grid, parent.rules[position]
+    index, side = grid.space.cuts[cut]
+    other_side = grid.space.fields[index] & ~side
+    if not (antecedent & side and antecedent & other_side):
+        return parent
+    parts = [grid.rule(antecedent & ~each, conclusions) for each in (other_side, side)]
+    return parent.changed([position], parts, refit=True)
+
+
+def tune(parent: Individual) -> Individual:
+    """One step that lowers the cost and needs no new rule; the parent if there is none."""
+    grid = parent.grid
+    outputs = range(len(grid.degrees), len(grid.degrees) + len(grid.levels))
+    indices = [index for index in (*parent.inputs, *outputs) if index in grid.partitions]
+    partitions = [grid.partitions[index] for index in indices]
+    if not partitions or parent.error == 0:
+        return parent
+
+    # In units of each peak's spacing and of the present error, all terms are comparable.
+    spacings = [peaks.spacing(partition.start) for partition in partitions]
+    units = np.concatenate(spacings)
+    drift = np.concatenate([partition.peaks - partition.start for partition in partitions]) / units
+    curvature, descent = np.zeros((len(units), len(units))), -drift / _PRIOR**2
+    activations, residuals = parent.activations(), grid.targets - parent.predictions
+    for output, scale in enumerate(grid.scales):
+        slopes = [_slopes(parent, output, index, activations) for index in indices]
+        jacobian = np.concatenate(slopes) * units[:, None]
+        weighted = jacobian * (grid.row_weights * scale / parent.error)
+        curvature += weighted @ jacobian.T
+        descent += weighted @ residuals[output]
+    for damping in 0.02, 1:
+        step = units * peaks.gauss_newton_step(curvature, descent, 1 / _PRIOR**2, damping)
+        shifts = zip(indices, np.split(step, np.cumsum([*map(len, spacings)])[:-1]), strict=True)
+        moved = grid.moved({k: grid.partitions[k].stepped(x, k not in outputs) for k, x in shifts})
+        child = assemble(moved, (moved.rule(r.antecedent, r.conclusions) for r in parent.rules))
+        if child.size <= parent.size and child.cost < parent.cost:
+            return child
+    return parent
+
+
+def _slopes(parent: Individual, output: int, index: int, activations: Floats) -> Floats:
+    """How an output's results change with each peak of a partition, as (peaks, rows)."""
+    grid, partition = parent.grid, parent.grid.partitions[index]
+    conclusions = [rule.conclusions[output] for rule in parent.rules]
+    if index == len(grid.degrees) + output:
+        centroids = peaks.centroid_matrix(len(partition.peaks))
+        return centroids[conclusions].T @ (activations / parent.weight)
+    if index >= len(grid.degrees):
+        return np.zeros((len(partition.peaks), len(parent.weight)))
+    narrowed = grid.space.narrowed
+    naming = [i for i, rule in enumerate(parent.rules) if index in narrowed(rule.antecedent)]
+    listed = np.zeros((len(naming), len(partition.peaks)))
+    for row, position in zip(listed, naming, strict=True):
+        row[grid.space.terms(parent.rules[position].antecedent, index)] = 1
+    rise = peaks.slopes_at(partition.values, partition.peaks, listed)
+    rest = activations[naming] / np.maximum(listed @ grid.degrees[index], 1e-300)
+    pull = grid.levels[output][conclusions][naming, None] - parent.predictions[output]
+    slopes: Floats = -grid.degrees[index] * ((rest * rise * pull).sum(axis=0) / parent.weight)
+    slopes[[0, -1]] = 0
+    return slopes
+
+
+def confine(parent: Individual) -> Individual:
+    """Rules are divided until each of their cells, over the inputs that are read, holds a row."""
+    grid, space = parent.grid, parent.grid.space
+    read = [space.fields[index] for index in parent.inputs]
+    unread = space.full - sum(read)
+    cells = {cell | unread for cell in grid.best_cells(range(len(parent.weight)))}
+    rules = []
+    for rule in parent.rules:
+        own = sorted(cell for cell in cells if space.meet(cell, rule.antecedent))
+        cubes = min(_merged(own, read), _merged(own, read[::-1]), key=len)
+        rules += [grid.rule(cube, rule.conclusions) for cube in cubes]
+    return assemble(grid, rules)
+
+
+def _merged(cubes: list[int], fields: Sequence[int]) -> list[int]:
+    """For each input in turn, the cubes that differ only in it become one."""
+    for field in fields:
+        by_rest: dict[int, int] = {}
+        for cube in cubes:
+            by_rest[cube & ~field] = by_rest.get(cube & ~field, 0) | cube
+        cubes = list(by_rest.values())
+    return cubes
+
+
+def cover(parent: Individual, grid: RowGrid) -> Individual:
+    """On the grid's rows, with a rule for every cell. Rules widen, and new ones take what is left.
+
+    The search leaves out the cells that no training row lies in. At their peaks no rule would fire,
+    and the result would jump from that of the nearest rule to the output's default.
+    """
+    space, cubes = grid.space, [rule.antecedent for rule in parent.rules]
+    inputs = range(len(space.sizes))
+    # A neighbouring term says more about a cell than another label does.
+    ordered = [index for index in inputs if space.ordered[index]]
+    while _widen(space, cubes, ordered) or _widen(space, cubes, inputs):
+        pass
+    rules = {cube: rule.conclusions for cube, rule in zip(cubes, parent.rules, strict=True)}
+    while gap := next(summarise(space, space.complement(space.union(rules)), Budget()), 0):
+        rules[gap] = rules[min(rules, key=lambda cube: _distance(space, gap, cube))]
+    whole = (grid.true_rule(c, rules[c], grid.activation(c), grid.all_rows) for c in rules)
+    return refit_conclusions(assemble(grid, whole))
+
+
+def _widen(space: CubeSpace, cubes: list[int], inputs: Iterable[int]) -> bool:
+    """Adds the next terms whose cells are free, so that the nearest rule gets each cell."""
+    before = cubes.copy()
+    for index, position in product(inputs, range(len(cubes))):
+        for term in space.next_terms(cubes[position], index):
+            wider = cubes[position] | space.bit(index, term)
+            if sum(bool(space.meet(wider, cube)) for cube in cubes) == 1:
+                cubes[position] = wider
+    return cubes != before
+
+
+def _distance(space: CubeSpace, first: int, second: int) -> tuple[int, int]:
+    """The labels, and then the steps between terms, that keep two antecedents apart."""
+    labels, steps = 0, 0
+    for index in space.narrowed(second):
+        own, other = space.terms(first, index), space.terms(second, index)
+        apart = min(abs(a - b) for a in own for b in other)
+        if space.ordered[index]:
+            steps += apart
+        elif apart:
+            labels += 1
+    return labels, steps

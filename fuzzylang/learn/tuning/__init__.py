@@ -18,12 +18,10 @@ from fuzzylang.learn.examples import note
 from fuzzylang.learn.symmetries import Symmetry, symmetries
 from fuzzylang.learn.tuning.answers import answers_in
 from fuzzylang.learn.tuning.costs import Cost, CostObjective
-from fuzzylang.learn.tuning.finding import parameters_of
+from fuzzylang.learn.tuning.finding import parameters_of, selected
 from fuzzylang.learn.tuning.fitting import TableObjective
-from fuzzylang.learn.tuning.guards import Guards
-from fuzzylang.learn.tuning.mirroring import tie_mirrored
+from fuzzylang.learn.tuning.guards import Guards, tie_mirrored
 from fuzzylang.learn.tuning.parameters import Parameters, shortest
-from fuzzylang.learn.tuning.selection import selected
 from fuzzylang.learn.tuning.writing import written
 from fuzzylang.learn.weights import ClassWeight
 from fuzzylang.learn.work import Work

@@ -174,14 +174,15 @@ Orders = dict[tuple[Parameter, Parameter], float]
 """For some pairs, how far the second stays at least above the first."""
 
 
-class Parameters(Sequence[Parameter]):
+class Parameters(list[Parameter]):
     """Those of one system. An array of `values` has a number for each.
 
     One that is tied to another follows it, whatever the array has in its place.
     """
 
     def __init__(self, system: m.System, found: Sequence[Parameter], orders: Orders) -> None:
-        self.system, self._found = system, found
+        super().__init__(found)
+        self.system = system
         self.start, self.scale, self._low, self._high = (
             np.array([getattr(each, key) for each in found], float)
             for key in ("start", "scale", "low", "high")
@@ -196,12 +197,6 @@ class Parameters(Sequence[Parameter]):
         self.unwritten: Flags = self.cfs & (self.start == 1)
         """The certainty factors of rules that have no `cf`."""
         self.untie()
-
-    def __len__(self) -> int:
-        return len(self._found)
-
-    def __getitem__(self, index: int) -> Parameter:  # type: ignore[override]
-        return self._found[index]
 
     def untie(self) -> None:
         self._leaders, self._signs = np.arange(len(self)), np.ones(len(self))

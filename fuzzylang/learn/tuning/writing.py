@@ -8,6 +8,7 @@ from dataclasses import replace
 from fuzzylang import model as m
 from fuzzylang.base.text import show
 from fuzzylang.formats import editable
+from fuzzylang.learn.additive.writing import EFFECT, effect_of
 from fuzzylang.learn.method import LEARNED_BY
 from fuzzylang.learn.tuning.parameters import term_numbers, weights
 from fuzzylang.model.expressions import with_children
@@ -15,32 +16,42 @@ from fuzzylang.rewrite.editing import edited
 from fuzzylang.syntax import dumps, parse_source, print_name
 from fuzzylang.syntax.grammar import COMMENT, NUMBER, Token, scan_line
 
-_OUTDATED = "Tuned after it was learned: the errors and effects in the comments are from before."
+_TUNED = "Tuned after it was learned"
+_OUTDATED = f"{_TUNED}: the errors and rows in the comments are from before."
 _BEFORE_A_SIGN = "=", "(", ",", "*", "/", "%", "^", "+", "-"
 _SPACES_TO_NEXT_CELL = re.compile(r" +(?=[^\s}])")
 
 
 def written(old: m.System, new: m.System) -> m.System:
     """The new system. If the old one came from `.fz` text, its `source` is that text, edited."""
+    if any(line.startswith(LEARNED_BY) for line in new.comments.before):
+        new = _with_true_comments(new)
     plain = _with_plain_signs(new)
-    header = plain.comments.before
-    outdates = _OUTDATED not in header and any(line.startswith(LEARNED_BY) for line in header)
-    if outdates:
-        plain = replace(plain, comments=replace(plain.comments, before=(_OUTDATED, *header)))
     if not (source := editable(old)):
         return plain
     with suppress(m.FuzzyError):
         if parse_source(source) == old:  # unless a program has changed it since
-            edits = list(_edits(source, old, new))
-            if outdates:
-                edits.insert(0, m.Edit(m.Span(1, 1, 1, 1), f"# {_OUTDATED}{source.line_end}"))
-            result = parse_source(edited(source, edits))
+            result = parse_source(edited(source, _edits(source, old, new)))
             if _with_plain_signs(result) == plain:
                 return result
     return replace(plain, source=replace(source, text=dumps(plain).replace("\n", source.line_end)))
 
 
+def _with_true_comments(learned: m.System) -> m.System:
+    """Each vote's effect is stated anew, and a first line dates the other figures."""
+    rules, comments = list(learned.rules), learned.comments
+    for index, rule in enumerate(rules):
+        if stated := EFFECT.match(rule.comments.beside or ""):
+            beside = effect_of(learned, rule) + stated.string[stated.end() :]
+            rules[index] = replace(rule, comments=replace(rule.comments, beside=beside))
+    if not any(line.startswith(_TUNED) for line in comments.before):
+        comments = replace(comments, before=(_OUTDATED, *comments.before))
+    return replace(learned, rules=tuple(rules), comments=comments)
+
+
 def _edits(source: m.Source, old: m.System, new: m.System) -> Iterator[m.Edit]:
+    if old.comments.before != new.comments.before:
+        yield m.Edit(m.Span(1, 1, 1, 1), f"# {_OUTDATED}{source.line_end}")
     for before, after in zip(old.variables.values(), new.variables.values(), strict=True):
         for term, tuned in zip(before.terms, after.terms, strict=True):
             olds, news = term_numbers(before, term), term_numbers(after, tuned)
@@ -59,13 +70,20 @@ def _edits(source: m.Source, old: m.System, new: m.System) -> Iterator[m.Edit]:
     for rule, changed in zip(old.rules, new.rules, strict=True):
         if rule != changed and rule.span:
             yield from _rule(source, _tokens(source, rule.span), rule, changed)
+        if rule.comments.beside != changed.comments.beside and rule.span:
+            comments = (x for x in _lines(source, rule.span) if x.type == COMMENT)
+            stale, fresh = str(rule.comments.beside), str(changed.comments.beside)
+            yield from (m.Edit(x.span, x.text.replace(stale, fresh)) for x in comments)
+
+
+def _lines(source: m.Source, span: m.Span) -> Iterator[Token]:
+    for line in range(span.line, span.end_line + 1):
+        yield from scan_line(source.lines[line - 1], line)
 
 
 def _tokens(source: m.Source, span: m.Span) -> list[Token]:
-    lines = range(span.line, span.end_line + 1)
-    tokens = (token for line in lines for token in scan_line(source.lines[line - 1], line))
     start, end = (span.line, span.column), (span.end_line, span.end_column)
-    return [token for token in tokens if start <= token.place < end and token.type != COMMENT]
+    return [x for x in _lines(source, span) if start <= x.place < end and x.type != COMMENT]
 
 
 def _after(span: m.Span, text: str) -> m.Edit:
