@@ -108,7 +108,6 @@ def _approximate(
         raise SystemExit(common.FINDINGS)
     save = destinations.save_rules if foreign else destinations.save_with_checksum
     save(found.system, output)
-    common.report(found.warnings)
     click.echo("\n".join(map(printable, found.summary)), err=True)
     if not found.tests.passed:
         raise SystemExit(common.FINDINGS)

@@ -140,17 +140,16 @@ class Surface:
             return found
 
         def only_one_may_have_a_value(boxes: Boxes) -> Estimate:
-            old, new = (encloser.enclose(boxes) for encloser in enclosers)
-            neither = old.lacks_value & new.lacks_value
-            maybe = (old.may_lack_value | new.may_lack_value) & ~neither
+            old, new = (encloser.enclose(boxes).value.absent for encloser in enclosers)
+            maybe = (old.maybe | new.maybe) & ~(old.surely & new.surely)
             return Estimate(np.where(maybe, np.inf, 0.0))
 
         # The bound of a change holds only where both have a value, so that is shown first.
         for each in only_one_may_have_a_value, bound:
             search = maximize(space, each, probing(distance), self.tolerance, budget)
-            if (best := search.best) and best.value == math.inf:
+            if (best := search.best).value == math.inf:
                 raise self._gap(best.point)
-            if best and best.value > self.tolerance:
+            if best.value > self.tolerance:
                 self._add(climb(space, distance, best.point[:, None]).point[:, None])
                 return False
             if search.upper > self.tolerance:
