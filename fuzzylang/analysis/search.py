@@ -64,8 +64,8 @@ class SearchResult(NamedTuple):
     """
 
     upper: float
-    best: Witness
-    open_box: Boxes | None
+    best: Witness = _NO_WITNESS
+    open_box: Boxes | None = None
 
 
 class _Queue(NamedTuple):
@@ -169,9 +169,7 @@ def maximize(
         return best.value + gap * abs(best.value) if best.value < np.inf else np.inf
 
     queue = _Queue(space.whole, np.full(1, np.inf), np.full(space.whole.low.shape, np.nan))
-    closed, stuck, weights = -np.inf, [], np.ones(space.whole.low.shape)
-    if preferred and len(space.free) > _TRIED_AXES:
-        weights[np.setdiff1d(space.free, list(preferred))] = _ASIDE
+    closed, stuck, weights = -np.inf, [], emphasis(space, preferred or space.free)
     with np.errstate(all="ignore"), suppress(OutOfBudget):
         queue = _estimate(bound, space.whole, queue.upper)
         if queue.upper[0] > goal() and space.cells:
@@ -207,6 +205,13 @@ def maximize(
         sizes = left.boxes.shares().max(0, initial=0.0)
         open_box = left.boxes[np.lexsort([sizes, -left.upper])[:1]]
     return SearchResult(float(upper), best, open_box)
+
+
+def emphasis(space: SearchSpace, preferred: Collection[int]) -> Array:
+    """A column of factors on the sides of boxes. It matters only if not all sides can be tried."""
+    weights = np.full(space.whole.low.shape, _ASIDE if len(space.free) > _TRIED_AXES else 1.0)
+    weights[list(preferred)] = 1.0
+    return weights
 
 
 def find_point(space: SearchSpace, bound: Bound, probe: Probe, budget: Budget) -> Array | None:

@@ -2,7 +2,7 @@
 
 from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
-from dataclasses import dataclass, field, replace
+from dataclasses import replace
 from enum import Enum
 from typing import TYPE_CHECKING
 
@@ -12,8 +12,8 @@ from fuzzylang.analysis.gaps import always_fires
 from fuzzylang.base.text import listing, plural
 from fuzzylang.diff.declarations import TermChanges, input_lines, output_lines, term_changes
 from fuzzylang.diff.regions import CellChanges, GapChanges
-from fuzzylang.diff.rows import RowChanges, changed_rows, columns_differ, telling_scores
-from fuzzylang.model import FuzzyError, Internal, Outside, Reference, Score, System, Variable
+from fuzzylang.diff.rows import changed_rows, columns_differ, telling_scores
+from fuzzylang.model import FuzzyError, Internal, Outside, Reference, System, Variable
 from fuzzylang.model.renaming import renamed
 from fuzzylang.rewrite.equivalence import Proof, snaps_alike
 from fuzzylang.rewrite.pairing import Pair, Side, pairs_of
@@ -52,64 +52,78 @@ class DiffVerdict(Enum):
     )
 
 
-@dataclass
 class OutputComparison:
     """An output that both systems have. It is `internal` unless it is a result of both.
 
     `same` and `same_in_range` are proved, and so is each of the `changes`, which `described` holds
-    by kind. `undecided` names what was left open. One that `changes_kind` has labels on only one
-    side. If it `rests_on_guess`, all of that holds only under the names that were guessed.
-    `scores` holds the size of the change for some of its labels.
+    with its kind. `undecided` names what was left open. If it `rests_on_guess`, all of that holds
+    only under the names that were guessed. `sizes` are those of the change in its value and in some
+    of its scores.
     """
 
-    name: str
-    same: bool
-    internal: bool = False
-    rests_on_guess: bool = False
-    same_in_range: bool = False
-    nominal: bool = False
-    changes_kind: bool = False
-    described: dict[str, list[str]] = field(default_factory=dict)
-    undecided: list[str] = field(default_factory=list)
-    largest: Largest | None = None
-    scores: dict[Score, Largest] = field(default_factory=dict)
+    def __init__(self, pair: Pair, guessed: Mapping[str, str]) -> None:
+        self.pair, self.name = pair, pair.name
+        self.same = self.same_in_range = False
+        self.internal = any(isinstance(side.output, Internal) for side in pair)
+        self.rests_on_guess = not {pair.name, *pair.system_inputs}.isdisjoint(guessed.values())
+        self.described: list[tuple[str, str]] = []
+        self.undecided: list[str] = []
+        self.sizes: dict[Reference, Largest] = {}
 
     @property
-    def sizes(self) -> dict[Reference, Largest]:
-        """Of the change in its value and in its scores."""
-        own = {Reference(self.name): self.largest} if self.largest else {}
-        return dict([*own.items(), *self.scores.items()])
+    def largest(self) -> Largest | None:
+        return self.sizes.get(Reference(self.name))
 
     @property
     def changes(self) -> list[str]:
-        return [line for lines in self.described.values() for line in lines]
+        return [line for _, text in self.described for line in text.split("\n")]
 
-    def add(self, kind: str, lines: Iterable[str]) -> None:
-        self.described.setdefault(kind, []).extend(lines)
+    def add(self, kind: str, changes: Iterable[str]) -> None:
+        """A change may go on in a second, indented line."""
+        self.described.extend((kind, text) for text in changes)
 
 
-@dataclass
 class Comparison:
-    """`inputs` holds the changes to each input, and `rows` those on a table.
+    """What differs, with at `most` so many regions, gaps, conflicts and rules for an output.
 
-    `added`, `removed` and `renamed` hold what callers see. `renamed` gives a variable's new name by
-    its old one, and is a guess, as is `renamed_internals`. `internals` tells which were added or
-    removed. `remarks` tell what changes for a calling program, such as the order of the inputs.
+    `budget` multiplies the work that may go into the bound on each output's change. `data` has a
+    column for each input of either system, and `rows` holds the changes on it.
+
+    `inputs` holds the changes to each input. `added`, `removed` and `renamed` hold what callers
+    see. `renamed` gives a variable's new name by its old one, and is a guess, as is
+    `renamed_internals`. `internals` tells which were added or removed. `remarks` tell what changes
+    for a calling program, such as the order of the inputs.
     """
 
-    outputs: list[OutputComparison]
-    added: list[str]
-    removed: list[str]
-    renamed: dict[str, str]
-    renamed_internals: dict[str, str]
-    inputs: dict[str, list[str]]
-    remarks: list[str]
-    internals: list[str]
-    rows: RowChanges | None
-
-    @property
-    def results(self) -> list[OutputComparison]:
-        return [each for each in self.outputs if not each.internal]
+    def __init__(
+        self,
+        old: System,
+        new: System,
+        most: int = LISTED,
+        budget: float = 1,
+        data: "Columns | None" = None,
+    ) -> None:
+        names = _guessed_names(old, new, data)
+        self.rows = None if data is None else changed_rows(old, new, data, names)
+        old = renamed(replace(old, tests=()), names, {}) if names else old
+        self.renamed = {
+            a: b for a, b in names.items() if not isinstance(new.variables[b], Internal)
+        }
+        self.renamed_internals = {a: b for a, b in names.items() if a not in self.renamed}
+        before, after = ([output.name for output in system.results] for system in (old, new))
+        self.added = [name for name in after if name not in before]
+        self.removed = [name for name in before if name not in after]
+        self.remarks = list(_interface_remarks(old, new))
+        self.internals = list(_internal_lines(old, new))
+        self.inputs: dict[str, list[str]] = {}
+        self._proof, self._proof_in_range = Proof(old, new), Proof(old, new, in_range=True)
+        self._models, self._most, self._steps = ModelPair(old, new), most, _BOUND_STEPS * budget
+        self._changed_rules: dict[str, ChangedRules | None] = {}
+        self._seeds: dict[str, list[Point]] = {}
+        self.outputs = [OutputComparison(pair, names) for pair in pairs_of(old, new)]
+        self.results = [each for each in self.outputs if not each.internal]
+        for each in self.outputs:
+            self._compare(each)
 
     @property
     def same(self) -> bool:
@@ -126,7 +140,8 @@ class Comparison:
     @property
     def verdict(self) -> DiffVerdict:
         results, rows_change = self.results, bool(self.rows and self.rows.outputs)
-        if self.added or self.removed or any(each.changes_kind for each in results):
+        kinds = ({side.output.nominal for side in each.pair} for each in results)
+        if self.added or self.removed or {True, False} in kinds:
             return DiffVerdict.DIFFERENT
         if all(each.same for each in results):
             if rows_change:  # the proof leaves rounding aside, so such a row overrules it
@@ -137,110 +152,86 @@ class Comparison:
             return DiffVerdict.DIFFERENT_BEYOND_RANGE if shown else DiffVerdict.SAME_IN_RANGE
         return DiffVerdict.DIFFERENT if shown else DiffVerdict.UNDECIDED
 
-
-def compare(
-    old: System, new: System, most: int = LISTED, budget: float = 1, data: "Columns | None" = None
-) -> Comparison:
-    """What differs, with at most so many regions, gaps, conflicts and rules for an output.
-
-    `budget` multiplies the work that may go into the bound on each output's change. `data` has a
-    column for each input of either system.
-    """
-    names = _guessed_names(old, new, data)
-    rows = None if data is None else changed_rows(old, new, data, names)
-    old = renamed(replace(old, tests=()), names, {}) if names else old
-    hidden = {a: b for a, b in names.items() if isinstance(new.variables[b], Internal)}
-    visible = {a: b for a, b in names.items() if a not in hidden}
-    before, after = ({o.name: o for o in system.results} for system in (old, new))
-    added, removed = [x for x in after if x not in before], [x for x in before if x not in after]
-    remarks, internals = list(_interface_remarks(old, new)), list(_internal_lines(old, new))
-    result = Comparison([], added, removed, visible, hidden, {}, remarks, internals, rows)
-    proof, proof_in_range = Proof(old, new), Proof(old, new, in_range=True)
-    seeds: dict[str, list[Point]] = {}
-    models, changed_rules = ModelPair(old, new), dict[str, ChangedRules | None]()
-    for pair in pairs_of(old, new):
-        internal = pair.name not in before or pair.name not in after
-        found = OutputComparison(pair.name, proof.same_value(pair.name), internal)
-        # What is proved of a result holds however the internals are paired.
-        guessed = (names if internal else visible).values()
-        found.rests_on_guess = not {pair.name, *pair.system_inputs}.isdisjoint(guessed)
-        result.outputs.append(found)
+    def _compare(self, found: OutputComparison) -> None:
+        pair, proof, chains = found.pair, self._proof, found.pair.new.system.chains
+        found.same = proof.same_value(pair.name)
         if found.same:
             read = (name for name, (_, v) in pair.inputs.items() if v.range)
             outsides = (set(pair.outsides(name)) for name in read if name not in pair.stages)
-            if {Outside.CLAMP, Outside.EXTEND} in outsides and _INFINITY not in result.remarks:
-                result.remarks.append(_INFINITY)
+            if {Outside.CLAMP, Outside.EXTEND} in outsides and _INFINITY not in self.remarks:
+                self.remarks.append(_INFINITY)
             # With the same value, it may still pass on other memberships or activations.
-            readers = (reader.name for reader in new.chains.readers[pair.name])
+            readers = (reader.name for reader in chains.readers[pair.name])
             if pair.old.output.role == pair.new.output.role and all(map(proof.same_value, readers)):
-                continue
+                return
         terms = term_changes(pair)
         for name, line in () if found.same else input_lines(pair, terms):
-            if line not in result.inputs.setdefault(name, []):
-                result.inputs[name].append(line)
+            if line not in self.inputs.setdefault(name, []):
+                self.inputs[name].append(line)
         found.add("declaration", output_lines(pair, terms))
-        found.nominal = pair.new.output.nominal
-        found.changes_kind = pair.old.output.nominal != found.nominal
         if not pair.comparable:
             found.undecided.append(
                 "its rules and values, as labels cannot be compared with numbers"
             )
-            continue
+            return
         if found.same:
-            if pair.name in new.chains.by_activation:
-                _describe(pair, terms, found, most)
-            continue
-        found.same_in_range = proof_in_range.same_value(pair.name)
+            if pair.name in chains.by_activation:
+                _describe(found, terms, self._most)
+            return
+        found.same_in_range = self._proof_in_range.same_value(pair.name)
         changed = _changed_stages(pair, terms, proof)
         found.add("stage", (f"follows the change in {print_name(name)}" for name in changed))
-        only_follows = _same_frame(pair) and not _own_changes(pair)
-        peaks = [] if found.same_in_range or only_follows else _describe(pair, terms, found, most)
-        earlier = [seed for name in changed for seed in seeds.get(name, ())][:LISTED]
-        seeds[pair.name] = [*peaks, *earlier]
+        only_follows = _own_changes(pair) == []
+        peaks = [] if found.same_in_range or only_follows else _describe(found, terms, self._most)
         depends = not found.same_in_range and (changed or pair.levels)
         if depends and not all(always_fires(side.system, side.output, False) for side in pair):
             found.undecided.append("whether the earlier stages lead into other gaps")
-        rules = None if found.same_in_range else _changed_rules(pair, proof_in_range, changed_rules)
+        earlier = [seed for name in changed for seed in self._seeds.get(name, ())][:LISTED]
+        self._seeds[pair.name] = [*self._measure(found, [*earlier, *peaks]), *peaks, *earlier]
+
+    def _measure(self, found: OutputComparison, seeds: list[Point]) -> list[Point]:
+        """Add the size of the change in a value and its scores, and give inputs that show it."""
+        pair, chains = found.pair, found.pair.new.system.chains
+        scores = telling_scores(*((side.system, side.output) for side in pair))
+        if found.internal:
+            read = (x for x in chains.scores.values() if x.variable == pair.name)
+            scores = [x for x in read if x.label in pair.old.output.labels]
+        if scores[LISTED:]:
+            found.undecided.append(f"the change in {plural(len(scores) - LISTED, 'more score')}")
         # Each search runs through all the stages before, so the links of a chain share a budget.
-        links = len(new.chains.chained) if pair.name in new.chains.chained else 0
-        steps = int(_BOUND_STEPS * budget / max(links / _FULL_BUDGETS, 1))
-        seeds[pair.name][:0] = _measure(pair, found, models, rules, [*earlier, *peaks], steps)
-    return result
+        links = len(chains.chained) if pair.name in chains.chained else 0
+        steps = int(self._steps / max(links / _FULL_BUDGETS, 1))
+        for subject in Reference(pair.name), *scores[:LISTED]:
+            search = ChangeSearch(self._models, subject)
+            share = steps // len(scores[:LISTED]) if subject in scores else steps
+            if found.same_in_range:
+                search.largest.bound = 0.0
+            else:
+                search.within_ranges(self._rules_behind(pair), seeds, Budget(share))
+            if not search.largest.differs:
+                search.beyond_ranges()
+            found.sizes[subject] = search.largest
+        largest = found.sizes[Reference(pair.name)]
+        for verb, change in ("opened", largest.opened), ("closed", largest.closed):
+            if change and pair.stages:
+                found.add("gap", [f"a gap {verb} at {print_point(change.point)}"])
+        shown = [largest.lost, largest.gained, *(each.change for each in found.sizes.values())]
+        return [change.point for change in shown if change]
 
+    def _rules_behind(self, pair: Pair) -> ChangedRules | None:
+        """The changed rules of an output and its earlier stages. Where none fires, it is the same.
 
-def _measure(
-    pair: Pair,
-    found: OutputComparison,
-    models: ModelPair,
-    rules: ChangedRules | None,
-    seeds: list[Point],
-    steps: int,
-) -> list[Point]:
-    """Add the size of the change in a value and its scores, and give the inputs that show it."""
-
-    def size(subject: Reference, steps: int) -> Largest:
-        search = ChangeSearch(models, subject)
-        if found.same_in_range:
-            search.largest.bound = 0.0
-        else:
-            search.within_ranges(rules, seeds, Budget(steps))
-        if not search.largest.differs:
-            search.beyond_ranges()
-        return search.largest
-
-    found.largest = largest = size(Reference(pair.name), steps)
-    for verb, change in ("opened", largest.opened), ("closed", largest.closed):
-        if change and pair.stages:
-            found.add("gap", [f"a gap {verb} at {print_point(change.point)}"])
-    scores = telling_scores(*((side.system, side.output) for side in pair))
-    if found.internal:
-        scores = [x for x in pair.new.system.chains.scores.values() if x.variable == pair.name]
-        scores = [x for x in scores if x.label in pair.old.output.labels]
-    found.scores = {x: size(x, steps // len(scores[:LISTED])) for x in scores[:LISTED]}
-    if scores[LISTED:]:
-        found.undecided.append(f"the change in {plural(len(scores) - LISTED, 'more score')}")
-    shown = [largest.lost, largest.gained, *(each.change for each in found.sizes.values())]
-    return [change.point for change in shown if change]
+        None means that more has changed than rules and terms.
+        """
+        if pair.name not in self._changed_rules:
+            parts, proof = [_own_changes(pair)], self._proof_in_range
+            for name in sorted(x for x in pair.stages if not proof.passes_same(x, pair)):
+                stage = pair.stage(name)
+                parts.append(self._rules_behind(stage) if stage and _passed_alike(stage) else None)
+            # A stage may be reached on several paths.
+            distinct = {id(each): each for part in parts for each in part or ()}
+            self._changed_rules[pair.name] = None if None in parts else list(distinct.values())
+        return self._changed_rules[pair.name]
 
 
 def _changed_stages(pair: Pair, terms: Mapping[str, TermChanges], proof: Proof) -> list[str]:
@@ -256,9 +247,7 @@ def _changed_stages(pair: Pair, terms: Mapping[str, TermChanges], proof: Proof) 
     return [name for name in common if redefined(name) or not proof.passes_same(name, pair)]
 
 
-def _describe(
-    pair: Pair, terms: Mapping[str, TermChanges], found: OutputComparison, most: int
-) -> list[Point]:
+def _describe(found: OutputComparison, terms: Mapping[str, TermChanges], most: int) -> list[Point]:
     """Add the changed regions, gaps and conflicts, and give an input in each of the first few."""
 
     def gather(kind: str, lines: Callable[[int, Budget], Iterator[str]], subject: str) -> None:
@@ -267,7 +256,7 @@ def _describe(
         except (OutOfBudget, FuzzyError):  # the error: both sides' terms together pass a limit
             found.undecided.append(subject)
 
-    seeds: list[Point] = []
+    pair, seeds = found.pair, list[Point]()
     try:
         cells = CellChanges(pair, terms)
     except (OutOfBudget, FuzzyError):
@@ -333,26 +322,6 @@ def _guessed_names(old: System, new: System, data: "Columns | None") -> dict[str
     return names
 
 
-def _changed_rules(
-    pair: Pair, proof: Proof, known: dict[str, ChangedRules | None]
-) -> ChangedRules | None:
-    """Of an output and the stages before it. Where none of them fires, it has not changed.
-
-    None means that more has changed than rules and terms. `proof` is the one within the ranges,
-    and `known` gathers the answers by name.
-    """
-    if pair.name not in known:
-        parts = [_own_changes(pair) if _same_frame(pair) else None]
-        for name in sorted(x for x in pair.stages if not proof.passes_same(x, pair)):
-            earlier = pair.stage(name)
-            alike = earlier and _passed_alike(earlier)
-            parts.append(_changed_rules(earlier, proof, known) if earlier and alike else None)
-        # A stage may be reached on several paths.
-        distinct = {id(each): each for part in parts for each in part or ()}
-        known[pair.name] = None if None in parts else list(distinct.values())
-    return known[pair.name]
-
-
 def _same_frame(pair: Pair) -> bool:
     """Whether the same activations of the same terms give the same result on both sides."""
 
@@ -374,7 +343,9 @@ def _passed_alike(stage: Pair) -> bool:
     return not (by_value and numbers) or snaps_alike(stage)
 
 
-def _own_changes(pair: Pair) -> ChangedRules:
+def _own_changes(pair: Pair) -> ChangedRules | None:
+    if not _same_frame(pair):
+        return None
     terms = term_changes(pair)
     redefined = {
         (name, term) for name in (pair.name, *pair.inputs) for term in terms[name].redefined

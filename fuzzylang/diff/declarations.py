@@ -2,12 +2,14 @@
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
+from enum import StrEnum
 from itertools import groupby
+from typing import NamedTuple
 
-from fuzzylang.base.text import show
 from fuzzylang.engine.wording import result_text
 from fuzzylang.model import Input, Internal, Interval, Output, OutputKind, Outside, Term, Variable
+from fuzzylang.model.scenarios import Value
 from fuzzylang.rewrite.equivalence import snaps_alike
 from fuzzylang.rewrite.pairing import Pair, Side, hull
 from fuzzylang.rewrite.restating import input_form, live_settings, output_form, plain_form
@@ -17,8 +19,7 @@ from fuzzylang.syntax.printer import print_value
 _LISTED_PEAKS = 9
 
 
-@dataclass(frozen=True)
-class TermChanges:
+class TermChanges(NamedTuple):
     """`renamed` gives the new name by the old. A `redefined` name now means another thing."""
 
     renamed: Mapping[str, str]
@@ -79,7 +80,12 @@ def input_lines(pair: Pair, changes: Mapping[str, TermChanges]) -> Iterator[tupl
     """Each change to an input that the output reads, after the input's name."""
     for name, (old, new) in pair.inputs.items():
         if name not in pair.stages and old is not new:
-            lines = [*_variable_lines(pair, old, new, changes[name]), *_default_lines(old, new)]
+            lines = list(_variable_lines(pair, old, new, changes[name]))
+            lines += _changed("the default", old.default, new.default)
+            if old.nominal and new.nominal:
+                lines += _changed(
+                    "the label for a missing value", old.missing_term, new.missing_term
+                )
             yield from ((name, line) for line in [*lines, *_outside_lines(pair, old, new)])
 
 
@@ -94,12 +100,8 @@ def output_lines(pair: Pair, changes: Mapping[str, TermChanges]) -> Iterator[str
     if all(pair.name in side.system.chains.chained for side in pair):
         live.append("chaining")
     for key in live:
-        before, after = (getattr(side.inference, key) for side in pair)
-        if before != after:
-            if key == "odds":
-                before, after = (show(odds) if odds else "not set" for odds in (before, after))
-            yield f"{key} was {before}, is now {after}"
-    yield from _default_lines(old, new)
+        yield from _changed(key, *(getattr(side.inference, key) for side in pair))
+    yield from _changed("the default", old.default, new.default)
     lines = list(_variable_lines(pair, old, new, changes[pair.name]))
     yield from lines
     old_read, new_read = _as_read(pair)
@@ -133,21 +135,19 @@ def _source_lines(pair: Pair) -> Iterator[str]:
             yield f"reads {print_name(name)}, which is now {now}"
 
 
-def _default_lines(old: Variable, new: Variable) -> Iterator[str]:
-    if old.default != new.default:
-        before, after = (
-            "not set" if v.default is None else print_value(v.default) for v in (old, new)
-        )
-        yield f"the default was {before}, is now {after}"
-    if old.nominal and new.nominal and old.missing_term != new.missing_term:
-        before, after = (print_name(x) if (x := v.missing_term) else "not set" for v in (old, new))
-        yield f"the label for a missing value was {before}, is now {after}"
+def _changed(what: str, old: Value | None, new: Value | None) -> Iterator[str]:
+    def text(value: Value | None) -> str:
+        if value is None:
+            return "not set"
+        return value if isinstance(value, StrEnum) else print_value(value)
+
+    if old != new:
+        yield f"{what} was {text(old)}, is now {text(new)}"
 
 
 def _outside_lines(pair: Pair, old: Input, new: Input) -> Iterator[str]:
-    before, after = pair.old.system.outside(old), pair.new.system.outside(new)
-    if old.range and new.range and before != after:
-        yield f"outside was {before}, is now {after}"
+    if old.range and new.range:
+        yield from _changed("outside", pair.old.system.outside(old), pair.new.system.outside(new))
 
 
 def _used(side: Side, variable: Variable) -> set[str]:
@@ -176,16 +176,13 @@ def _variable_lines(
     removed = before_used - new.term_index.keys() - changes.renamed.keys()
     added = after_used - old.term_index.keys() - set(changes.renamed.values())
     old_peaks, new_peaks = _peaks_of(old), _peaks_of(new)
-    explained = (
-        (redefined & old_peaks.keys() & new_peaks.keys())
-        | (removed & old_peaks.keys())
-        | (added & new_peaks.keys())
-        if old_peaks and new_peaks and old_peaks != new_peaks
-        else set()
-    )
+    explained = set[str]()
+    if old_peaks and new_peaks and old_peaks != new_peaks:
+        moved = redefined & old_peaks.keys() & new_peaks.keys()
+        explained |= moved | (removed & old_peaks.keys()) | (added & new_peaks.keys())
     if explained:
-        yield f"the partition was {_partition_text(old_peaks, new_peaks)}"
-        yield f"  and is now {_partition_text(new_peaks, old_peaks)}"
+        before, after = _partition_text(old_peaks, new_peaks), _partition_text(new_peaks, old_peaks)
+        yield f"the partition was {before}\n  and is now {after}"
     for term in (term for term in old.terms if term.name not in explained):
         name = print_name(term.name)
         if term.name in redefined:
@@ -208,15 +205,17 @@ def _redefinition(old: Term, new: Term) -> str:
 
 
 def _declaration(term: Term) -> str:
-    return (
-        f"{print_name(term.name)} = {_definition(term)}" if term.partitioned else print_term(term)
-    )
+    return f"{print_name(term.name)} = {_definition(term)}" if term.definition else print_term(term)
 
 
 def _definition(term: Term, other: Term | None = None) -> str:
-    if term.partitioned:
-        return _short_shape(term, other)
-    return print_term(replace(term, name="x")).removeprefix("x = ")
+    """A partition's term gets just enough digits to tell its corners from the other term's."""
+    if not term.partitioned:
+        return print_term(replace(term, name="x")).removeprefix("x = ")
+    shape = term.shape
+    rivals = (*shape.knots(), *(other.shape.knots() if other and not other.crisp else ()))
+    numbers = (result_text(getattr(shape, name), *rivals) for name in shape.parameter_names())
+    return f"{shape.keyword}({', '.join(numbers)})"
 
 
 def _peaks_of(variable: Variable) -> dict[str, float]:
@@ -243,11 +242,3 @@ def _partition_text(peaks: Mapping[str, float], others: Mapping[str, float]) -> 
 def _with_neighbours(peaks: Mapping[str, float]) -> dict[str, dict[str, float]]:
     pairs = list(peaks.items())
     return {name: dict(pairs[max(k - 1, 0) : k + 2]) for k, name in enumerate(peaks)}
-
-
-def _short_shape(term: Term, other: Term | None) -> str:
-    """A partition's term, with just enough digits to tell its corners from the other term's."""
-    shape = term.shape
-    rivals = (*shape.knots(), *(other.shape.knots() if other and not other.crisp else ()))
-    numbers = (result_text(getattr(shape, name), *rivals) for name in shape.parameter_names())
-    return f"{shape.keyword}({', '.join(numbers)})"

@@ -28,10 +28,7 @@ def comparison_text(comparison: Comparison, names: tuple[str, str]) -> str:
         "If that guess is right" if guesses else "Proved": proved,
         "Not decided": [f"{print_name(o.name)}: {line}" for o in outputs for line in o.undecided],
         "Size of the change (a bound holds within the ranges, where both have a value)": [
-            line
-            for each in outputs
-            for size in each.sizes.items()
-            for line in _searched(*size, each)
+            line for each in outputs for subject in each.sizes for line in _searched(each, subject)
         ],
         "Also": comparison.remarks,
     }
@@ -43,7 +40,7 @@ def comparison_text(comparison: Comparison, names: tuple[str, str]) -> str:
             lines += [f"{title}:", *indented(body), ""]
     verdict = comparison.verdict.value
     if comparison.verdict is not DiffVerdict.DIFFERENT and comparison.allowance:
-        amount = _allowance_text(comparison.allowance)
+        amount = _bound_text(comparison.allowance)
         verdict += f" Differences of up to {amount} were put down to rounding."
     return as_text([*lines, verdict])
 
@@ -53,8 +50,8 @@ def _rename_lines(names: Mapping[str, str], role: str = "") -> list[str]:
 
 
 def _proved(comparison: Comparison) -> Iterator[str]:
-    for name, lines in comparison.inputs.items():
-        yield from (f"input {print_name(name)}", *indented(lines))
+    for name, changes in comparison.inputs.items():
+        yield from (f"input {print_name(name)}", *indented("\n".join(changes).split("\n")))
     yield from (f"output {print_name(name)} was removed" for name in comparison.removed)
     yield from (f"output {print_name(name)} was added" for name in comparison.added)
     yield from comparison.internals
@@ -69,36 +66,35 @@ def _proved(comparison: Comparison) -> Iterator[str]:
         yield from indented(each.changes)
 
 
-def _searched(subject: Reference, largest: Largest, output: OutputComparison) -> Iterator[str]:
+def _searched(output: OutputComparison, subject: Reference) -> Iterator[str]:
+    largest = output.sizes[subject]
     change, bound = largest.change, largest.bound
     size = change.size if change else None
-    if size is not None:
+    if change and isinstance(subject, Score):
+        way = "rise" if float(change.new or 0) > float(change.old or 0) else "fall"
+        found = f"the largest found is a {way} of {result_text(size)}"
+    elif size is not None:
         found = f"the largest found is {result_text(size)}"
-        if change and isinstance(subject, Score):
-            way = "rise" if float(change.new or 0) > float(change.old or 0) else "fall"
-            found = f"the largest found is a {way} of {result_text(size)}"
     elif largest.differs:
         found = "it changes"
     elif largest.allowance:
-        found = f"the largest found is {_allowance_text(largest.allowance)}, which may be rounding"
+        found = f"the largest found is {_bound_text(largest.allowance)}, which may be rounding"
     else:
         found = "none was found"
     if bound:
-        found += f"; it is never more than {show(rounded_up(bound, 3))}"
-    elif bound is not None and output.nominal and not isinstance(subject, Score):
+        found += f"; it is never more than {_bound_text(bound)}"
+    elif bound is not None and output.pair.new.output.nominal and not isinstance(subject, Score):
         found += "; within the ranges, the label is always the same"
     elif bound is not None:
         found += "; within the ranges, no two values differ by more than rounding"
     elif size is not None or not largest.differs:
         found += "; no bound was proved"
     yield f"{print_value(subject)}: {found}"
-    yield from indented(
-        _change_text(each) for each in (change, largest.lost, largest.gained) if each
-    )
+    yield from (f"  {_change_text(x)}" for x in (change, largest.lost, largest.gained) if x)
 
 
-def _allowance_text(allowance: float) -> str:
-    return show(rounded_up(allowance, 3))
+def _bound_text(bound: float) -> str:
+    return show(rounded_up(bound, 3))
 
 
 def _counted(rows: RowChanges) -> Iterator[str]:
@@ -106,7 +102,7 @@ def _counted(rows: RowChanges) -> Iterator[str]:
     moved = f" in a result, and {rows.moved:,} in a score" if rows.moved else ""
     yield f"{rows.changed:,} of {plural(rows.rows, 'row')} {verb}{moved}"
     for name, allowance in rows.allowances.items():
-        amount = _allowance_text(allowance)
+        amount = _bound_text(allowance)
         forgiven = f"differences of up to {amount} may be rounding, and do not count"
         yield f"{print_value(name)}: {forgiven}"
     for name, found in rows.outputs.items():
@@ -134,7 +130,7 @@ def comparison_json(comparison: Comparison, names: tuple[str, str]) -> str:
         "renamed": comparison.renamed,
         "added": comparison.added,
         "removed": comparison.removed,
-        "inputs": {name: _sentences(lines) for name, lines in comparison.inputs.items()},
+        "inputs": {name: list(map(_one_line, each)) for name, each in comparison.inputs.items()},
         "outputs": {each.name: _output_data(each) for each in comparison.outputs},
         "remarks": [*guesses, *comparison.internals, *comparison.remarks],
         "data": comparison.rows and _rows_data(comparison.rows),
@@ -149,16 +145,12 @@ def _output_data(found: OutputComparison) -> dict[str, Any]:
         "rests_on_guess": found.rests_on_guess,
         "same": found.same and not found.rests_on_guess,
         "same_in_range": (found.same or found.same_in_range) and not found.rests_on_guess,
-        "changes": [
-            {"kind": kind, "text": text}
-            for kind, lines in found.described.items()
-            for text in _sentences(lines)
-        ],
+        "changes": [{"kind": kind, "text": _one_line(text)} for kind, text in found.described],
         "undecided": found.undecided,
         **_size_data(largest),
         "lost": _change_data(largest.lost),
         "gained": _change_data(largest.gained),
-        "scores": {score.label: _size_data(size) for score, size in found.scores.items()},
+        "scores": {x.label: _size_data(y) for x, y in found.sizes.items() if isinstance(x, Score)},
     }
 
 
@@ -169,28 +161,20 @@ def _size_data(largest: Largest) -> dict[str, Any]:
 
 def _rows_data(rows: RowChanges) -> dict[str, Any]:
     outputs = {
-        name.key: vars(found) | {"example": _change_data(found.example)}
+        name.key: found._asdict() | {"example": _change_data(found.example)}
         for name, found in rows.outputs.items()
     }
     allowances = {name.key: amount for name, amount in rows.allowances.items()}
-    return vars(rows) | {"outputs": outputs, "allowances": allowances}
+    return rows._asdict() | {"outputs": outputs, "allowances": allowances}
 
 
 def _change_data(change: Change | None) -> dict[str, Any] | None:
     if change is None:
         return None
     witness = {name: as_result(value) for name, value in change.point.items()}
-    return {
-        "old": change.old,
-        "new": change.new,
-        "size": as_result(change.size),
-        "witness": witness,
-    }
+    size = as_result(change.size)
+    return {"old": change.old, "new": change.new, "size": size, "witness": witness}
 
 
-def _sentences(lines: list[str]) -> list[str]:
-    """An indented line goes on from the one before."""
-    joined: list[str] = []
-    for line in lines:
-        joined.append(f"{joined.pop()}, {line.lstrip()}" if line.startswith(" ") else line)
-    return joined
+def _one_line(change: str) -> str:
+    return change.replace("\n  ", ", ")

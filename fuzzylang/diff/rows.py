@@ -2,23 +2,22 @@
 
 from collections import Counter
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import replace
 from functools import cache
-from typing import TYPE_CHECKING
+from typing import TYPE_CHECKING, NamedTuple
 
 import numpy as np
 
 from fuzzylang.analysis.changes import Change, RowDifferences, Version
 from fuzzylang.base.matching import TableOptions, name_key
 from fuzzylang.engine import compile
-from fuzzylang.model import FuzzyError, Input, Reference, Score, System, Term
+from fuzzylang.model import FuzzyError, Input, Is, Not, Rectangle, Reference, Score, System, Term
 
 if TYPE_CHECKING:
     from fuzzylang.tables import Columns
 
 
-@dataclass(frozen=True)
-class OutputRows:
+class OutputRows(NamedTuple):
     """Of the `changed` rows, so many `lost` or `gained` their value. `example` is at `place`."""
 
     changed: int
@@ -28,8 +27,7 @@ class OutputRows:
     example: Change
 
 
-@dataclass(frozen=True)
-class RowChanges:
+class RowChanges(NamedTuple):
     """In `changed` of the `rows`, some result differs, and in `moved` some score.
 
     `outputs` has the results and the scores that differ.
@@ -84,13 +82,25 @@ def telling_scores(old: Version, new: Version) -> list[Score]:
     Of two labels that share all the support, one tells of both.
     """
     system, output = new
-    said = Counter(
-        c.term for index, c in system.conclusions(output) if system.rules[index].antecedent
-    )
+    if _only_decides(old) and _only_decides(new):
+        return []
+    said = Counter(c.term for k, c in system.conclusions(output) if system.rules[k].antecedent)
     shared = [label for label in reversed(output.labels) if label in old[1].labels]
     scores = [Score(output.name, x) for x in sorted(shared, key=lambda label: -said[label])]
     is_binary = len(shared) == len(output.labels) == len(old[1].labels) == 2
     return scores[:1] if is_binary else scores
+
+
+def _only_decides(version: Version) -> bool:
+    """Whether a threshold gives one of two labels all the support, so that scores tell no more."""
+    system, output = version
+    match [system.rules[index].antecedent for index, _ in system.conclusions(output)]:
+        case [Is() as first, second] if second == Not(first) and len(output.labels) == 2:
+            term = system.variables[first.variable].term(first.term)
+            is_sharp = isinstance(term.definition, Rectangle) and term.height == 1
+            by_value = first.variable not in system.chains.by_activation
+            return is_sharp and by_value and not system.inference(output).odds
+    return False
 
 
 def changed_rows(old: System, new: System, data: "Columns", names: Mapping[str, str]) -> RowChanges:

@@ -104,9 +104,9 @@ class Subject:
         count = SAMPLED_POINTS if self.expectation.sampled and self.steps else sampling.POINTS
         return self.code.starts(self.output.name, self.space, count)
 
-    def encloser(self) -> Encloser:
-        """Of what `values` gives, with a budget of its own."""
-        budget, shared = _ShownBudget(int(self.steps), self.progress), self.code.bounds
+    def encloser(self, share: float = 1.0) -> Encloser:
+        """Of what `values` gives, with this share of a budget."""
+        budget, shared = _ShownBudget(int(self.steps * share), self.progress), self.code.bounds
         return Encloser(self.system, self.output, budget, self.compared, shared, self._mirror)
 
     def values(self, points: Array) -> Array:

@@ -1,16 +1,19 @@
-"""A run of tests as text."""
+"""A run of tests written out: as text, as plain data for JSON, and as JUnit XML."""
 
-from collections.abc import Iterator
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Mapping
+from dataclasses import asdict, replace
+from typing import Any
+from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from fuzzylang.base.diagnostics import Paint, printable
 from fuzzylang.base.text import plural, show
-from fuzzylang.engine.explanation import OutputStatus, cause_lines, output_line
+from fuzzylang.engine.explanation import OutputStatus, cause_lines, json_object, output_line
 from fuzzylang.engine.wording import CrispValue, as_text, indented, place_of, result_text
-from fuzzylang.model import Expectation, Expression, Interval, Relation, System
+from fuzzylang.model import Expectation, Expression, FuzzyError, Interval, System
 from fuzzylang.syntax import print_name, print_rule
 from fuzzylang.syntax.print_places import print_point
 from fuzzylang.syntax.printer import print_expectation, print_value
+from fuzzylang.testing import verdicts
 from fuzzylang.testing.verdicts import Doubt, Failure, Judgement, Observation, TestOutcome, TestRun
 
 _RULES_A_POINT = 4
@@ -22,16 +25,16 @@ _FALLBACKS = {OutputStatus.DEFAULT: ", its default,", OutputStatus.SAFE: ", its 
 
 def run_text(run: TestRun, everything: bool = False, paint: Paint = lambda text, role: text) -> str:
     """Each test with its verdict and what speaks against it. `everything` adds unfired rules."""
-    parts = [printable(file_name(run.system))]
+    parts = [printable(_file_name(run.system))]
     for outcome in run.outcomes:
         verdict = paint(f"{outcome.verdict:<8}", "help" if outcome.verdict.passes else "error")
         rests_on = f" ({caveat})" if (caveat := caveat_text(outcome)) else ""
         parts.append(f"  {verdict}  {printable(outcome.scenario.name + rests_on)}")
         for judgement in outcome.judgements:
-            lines = judgement_lines(run.system, judgement, everything)
+            lines = _judgement_lines(run.system, judgement, everything)
             parts += (as_text([f"      {line}"]) for line in lines)
     if everything:
-        parts.append(as_text(indented(coverage_lines(run))))
+        parts.append(as_text(indented(_coverage_lines(run))))
     return "\n".join(parts)
 
 
@@ -50,17 +53,17 @@ def caveat_text(outcome: TestOutcome) -> str:
     return ", ".join(parts)
 
 
-def file_name(system: System) -> str:
+def _file_name(system: System) -> str:
     return system.source.name if system.source else system.name or "<system>"
 
 
-def judgement_lines(
+def _judgement_lines(
     system: System, judgement: Judgement, everything: bool = False
 ) -> Iterator[str]:
     """Nothing, if the expectation passes."""
     expectation = judgement.expectation
     if not judgement.verdict.passes:
-        place = f"{file_name(system)}:{expectation.span.line}: " if expectation.span else ""
+        place = f"{_file_name(system)}:{expectation.span.line}: " if expectation.span else ""
         yield f"{place}{summary(judgement)}"
     yield from detail_lines(judgement, everything)
 
@@ -135,11 +138,11 @@ def summary(judgement: Judgement) -> str:
         return f"{expected}, but it never {expectation.relation} by more than rounding"
     if not failure or not failure.miss:
         return expected
-    verbs = {Relation.RISES: "falls", Relation.FALLS: "rises", Relation.CONTINUOUS: "jumps"}
-    return f"{expected}, but it {verbs.get(expectation.relation, 'misses')} by {failure.miss:.6g}"
+    verb = verdicts.WRONG_MOVES.get(expectation.relation, "misses")
+    return f"{expected}, but it {verb} by {failure.miss:.6g}"
 
 
-def coverage_lines(run: TestRun) -> Iterator[str]:
+def _coverage_lines(run: TestRun) -> Iterator[str]:
     rules = run.system.rules
     if not run.unfired:
         yield "the tests fired every rule"
@@ -147,3 +150,88 @@ def coverage_lines(run: TestRun) -> Iterator[str]:
     yield f"no test fired {len(run.unfired):,} of {plural(len(rules), 'rule')}:"
     for index in run.unfired:
         yield f"  {place_of(run.system, index)}: {print_rule(rules[index])}"
+
+
+def run_data(run: TestRun) -> list[dict[str, Any]]:
+    """An object for each test."""
+    return [
+        {
+            "test": outcome.scenario.name,
+            "file": _file_name(run.system),
+            "line": outcome.scenario.span and outcome.scenario.span.line,
+            "verdict": str(outcome.verdict),
+            "caveat": caveat_text(outcome) or None,
+            **({"witness": outcome.failures[0].witness} if outcome.failures else {}),
+            "expectations": list(map(_judgement_data, outcome.judgements)),
+        }
+        for outcome in run.outcomes
+    ]
+
+
+def _judgement_data(judgement: Judgement) -> dict[str, Any]:
+    expectation = judgement.expectation
+    data: dict[str, Any] = {
+        "expect": print_expectation(expectation),
+        "line": expectation.span and expectation.span.line,
+        "verdict": str(judgement.verdict),
+    }
+    if judgement.verdict.passes:
+        data |= {"allowance": judgement.allowance, "within_ranges": judgement.within_ranges}
+    if failure := judgement.failure:
+        points = [
+            {
+                "inputs": failure.witness | seen.point,
+                "value": seen.value,
+                **({"limit": seen.limit} if isinstance(expectation.value, Expression) else {}),
+                "rules": [asdict(rule, dict_factory=json_object) for rule in seen.output.rules],
+            }
+            for seen in failure.observations
+        ]
+        data |= {"witness": failure.witness, "miss": failure.miss, "points": points}
+        if failure.remedy:
+            data["remedy"] = {key: str(value) for key, value in failure.remedy.items()}
+    if doubt := judgement.doubt:
+        box = {name: list(side) for name, side in doubt.box.items()}
+        data |= {"shown": doubt.shown, "box": box, "within": doubt.within}
+    return data
+
+
+def junit_xml(
+    runs: Iterable[TestRun], errors: Mapping[str, FuzzyError], everything: bool = False
+) -> str:
+    """A suite for each file. One of the `errors`, by file, is a suite that could not be read."""
+    root = Element("testsuites", name="fuzzylang")
+    for run in runs:
+        file = printable(_file_name(run.system))
+        suite = SubElement(root, "testsuite", name=file)
+        for outcome in run.outcomes:
+            name, seconds = printable(outcome.scenario.name), f"{outcome.seconds:.3f}"
+            case = SubElement(suite, "testcase", name=name, classname=file, file=file, time=seconds)
+            if span := outcome.scenario.span:
+                case.set("line", str(span.line))
+            verdict = str(outcome.verdict)
+            properties = SubElement(case, "properties")
+            SubElement(properties, "property", name="verdict", value=verdict)
+            if caveat := printable(caveat_text(outcome)):
+                SubElement(properties, "property", name="caveat", value=caveat)
+                SubElement(case, "system-out").text = f"{verdict} {caveat}"
+            if not outcome.verdict.passes:
+                worst = next(x for x in outcome.judgements if x.verdict is outcome.verdict)
+                message = printable(summary(worst))
+                SubElement(case, "failure", message=message, type=verdict).text = as_text(
+                    line for x in outcome.judgements for line in _judgement_lines(run.system, x)
+                )
+        if everything:
+            SubElement(suite, "system-out").text = as_text(_coverage_lines(run))
+    for path, error in errors.items():
+        file = printable(path)
+        suite = SubElement(root, "testsuite", name=file)
+        case = SubElement(suite, "testcase", name="reading the file", classname=file, time="0")
+        message = printable(error.diagnostics[0].message)
+        SubElement(case, "error", message=message).text = as_text(str(error).split("\n"))
+    for element in root, *root:
+        for key, tag in ("tests", "testcase"), ("failures", "failure"), ("errors", "error"):
+            element.set(key, str(len(list(element.iter(tag)))))
+        element.set("time", f"{sum(float(c.attrib['time']) for c in element.iter('testcase')):.3f}")
+    indent(root)
+    return f'<?xml version="1.0" encoding="utf-8"?>\n{tostring(root, "unicode")}\n'

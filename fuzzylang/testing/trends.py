@@ -5,13 +5,16 @@ A *pair* is a point with one more coordinate: a second value of that input.
 
 import math
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
 
+from fuzzylang.analysis import search
 from fuzzylang.analysis.bounds.enclosures import Encloser
 from fuzzylang.analysis.boxes import Boxes, Dimension, SearchSpace
+from fuzzylang.analysis.cells import OutOfBudget
 from fuzzylang.analysis.search import Estimate, SearchResult, climb, maximize, or_infinity, probing
 from fuzzylang.model import Expectation, Relation
 from fuzzylang.semantics.intervals import Array
@@ -24,6 +27,8 @@ _SHORTEST = 1e-6
 # Over less than this share of an input's range, what rounding may forgive would be a steep slope.
 _SHORT_INTERVAL = 0.01
 _LINE_POINTS = 30_000
+_SIDE_SHARE = 0.4
+"""Of the budget, for each search that follows when the slopes alone settle nothing."""
 
 
 @dataclass(eq=False)
@@ -76,9 +81,9 @@ class _Trend(Obligation):
         return excess
 
     def proofs(self) -> Iterator[SearchResult]:
-        methods = [self.bound_by_slope, self.bound_by_pairs]
+        methods = [self.bound_by_slope, self.bound_by_dips, self.bound_by_pairs]
         if self.threshold > self.subject.noise:  # a tolerance is there for dips
-            methods.reverse()
+            methods.append(methods.pop(0))
         return (method(self.threshold) for method in methods)
 
     def _worst_on_lines(self) -> Array:
@@ -141,9 +146,33 @@ class _Trend(Obligation):
             shared |= read if self.along in read else set()
         return [index[name] for name in shared if name in index]
 
+    def bound_by_dips(self, threshold: float) -> SearchResult:
+        """Adds up, along the input, the worst slope that any box has there.
+
+        Unlike pairs, it needs no narrow bounds on values, which many inputs put out of reach.
+        """
+        encloser, space, axis = self.subject.encloser(_SIDE_SHARE), self.subject.space, self.axis
+        found = SearchResult(np.inf)
+        # Boxes with a slope this gentle are dropped. Together, they add no more than the worst.
+        dropped, gentle = min(self.subject.noise, threshold) / 2, 0.0
+        boxes = space.cells or space.whole
+        with suppress(OutOfBudget), np.errstate(all="ignore"):
+            while found.upper > threshold:
+                slopes = self._steepest(encloser, boxes)
+                steep = slopes * self.width > dropped
+                gentle = max(gentle, slopes[~steep].max(initial=0.0) * self.width)
+                boxes, slopes = boxes[steep], slopes[steep]
+                upper = gentle + _area_under(boxes.low[axis], boxes.high[axis], slopes)
+                found = SearchResult(upper, open_box=boxes[np.argsort(slopes)[-1:]])
+                if not len(boxes) or not (shares := boxes.shares([axis])).any(0).all():
+                    break
+                weighted = shares * search.emphasis(space, self._partners)
+                boxes = boxes.halves(weighted.argmax(0), [axis])
+        return found
+
     def bound_by_pairs(self, threshold: float, whole: bool = False) -> SearchResult:
         """Bounds the change itself, which allows for steps. `whole` pairs only the ends."""
-        encloser, space = self.subject.encloser(), self.subject.space
+        encloser, space = self.subject.encloser(_SIDE_SHARE), self.subject.space
         axis, pairs = self.axis, self.pairs
         if whole:
             axes = [*pairs.dimensions[:-1], Dimension("", self._cuts[-1:])]
@@ -164,8 +193,20 @@ class _Trend(Obligation):
                 upper[near] = np.fmin(upper[near], steepest * (end - start)[near])
             return Estimate(np.where(found.undefined.reshape(2, -1).any(0), np.inf, upper))
 
-        probe, preferred = probing(self.objective), [*self._partners, len(space.dimensions)]
-        return maximize(pairs, bound, probe, threshold, encloser.budget, preferred=preferred)
+        return maximize(pairs, bound, probing(self.objective), threshold, encloser.budget)
+
+
+def _area_under(starts: Array, ends: Array, heights: Array) -> float:
+    """Of the union of rectangles that stand on one line."""
+    edges = np.unique([starts, ends])
+    first, last = np.searchsorted(edges, starts), np.searchsorted(edges, ends)
+    spans, span = np.unique(first * len(edges) + last, return_inverse=True)
+    highest, outline = np.zeros(len(spans)), np.zeros(len(edges))
+    np.maximum.at(highest, span, heights)
+    for key, height in zip(spans, highest, strict=True):
+        part = slice(*divmod(key, len(edges)))
+        outline[part] = np.maximum(outline[part], height)
+    return float((outline[:-1] * np.diff(edges)).sum())
 
 
 def judge_trend(subject: Subject) -> Failure | Doubt | None:

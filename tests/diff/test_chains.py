@@ -8,7 +8,7 @@ from hypothesis import given, settings, strategies as st
 
 import fuzzylang
 from fuzzylang import parse
-from fuzzylang.diff import compare, comparison_text
+from fuzzylang.diff import Comparison, comparison_text
 from tests import strategies
 from tests.rewrite.stages import BY_ACTIVATION, HEATER
 
@@ -18,7 +18,7 @@ TRIANGLES = "less = triangle(-2, -1, 0), same = triangle(-1, 0, 1), more = trian
 
 
 def lines(old, new):
-    text = comparison_text(compare(parse(old), parse(new), budget=1e-6), ("a", "b"))
+    text = comparison_text(Comparison(parse(old), parse(new), budget=1e-6), ("a", "b"))
     return [line.strip() for line in text.splitlines()]
 
 
@@ -55,7 +55,7 @@ def test_each_cell_is_named_as_its_table_names_it():
         r: u u
         s: v v
         }"""
-    assert compare(parse(old), parse(old.replace("u u", "v v"))).outputs[0].changes == [
+    assert Comparison(parse(old), parse(old.replace("u u", "v v"))).outputs[0].changes == [
         "b is r, a is p when c is on: y was u, is now v (line 4, cell (r, p))",
         "b is r, a is q when c is on: y was u, is now v (line 4, cell (r, q))",
     ]
@@ -65,7 +65,7 @@ def test_a_table_is_the_same_as_its_rules():
     table = parse(HEATER)
     listed = parse(fuzzylang.dumps(replace(table, tables=(), rules=table.rules[::-1])))
     assert not listed.tables
-    assert compare(table, listed).same
+    assert Comparison(table, listed).same
 
 
 @pytest.mark.parametrize(
@@ -132,7 +132,7 @@ def test_what_is_reported(old, new, expected):
 
 def test_a_first_stage_opens_a_gap_behind_a_default():
     # The new table is antisymmetric, so `demand` is 0 wherever error = -4 * trend.
-    power = compare(
+    power = Comparison(
         parse(NO_HALF.replace("P: same", "P: more")), parse(NO_HALF), budget=1e-6
     ).outputs[-1]
     point = power.largest.opened.point
@@ -145,7 +145,7 @@ def test_a_first_stage_opens_a_gap_behind_a_default():
 @given(st.data())
 def test_the_changes_shown_between_any_two_chains_are_real(data):
     old, new = (data.draw(strategies.staged_systems(curved=False, max_rules=2)) for _ in "ab")
-    found = compare(old, new, budget=0.01)
+    found = Comparison(old, new, budget=0.01)
     assert comparison_text(found, ("a", "b")).endswith(".")
     for each in found.outputs if not (found.renamed or found.internals) else ():
         if change := each.largest and each.largest.change:

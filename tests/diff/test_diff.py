@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 import fuzzylang
-from fuzzylang.diff import compare, comparison_text
+from fuzzylang.diff import Comparison, comparison_text
 from tests import strategies
 from tests.samples import FAN
 
@@ -15,7 +15,7 @@ FASTER = FAN.replace("dry then fan is medium", "dry then fan is fast")
 
 
 def changes(old, new):
-    return compare(fuzzylang.parse(old), fuzzylang.parse(new), budget=1e-6).outputs[0].changes
+    return Comparison(fuzzylang.parse(old), fuzzylang.parse(new), budget=1e-6).outputs[0].changes
 
 
 def test_a_changed_rule_in_full(cli, write):
@@ -41,10 +41,10 @@ def test_settings_terms_and_names():
     new = "settings { conjunction = product }" + FAN.replace("medium", "half").replace(
         "cold, mild, hot", "cold at 0, mild at 25, hot at 40"
     ).replace("humidity", "moisture")
-    found = compare(fuzzylang.parse(FAN), fuzzylang.parse(new))
+    found = Comparison(fuzzylang.parse(FAN), fuzzylang.parse(new))
     assert found.renamed == {"humidity": "moisture"}
     assert found.inputs["temperature"] == [
-        "the partition was cold at 0, mild at 20, hot at 40",
+        "the partition was cold at 0, mild at 20, hot at 40\n"
         "  and is now cold at 0, mild at 25, hot at 40",
     ]
     assert found.outputs[0].changes == [
@@ -83,14 +83,15 @@ LONG = "partition " + ", ".join(f"{name} at {k * 0.5}" for k, name in enumerate(
 )
 def test_an_edited_partition_is_shown_as_one(before, after, expected):
     text = "input v in [0, 10] { %s } output w { on } if v is b then w is on"
-    lines = compare(*(fuzzylang.parse(text % terms) for terms in (before, after))).inputs["v"]
+    [change] = Comparison(*(fuzzylang.parse(text % x) for x in (before, after))).inputs["v"]
+    lines = change.split("\n")
     assert all(part in line for part, line in zip(expected, lines, strict=True))
 
 
 def test_renamed_variables_are_followed_into_formulas():
     old = "input a in [0, 1] {} output y in [0, 1] { f = -sin(a) * 2 + a } always y is f"
     new = "input b in [0, 1] {} output z in [0, 1] { f = -sin(b) * 2 + b } always z is f"
-    found = compare(fuzzylang.parse(old), fuzzylang.parse(new))
+    found = Comparison(fuzzylang.parse(old), fuzzylang.parse(new))
     assert "The names differ; under the new ones" in comparison_text(found, ("a", "b"))
 
 
@@ -268,7 +269,7 @@ def test_one_cell_among_millions_is_found():
     head = "".join(f"input x{i} in [0, 4] {{ partition a, b, c, d, e }}\n" for i in range(12))
     head += "output y in [0, 9] default 1 { p = 2, q = 9 }\n"
     rule = "if " + " and ".join(f"x{i} is {'bdc'[i % 3]}" for i in range(12)) + " then y is "
-    found = compare(*(fuzzylang.parse(head + rule + term) for term in "pq")).outputs[0].largest
+    found = Comparison(*(fuzzylang.parse(head + rule + term) for term in "pq")).outputs[0].largest
     assert (found.change.old, found.change.new) == pytest.approx((2, 9))
 
 
@@ -294,7 +295,7 @@ def test_regions_match_a_walk_through_every_cell(seed):
         return {r.conclusions[0].term for r in system.rules if r.activation(degrees, inference)}
 
     told = []
-    for line in compare(old, new, most=99, budget=0.01).outputs[0].changes:
+    for line in Comparison(old, new, most=99, budget=0.01).outputs[0].changes:
         if match := re.fullmatch(r"(conflict \w+|gap \w+) where ([^:]*).*", line):
             told.append((match[2], match[1]))
         elif match := re.fullmatch(r"(.*): o (.*), ((?:is )?now .*) \(.*", line):
@@ -321,7 +322,7 @@ def test_regions_match_a_walk_through_every_cell(seed):
 @given(st.data())
 def test_any_two_systems_can_be_compared(data):
     old, new = (data.draw(strategies.systems(max_rules=3)) for _ in range(2))
-    found = compare(old, new, budget=0.02)
+    found = Comparison(old, new, budget=0.02)
     assert comparison_text(found, ("old", "new")).endswith(".")
     for each in found.outputs:
         if each.largest and (change := each.largest.change) and not found.renamed:

@@ -11,7 +11,7 @@ from hypothesis import assume, given, strategies as st
 
 import fuzzylang
 from fuzzylang import model as m
-from fuzzylang.diff import compare
+from fuzzylang.diff import Comparison
 from fuzzylang.model.settings import CHOICES
 from fuzzylang.rewrite.equivalence import Proof, same_outputs
 from fuzzylang.rewrite.pairing import pairs_of
@@ -138,21 +138,21 @@ DIFFERENT = {
 @pytest.mark.parametrize(("old", "new"), SAME.values(), ids=SAME)
 def test_spelling_is_seen_through(old, new):
     old, new = fuzzylang.parse(old), fuzzylang.parse(new)
-    assert compare(old, new).same
-    assert compare(new, old).same
+    assert Comparison(old, new).same
+    assert Comparison(new, old).same
     assert same_outputs(old, new)
 
 
 @pytest.mark.parametrize(("old", "new"), DIFFERENT.values(), ids=DIFFERENT)
 def test_behaviour_is_not(old, new):
-    assert not compare(fuzzylang.parse(old), fuzzylang.parse(new), budget=1e-6).same
+    assert not Comparison(fuzzylang.parse(old), fuzzylang.parse(new), budget=1e-6).same
 
 
 def test_what_simplify_merges_is_the_same():
     system = fuzzylang.parse(FAN.replace("fan is off", "fan is medium"))
     simpler = fuzzylang.simplify(system)
     assert len(simpler.rules) < len(system.rules)
-    assert compare(system, simpler).same
+    assert Comparison(system, simpler).same
 
 
 @pytest.mark.parametrize(("suffix", "status"), [("fll", 0), ("fcl", 0), ("fis", 1)])

@@ -8,7 +8,7 @@ from hypothesis import given, reject, settings, strategies as st
 
 import fuzzylang
 from fuzzylang import parse
-from fuzzylang.diff import compare, comparison_text
+from fuzzylang.diff import Comparison, comparison_text
 from tests import strategies
 from tests.diff.test_proof import edited
 from tests.samples import FAN
@@ -20,7 +20,7 @@ LINE = """input x in [0, 4] { partition a, b, c, d, e }
 
 
 def largest(old, new, **options):
-    return compare(parse(old), parse(new), **options).outputs[-1].largest
+    return Comparison(parse(old), parse(new), **options).outputs[-1].largest
 
 
 def test_a_small_change_to_a_steep_output_is_bounded_closely():
@@ -45,12 +45,12 @@ def test_a_change_is_bounded_through_a_chain():
 
 
 def test_no_bound_is_claimed_without_the_budget_for_it():
-    found = compare(parse(FORMULA % "x"), parse(FORMULA % "z"), budget=1e-6)
+    found = Comparison(parse(FORMULA % "x"), parse(FORMULA % "z"), budget=1e-6)
     assert "y: the largest found is 1; no bound was proved" in comparison_text(found, "ab")
 
 
 def test_a_bound_is_rounded_up():
-    found = compare(parse(FORMULA % "x"), parse(FORMULA % "x + 0.12341"))
+    found = Comparison(parse(FORMULA % "x"), parse(FORMULA % "x + 0.12341"))
     assert "found is 0.12341; it is never more than 0.124" in comparison_text(found, "ab")
 
 
@@ -68,7 +68,7 @@ def test_no_row_changes_by_more_than_the_bound(data):
         for v in new.inputs
     }
     before, after = (fuzzylang.compile(system).infer(rows) for system in (old, new))
-    for each in compare(old, new, budget=0.03).outputs:
+    for each in Comparison(old, new, budget=0.03).outputs:
         output = new.variables[each.name]
         if each.largest and each.largest.bound is not None and not each.same_in_range:
             was, now = before[each.name], after[each.name]

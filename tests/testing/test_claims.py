@@ -250,6 +250,11 @@ def test_a_trend_among_many_votes_is_proved_on_a_small_budget():
     assert run_tests(fuzzylang.parse(votes(0.21) + claim)).outcomes[0].verdict == "failed"
 
 
+def test_a_dip_among_many_votes_is_proved_to_be_small():
+    claim = "test t { expect score(risk, bad) rises with debt within 0.1 }"
+    assert run_tests(fuzzylang.parse(votes(0.21) + claim), budget=0.4).passed
+
+
 def test_claims_are_tried_on_another_evaluator():
     claims = "test a { expect du odd, du <= 3 } test b { given e >= 0, de = 0 expect du >= e / 4 }"
     system = fuzzylang.parse(PRODUCT + TABLE + claims)

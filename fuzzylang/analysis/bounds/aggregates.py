@@ -87,7 +87,7 @@ class Aggregate:
         # Within the panel that holds the centroid, the two sides may differ in height.
         uneven = ((areas.high - areas.low) * self.widths).max(1) / 8 / least_total
         margin = np.fmin(uneven, self.widths.max() / 2)
-        found = mean(Intervals.of(self.centres[None]), areas, ascending=True)
+        found = mean(Intervals.of(self.centres[None]), areas)
         return found + Intervals(-margin, margin)
 
     def __call__(self, firing: LevelBounds) -> ValueBounds:

@@ -46,27 +46,20 @@ class ValueBounds(NamedTuple):
     winners: Array = None
 
 
-def mean(places: Intervals, weights: Intervals, ascending: bool = False) -> Intervals:
+def mean(places: Intervals, weights: Intervals) -> Intervals:
     """All that a weighted mean along the last axis can be, where it has any weight."""
     whole = places.hull_among(weights.high > 0)
-    high = _greatest_mean(places.high, whole.high, weights, -1 if ascending else None)
-    low = -_greatest_mean(-places.low, -whole.low, weights, 1 if ascending else None)
+    high = _greatest_mean(places.high, whole.high, weights)
+    low = -_greatest_mean(-places.low, -whole.low, weights)
     return Intervals(low, high, whole.undefined).outward() & whole
 
 
-def _greatest_mean(places: Array, top: Array, weights: Intervals, step: int | None) -> Array:
-    """Karnik and Mendel: the places above some point weigh their most, and the others their least.
-
-    `step` is the direction in which the places descend, if they are in order.
-    """
+def _greatest_mean(places: Array, top: Array, weights: Intervals) -> Array:
+    """Karnik and Mendel: the places above some point weigh their most, the others their least."""
     gaps = np.where(weights.high > 0, top[..., None] - places, 0.0)
-    if step is None:
-        order = np.argsort(gaps, axis=-1)
-        gaps = np.take_along_axis(gaps, order, -1)
-        weights = weights.map(lambda each: np.take_along_axis(each, order, -1))
-    else:
-        gaps, weights = gaps[..., ::step], weights[..., ::step]
-    gaps = np.minimum(gaps, DOUBLE.large)
+    order = np.argsort(gaps, axis=-1, kind="stable")
+    gaps = np.minimum(np.take_along_axis(gaps, order, -1), DOUBLE.large)
+    weights = weights.map(lambda each: np.take_along_axis(each, order, -1))
 
     def totals(most: Array, least: Array) -> Array:
         found = np.cumsum(most, -1)

@@ -50,7 +50,7 @@ def command(
         columns = read_for_both(before, after, data, options.table_options())
         common.report(columns.notices)
     most = _EVERYTHING if everything else diff.LISTED
-    comparison = diff.compare(before, after, most, checked_budget(budget), columns)
+    comparison = diff.Comparison(before, after, most, checked_budget(budget), columns)
     written = diff.comparison_json if style == "json" else diff.comparison_text
     click.echo(written(comparison, (old, new)))
     raise SystemExit(0 if comparison.verdict is diff.DiffVerdict.SAME else common.FINDINGS)
