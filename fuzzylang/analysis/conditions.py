@@ -47,9 +47,10 @@ def box_sides(firing: Firing, cube: Cube) -> list[BoxSide]:
     return sides
 
 
-def listing_order(firing: Firing, cube: Cube) -> tuple[int, int]:
-    """Sorts first the gaps that a missing rule explains, and then the large ones."""
-    return sum(not fit.typical for fit in _fits(firing, cube).values()), -firing.space.size(cube)
+def listing_order(firing: Firing, cube: Cube) -> tuple[int, int, list[int]]:
+    """Sorts first the gaps that a missing rule explains, then the large ones, then by input."""
+    fits = _fits(firing, cube)
+    return sum(not fit.typical for fit in fits.values()), -firing.space.size(cube), list(fits)
 
 
 def fitted_conditions(

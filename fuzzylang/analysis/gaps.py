@@ -1,23 +1,20 @@
-"""Finding an output's gap: an input in it, and a few regions that make it up."""
+"""An output's gap: an input in it, a few regions that make it up, and what a change adds to it."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from functools import partial
-from itertools import islice
-from typing import TYPE_CHECKING, NamedTuple, cast
+from typing import NamedTuple
 
-from fuzzylang.analysis.cells import Budget, Cube, Firing, OutOfBudget, Point, find
-from fuzzylang.analysis.cells.conclusions import least_activations
+from fuzzylang import model as m
+from fuzzylang.analysis.cells import Budget, Cube, Firing, LocalView, OutOfBudget, Point, Region
+from fuzzylang.analysis.cells.faintness import least_activations
 from fuzzylang.analysis.cells.levels import Bounds, bounding
-from fuzzylang.analysis.cells.linked import LinkedFiring
 from fuzzylang.analysis.cells.memberships import POSITIVE, Level, level_set
-from fuzzylang.analysis.cells.search import widen
+from fuzzylang.analysis.cells.search import common, summarise, widen
 from fuzzylang.analysis.conditions import listing_order
-from fuzzylang.model import Condition, Input, Is, Output, Outside, Rule, System, Term
+from fuzzylang.model.conditions import with_propositions
+from fuzzylang.semantics.polylines import Nowhere
 from fuzzylang.semantics.ranges import remainder, roundest
-
-if TYPE_CHECKING:
-    from fuzzylang.analysis.reachability import ChainFiring
 
 _REGIONS = 8
 _PROOF_STEPS = 10_000_000
@@ -25,6 +22,8 @@ _PROOF_STEPS = 10_000_000
 DESCRIPTION_DIVISOR = 40
 # In a chain, each region needs a witness of its own.
 _CHAIN_DESCRIPTION_DIVISOR = 5
+
+_Rules = list[tuple[m.Rule, Level]]
 
 
 class Gap(NamedTuple):
@@ -40,7 +39,7 @@ class Gap(NamedTuple):
 
 
 def firing_of(
-    system: System, output: Output, rules: Sequence[Rule], least: Sequence[Level] = ()
+    system: m.System, output: m.Output, rules: Sequence[m.Rule], least: Sequence[Level] = ()
 ) -> Firing:
     """Where rules about an output fire. In a chain, only what real inputs lead to counts."""
     if not system.chains.is_linked(output):
@@ -50,45 +49,59 @@ def firing_of(
     return ChainFiring(system, output, rules, least)
 
 
-def giving_values(system: System, output: Output) -> Firing:
+def giving_values(system: m.System, output: m.Output) -> Firing:
     """Where each rule about an output gives it a value. Its gaps are those of the output."""
     levels = least_activations(system, output)
     return firing_of(system, output, [system.rules[k] for k in levels], list(levels.values()))
 
 
-def always_fires(system: System, output: Output, beyond: bool, steps: int = _PROOF_STEPS) -> bool:
+def always_fires(
+    system: m.System, output: m.Output, beyond: bool, steps: int = _PROOF_STEPS
+) -> bool:
     """Whether some rule is proved to give a value, whatever the earlier stages pass on."""
+    levels, inference = least_activations(system, output), system.inference(output)
+    rules, least = [system.rules[index] for index in levels], list(levels.values())
     with suppress(OutOfBudget):
-        firing, budget = Firing.giving_values(system, output, beyond, whole=False), Budget(steps)
-        return not firing.gap(budget) and firing.hidden_gap(budget) is None
+        firing = Firing(system, rules, inference, beyond=beyond, whole=False, least=least)
+        return firing.where_none_fires(Budget(steps)) is None
     return False
 
 
 def find_gap(firing: Firing, budget: Budget, steps: int = 0) -> Gap | None:
     """None proves that there is no gap. Describing one takes a part of so many more `steps`."""
-    if isinstance(firing, LinkedFiring):
-        rest = Budget(steps // _CHAIN_DESCRIPTION_DIVISOR)
-        return _gap_in_chain(cast("ChainFiring", firing), budget, rest)
-    if not (known := firing.gap(budget)):
-        point = firing.hidden_gap(budget)
-        return None if point is None else Gap(firing, point, [], None)
-    cubes: list[Cube] = []
-    more, steps = None, steps // DESCRIPTION_DIVISOR
+    if (first := firing.where_none_fires(budget)) is None:
+        return None
+    linked = type(firing) is not Firing
+    steps //= _CHAIN_DESCRIPTION_DIVISOR if linked else DESCRIPTION_DIVISOR
+    space, rest = firing.space, Budget(steps)
+    unfired = space.complement(space.union(firing.maybe))
+    witnesses: dict[Cube, Point] = {}
+    point: Point | None = first
+    more = None
     with suppress(OutOfBudget):
-        rest, space = Budget(steps), firing.space
-        cubes.extend(islice(firing.gaps(known, rest), _REGIONS + 1))
-        if len(cubes) > _REGIONS:
-            more = True
-        elif firing.surely == firing.maybe or not find(
-            space, space.difference(space.full, [*cubes, *firing.surely]), rest
-        ):
-            more = False
-    cubes = sorted(cubes[:_REGIONS] or [known], key=partial(listing_order, firing))
-    return Gap(firing, _witness(firing, cubes[0], Budget(steps)), cubes, more)
+        while point is not None and len(witnesses) < _REGIONS:
+            seed = common(space, firing.cube_at(point), unfired, rest)
+            if not seed or (cube := widen(space, seed, unfired, rest)) in witnesses:
+                break
+            witnesses[cube] = point
+            point = firing.where_none_fires(rest, list(witnesses))
+        more = point is not None
+    with suppress(OutOfBudget):
+        witnesses = dict(firing.described(cube, row, rest) for cube, row in witnesses.items())
+    cubes = sorted(witnesses, key=partial(listing_order, firing))
+    # The best witness is one where not even a curve's tail gives a value.
+    points = [witnesses[cube] for cube in cubes] or [first]
+    witness = next((each for each in points if not firing.under_floor(each)), points[0])
+    if cubes and not linked and firing.under_floor(witness):
+        system, rules = firing.system, firing.rules
+        bare = Firing(system, rules, firing.inference, floor=False, least=firing.least)
+        with suppress(OutOfBudget):
+            witness = bare.where_none_fires(Budget(steps)) or witness
+    return Gap(firing, witness, cubes, more if cubes else None)
 
 
 def gap_left(
-    gap: Gap, output: Output, more: Sequence[Rule], budget: Budget, steps: int
+    gap: Gap, output: m.Output, more: Sequence[m.Rule], budget: Budget, steps: int
 ) -> Gap | None:
     """What would stay of a gap if its output had more rules."""
     if not more:
@@ -98,44 +111,7 @@ def gap_left(
     return find_gap(firing_of(firing.system, output, rules, least), budget, steps)
 
 
-def _witness(firing: Firing, cube: Cube, budget: Budget) -> Point:
-    """An input in the gap; one where not even a curve's tail gives a value, if there is any."""
-    point = firing.point(cube)
-    if firing.under_floor(point):
-        exact = Firing(
-            firing.system, firing.rules, firing.inference, floor=False, least=firing.least
-        )
-        with suppress(OutOfBudget):
-            if found := exact.gap(budget):
-                return exact.point(next(exact.gaps(found, budget)))
-    return point
-
-
-def _gap_in_chain(firing: "ChainFiring", budget: Budget, rest: Budget) -> Gap | None:
-    """Only the regions that real inputs lead into, each grown around a row that does."""
-    if (first := firing.where_none_fires([], budget)) is None:
-        return None
-    space = firing.space
-    unfired = space.complement(space.union(firing.maybe))
-    witnesses: dict[Cube, Point] = {}
-    point: Point | None = first
-    more = None
-    with suppress(OutOfBudget):
-        while point is not None and len(witnesses) < _REGIONS:
-            seed = find(space, space.intersection([firing.cube_at(point), unfired]), rest)
-            if not seed or (cube := widen(space, seed, unfired, rest)) in witnesses:
-                break
-            witnesses[cube] = point
-            point = firing.where_none_fires(list(witnesses), rest)
-        more = point is not None
-    with suppress(OutOfBudget):
-        witnesses = {firing.trimmed(cube, rest): row for cube, row in witnesses.items()}
-    cubes = sorted(witnesses, key=partial(listing_order, firing))
-    valueless = (witnesses[cube] for cube in cubes if not firing.under_floor(witnesses[cube]))
-    return Gap(firing, next(valueless, first), cubes, more if cubes else None)
-
-
-def silent_beyond(system: System, output: Output) -> Point:
+def silent_beyond(system: m.System, output: m.Output) -> Point:
     """Values of some inputs at which no rule fires, whatever the others are.
 
     It tries only values that belong to no term, so an empty answer proves nothing.
@@ -145,14 +121,14 @@ def silent_beyond(system: System, output: Output) -> Point:
     termless: Point = {}
     for variable in system.inputs:
         terms = [term for term in variable.terms if (variable.name, term.name) in named]
-        extended = terms and variable.range and system.outside(variable) is Outside.EXTEND
+        extended = terms and variable.range and system.outside(variable) is m.Outside.EXTEND
         if extended and (value := _termless_value(variable, terms)) is not None:
             termless[variable.name] = value
     if not termless or not all(rule.antecedent for rule in rules):
         return {}
 
-    def known(condition: Condition) -> Callable[[Point], Bounds] | None:
-        if not isinstance(condition, Is):
+    def known(condition: m.Condition) -> Callable[[Point], Bounds] | None:
+        if not isinstance(condition, m.Is):
             return None
         return lambda point: (0.0, float(condition.variable not in point))
 
@@ -162,7 +138,7 @@ def silent_beyond(system: System, output: Output) -> Point:
     return next((point for point in candidates if not any(t(point)[1] for t in truths)), {})
 
 
-def _termless_value(variable: Input, terms: Sequence[Term]) -> float | None:
+def _termless_value(variable: m.Input, terms: Sequence[m.Term]) -> float | None:
     """A value near the range, but not in it, that belongs to none of the terms."""
     low, high = variable.bounds
     places = [low, high, *(x for term in terms for x in term.shape.knots())]
@@ -176,3 +152,106 @@ def _termless_value(variable: Input, terms: Sequence[Term]) -> float | None:
     # A term's foot is the plainest example. An open end is a float that nobody would type.
     foot = end if below else start
     return foot if foot in places else roundest((start, end))
+
+
+class NewGap(NamedTuple):
+    """A cube of `firing`. Unless it is `certain`, it is only not proved to hold no new gap."""
+
+    firing: Firing
+    cube: Cube
+    certain: bool
+
+
+def new_gaps(
+    old: m.System,
+    new: m.System,
+    output: str,
+    budget: Budget,
+    *,
+    inputs: Iterable[tuple[m.Input, m.Input]] | None = None,
+    closed: bool = False,
+) -> Iterator[NewGap]:
+    """Where the old rules give the output a value and the new do not; with `closed`, the reverse.
+
+    The rules of both are laid over one set of inputs, in which a term that has changed is also
+    there as `old NAME`. An earlier stage counts as an input. `inputs` pairs the two versions of all
+    that the rules read, over one range. It can be left out if only terms have moved.
+    """
+    views = LocalView(old), LocalView(new)
+    pairs = list(zip(views[0].inputs, views[1].inputs, strict=True) if inputs is None else inputs)
+    old_names: dict[m.Is, str] = {}
+    merged = tuple(_merged(first, second, old_names) for first, second in pairs)
+    rules = _rules(views[0], output, old_names), _rules(views[1], output, {})
+    inferences = [s.inference(o) for s in (old, new) for o in s.outputs if o.name == output]
+    same_norms = len({(each.conjunction, each.disjunction) for each in inferences}) == 1
+    same_labels = all(set(first.labels) == set(second.labels) for first, second in pairs)
+    giving, lacking = (1, 0) if closed else (0, 1)
+    kept = set(rules[lacking]) if same_norms else set()
+    if same_labels and kept.issuperset(rules[giving]):
+        return
+
+    positions = {each: k for k, each in enumerate(dict.fromkeys([*rules[0], *rules[1]]))}
+    both, least = [rule for rule, _ in positions], [level for _, level in positions]
+    system = m.System(merged, (), ())
+    fires = silent = Firing(system, both, inferences[giving], least=least)
+    if not same_norms:
+        silent = Firing(system, both, inferences[lacking], least=least)
+        if [axis.atoms for axis in fires.axes] != [axis.atoms for axis in silent.axes]:
+            raise OutOfBudget
+    mine = [positions[rule] for rule in rules[giving] if rule not in kept]
+    theirs = [positions[rule] for rule in rules[lacking]]
+    # At a label that a version does not have, it has no gap.
+    unknown = [_unknown(fires, [pair[side] for pair in pairs]) for side in (giving, lacking)]
+
+    def lost(own: list[Region], others: list[Region]) -> Iterator[Cube]:
+        valued = fires.space.union([unknown[0], *(own[k] for k in mine)])
+        region = fires.space.difference(valued, [unknown[1], *(others[k] for k in theirs)])
+        return summarise(fires.space, region, budget)
+
+    found = False
+    for cube in lost(fires.surely, silent.maybe):
+        found = True
+        yield NewGap(fires, cube, certain=True)
+    exact = fires.surely == fires.maybe and silent.surely == silent.maybe
+    if not found and not exact:
+        yield from (NewGap(fires, cube, False) for cube in lost(fires.maybe, silent.surely))
+
+
+def _merged(old: m.Input, new: m.Input, old_names: dict[m.Is, str]) -> m.Input:
+    """An input with the terms of both. It enters in `old_names` what the old ones are called."""
+    if new.nominal:
+        labels = dict.fromkeys([*new.labels, *old.labels])
+        return m.Input(new.name, None, tuple(map(m.Term, labels)))
+    forms = {term.name: (term.definition, term.height) for term in new.terms}
+    names = {form: name for name, form in forms.items()}
+    for term in old.terms:
+        form = term.definition, term.height
+        name = term.name if forms.get(term.name) == form else names.get(form, term.name)
+        while forms.setdefault(name, form) != form:
+            name = f"old {name}"
+        old_names[m.Is(new.name, term.name)] = name
+    terms = (m.Term(name, *form, missing=form[0] == Nowhere()) for name, form in forms.items())
+    return m.Input(new.name, new.range, tuple(terms))
+
+
+def _rules(view: LocalView, name: str, term_names: dict[m.Is, str]) -> _Rules:
+    """Each rule, alike whatever it concludes, with the activation from which it gives a value."""
+
+    def renamed(part: m.Is) -> m.Is:
+        local = m.Is(view.input(part.variable, part.term).name, part.term)
+        return m.Is(local.variable, term_names.get(local, local.term))
+
+    system, stub = view.system, (m.Conclusion(name, "any"),)
+    output = next(each for each in system.outputs if each.name == name)
+    levels = ((system.rules[k], level) for k, level in least_activations(system, output).items())
+    return [(m.Rule(with_propositions(r.antecedent, renamed), stub, r.cf), x) for r, x in levels]
+
+
+def _unknown(firing: Firing, inputs: list[m.Input]) -> Region:
+    """Where an input has a label that these versions of the inputs lack."""
+    slabs = []
+    for number, (axis, own) in enumerate(zip(firing.axes, inputs, strict=True)):
+        if own.nominal:
+            atoms = sum(axis.reaching(label, POSITIVE) for label in own.labels)
+            slabs.append(firing.space.slab(number, atoms))
+    return firing.space.complement(firing.space.intersection(slabs))

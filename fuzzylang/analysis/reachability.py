@@ -6,31 +6,33 @@ that the earlier stages must have, and last bounds over ever smaller boxes of in
 """
 
 import math
-from collections.abc import Callable, Collection, Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache, partial
-from itertools import islice
+from typing import NamedTuple
 
 import numpy as np
 
 from fuzzylang.analysis.bounds.enclosures import Encloser, Readings
 from fuzzylang.analysis.boxes import Boxes, SearchSpace
 from fuzzylang.analysis.cells import Budget, Cube, LocalView, OutOfBudget, Point, Region, bits, find
-from fuzzylang.analysis.cells.faintness import firing_level
-from fuzzylang.analysis.cells.linked import LinkedFiring
-from fuzzylang.analysis.cells.memberships import Level
+from fuzzylang.analysis.cells.faintness import firing_level, least_activations
+from fuzzylang.analysis.cells.firing import Firing, Threshold
+from fuzzylang.analysis.cells.memberships import EVERYWHERE, FULL, POSITIVE, Level
+from fuzzylang.analysis.cells.places import passed_places
 from fuzzylang.analysis.cells.regions import weight
-from fuzzylang.analysis.cells.search import widen
+from fuzzylang.analysis.cells.search import common, widen
 from fuzzylang.analysis.sampling import sample, scatter
-from fuzzylang.analysis.search import Estimate, approach, find_point, rounded
-from fuzzylang.analysis.thresholds import Thresholds, side_of
+from fuzzylang.analysis.search import Estimate, approach, find_point, probing, rounded
+from fuzzylang.analysis.thresholds import Thresholds
 from fuzzylang.engine import Trace, compile
-from fuzzylang.model import Input, Is, Output, Rule, System
+from fuzzylang.model import Conclusion, Is, Missing, Norm, Output, Rule, System
 from fuzzylang.semantics.arrays import ARRAYS
-from fuzzylang.semantics.defuzzifiers import Missing
-from fuzzylang.semantics.intervals import Array, Intervals, Truth
-from fuzzylang.semantics.ranges import MISSING_PLACE
+from fuzzylang.semantics.intervals import Array
+from fuzzylang.semantics.precision import DOUBLE
+from fuzzylang.semantics.ranges import MISSING_PLACE, after, before
 
 _GOALS, _SURVEYED, _STARTS = 24, 1536, 12
 _STEPS_PER_RUN, _STEPS_PER_RULE, _STEPS_PER_ROW = 10_000, 100, 40
@@ -47,6 +49,8 @@ class _CompiledChain:
     def __init__(self, system: System) -> None:
         self.view, self.model = LocalView(system), model_of(system)
         self.space = SearchSpace.of(system, missing=True)
+        self.placed = {each.name for each in system.inputs if each.range and each.missing_term}
+        """The inputs for which being missing is one more atom."""
         self.survey = _Evaluated(self, sample(self.space, _SURVEYED))
 
     def run(self, points: Array, budget: Budget) -> "_Evaluated":
@@ -78,7 +82,8 @@ class _Evaluated:
         self.evaluation = runner.model.evaluate(table)
         self.trace = Trace(system, system.outputs, table, lambda _: self.evaluation)
         self._given = np.where(points <= runner.space.last_values, points, np.nan)
-        self._given[_with_missing_place(system)[:, None] & np.isnan(self._given)] = MISSING_PLACE
+        for column in (self._given[runner.space.index[name]] for name in runner.placed):
+            column[np.isnan(column)] = MISSING_PLACE
         self.present = ~np.isnan(self._given).any(axis=0)
 
     @cached_property
@@ -103,11 +108,6 @@ class _Evaluated:
         }
 
 
-def _with_missing_place(system: System) -> Array:
-    """Marks the inputs for which being missing is one more atom."""
-    return np.array([bool(each.range and each.missing_term) for each in system.inputs], bool)
-
-
 @dataclass(frozen=True)
 class _Question:
     """The rows that `accepts` puts above 0 all lead into `region`, and none is in a `barred` box.
@@ -127,18 +127,57 @@ class _Question:
         return np.where(rows.present | self.missing, self.accepts(rows), 0.0)
 
 
-class ChainFiring(LinkedFiring):
-    """Its answers count only what real inputs lead to. A row comes as a point of the local view."""
+class _Marks(NamedTuple):
+    """The activations from which a rule gives a value, its level is not 0, may be 1, and is 1."""
+
+    gives_value: Level
+    fires: Level
+    may_fill: Level
+    fills: Level = FULL
+
+
+def _marks(system: System, stage: Output) -> dict[int, _Marks]:
+    """In a curve's tail, rounding can make an activation 0 or 1. A sum near 1 counts as 1."""
+    inference, found = system.inference(stage), {}
+    tie = DOUBLE.sum_tie if inference.aggregation is Norm.SUM else 0.0
+    for index, least in least_activations(system, stage).items():
+        fires = firing_level(system.rules[index], system, inference)
+        found[index] = _Marks(max(least, fires), fires, Level(1 - max(fires.value, tie)))
+    return found
+
+
+class ChainFiring(Firing):
+    """For rules about an output that reads others. Its space is cut for their rules too.
+
+    Its answers count only what real inputs lead to. A row comes as a point of the local view.
+    """
 
     def __init__(
         self, system: System, output: Output, rules: Sequence[Rule], least: Sequence[Level] = ()
     ) -> None:
-        super().__init__(system, output, rules, least)
+        view = LocalView(system)
+        self.output, self.stages = output, system.chains.stages_before(output)
+        self.needed = {each.name for each in system.needed_values(output)}
+        self._places = {stage.name: passed_places(view, stage) for stage in self.stages}
+        cuts = {
+            name: [x for start, end in places.values() for x in (start, after(end))]
+            for name, places in self._places.items()
+        }
+        self._marks = {stage.name: _marks(system, stage) for stage in self.stages}
+        thresholds = []
+        for stage in self.stages:
+            for index, marks in self._marks[stage.name].items():
+                levels = {POSITIVE, *(marks if stage.name in view.levels else [marks.gives_value])}
+                rule, inference = system.rules[index], system.inference(stage)
+                thresholds += [Threshold(rule, inference, level) for level in levels]
+        inference = system.inference(output)
+        super().__init__(system, rules, inference, least=least, also=thresholds, cuts=cuts)
+        self.possible = cache(self._possible)
         self._unproduced: dict[tuple[Cube, bool], bool] = {}
         self._answers: dict[tuple[int, ...], Point | None] = {}
         self._encloser = cache(partial(Encloser, system))
 
-    def where_none_fires(self, known: Sequence[Cube], budget: Budget) -> Point | None:
+    def where_none_fires(self, budget: Budget, known: Sequence[Cube] = ()) -> Point | None:
         """A row outside the known cubes at which the output lacks nothing, and no rule counts."""
         region = self.space.difference(self.space.full, [*self.surely, *known])
         question = self._about_rules(region, range(len(self.rules)), wanted=False)
@@ -165,18 +204,88 @@ class ChainFiring(LinkedFiring):
         question = self._about_rules(self.maybe[position], [position], wanted=True)
         return self._answer(replace(question, missing=safe), budget) is not None
 
-    def trimmed(self, cube: Cube, budget: Budget) -> Cube:
-        """A cube without the values that the earlier stages are seen not to produce in it."""
+    def described(self, cube: Cube, point: Point, budget: Budget) -> tuple[Cube, Point]:
+        """The cube without the values that the earlier stages are seen not to produce in it."""
         space, view = self.space, self.view
         region = space.intersection([cube, self.possible(False)])
         region = space.difference(region, self._never_produced(region, False, budget))
         for number in space.narrowed(cube):
             if number >= len(self.system.inputs) and view.inputs[number].name not in view.owners:
                 for atom in bits(space.atoms(cube, number)):
-                    slab = space.slab(number, 1 << atom)
-                    if not find(space, space.intersection([region, slab]), budget):
+                    if not common(space, region, space.slab(number, 1 << atom), budget):
                         cube &= ~space.bit(number, atom)
-        return cube
+        return cube, point
+
+    def _possible(self, missing: bool) -> Region:
+        """All the points that real inputs lead to, and none that the rules' structure forbids.
+
+        With `missing`, real inputs may be missing, which puts stages in their safe states.
+        """
+        return self.space.intersection(
+            self._levels_follow(stage)
+            if stage.name in self.view.levels
+            else self._value_follows(stage, missing)
+            for stage in self.stages
+        )
+
+    def _reaching(self, stage: Output, levels: Mapping[int, Level]) -> tuple[Region, Region]:
+        """Where one of some rules surely reaches its level, and where one may."""
+        rules, union, inference = self.system.rules, self.space.union, self.system.inference(stage)
+        pairs = [self.regions(Threshold(rules[i], inference, x)) for i, x in levels.items()]
+        return union(surely for surely, _ in pairs), union(maybe for _, maybe in pairs)
+
+    def _levels_follow(self, stage: Output) -> Region:
+        """A level is above 0 just where a rule fires, and 1 where one is fully true."""
+        space, inference = self.space, self.system.inference(stage)
+        supporters, marks = defaultdict(list), self._marks[stage.name]
+        for index, conclusion in self.system.conclusions(stage):
+            for term in stage.supported_terms(conclusion):
+                supporters[term].append(index)
+        parts = []
+        for term, source in self.view.levels[stage.name].items():
+            rules = supporters[term]
+            _, may_fire = self._reaching(stage, dict.fromkeys(rules, POSITIVE))
+            fires, _ = self._reaching(stage, {index: marks[index].fires for index in rules})
+            _, may_fill = self._reaching(stage, {index: marks[index].may_fill for index in rules})
+            fills, _ = self._reaching(stage, dict.fromkeys(rules, FULL))
+            if inference.aggregation is not Norm.MAX and len(rules) > 1:
+                may_fill = space.full
+            for least, surely, maybe in (after(0), fires, may_fire), (1.0, fills, may_fill):
+                reached = space.intersection([self.slab(source.name, (least, 1)), maybe])
+                short = space.difference(self.slab(source.name, (0, before(least))), [surely])
+                parts.append(space.union([reached, short]))
+        return space.intersection(parts)
+
+    def _value_follows(self, stage: Output, missing: bool) -> Region:
+        """A label wins only where a rule concludes it. A number lies between such conclusions."""
+        space, system, name = self.space, self.system, stage.name
+        places = self._places[name]
+        concluding: dict[Conclusion, dict[int, Level]] = defaultdict(dict)
+        for index, conclusion in system.conclusions(stage):
+            concluding[conclusion][index] = POSITIVE
+        # Each side needs a conclusion of its own: one at or below the value, one at or above it.
+        below, above = [], []
+        for conclusion, rules in concluding.items():
+            _, fires = self._reaching(stage, rules)
+            if stage.nominal:
+                labels = (stage.term_index[each] for each in stage.supported_terms(conclusion))
+                higher = lower = self.slab(name, *((index, index) for index in labels))
+            else:
+                higher = self.slab(name, (places[conclusion][0], EVERYWHERE[1]))
+                lower = self.slab(name, (EVERYWHERE[0], places[conclusion][1]))
+            below.append(space.intersection([fires, higher]))
+            above.append(space.intersection([fires, lower]))
+        cases = [space.intersection(map(space.union, [below] if stage.nominal else [below, above]))]
+        enough = {index: marks.gives_value for index, marks in self._marks[name].items()}
+        unfired = space.complement(self._reaching(stage, enough)[0])
+        if None in places:
+            safe = system.inference(stage).missing is Missing.DEFAULT
+            anywhere = safe and (missing or system.chains.is_linked(stage))
+            default = self.slab(name, places[None])
+            cases.append(default if anywhere else space.intersection([default, unfired]))
+        elif name not in self.needed:
+            cases.append(unfired)
+        return space.union(cases)
 
     @cached_property
     def _runner(self) -> _CompiledChain:
@@ -200,7 +309,9 @@ class ChainFiring(LinkedFiring):
         def barred(seen: Readings, budget: Budget) -> Array:
             if exact:
                 return seen.lacking.surely
-            reached = thresholds().reached(self._sides(seen), len(seen.lacking.surely), budget)
+            reached = thresholds().reached(
+                seen.values, seen.absent, len(seen.lacking.surely), budget
+            )
             return seen.lacking.surely | (~reached.maybe if wanted else reached.surely).any(0)
 
         inputs = self._inputs_of(self.stages if exact else [self.output])
@@ -220,8 +331,12 @@ class ChainFiring(LinkedFiring):
         region = space.difference(region, self._never_produced(region, question.missing, budget))
         with suppress(OutOfBudget):
             share = budget.share(budget.left // _SOLVING_DIVISOR)
-            for seed, goal in islice(self._goals(region, wanted, share), _GOALS):
-                if (row := self._solve(question, seed, goal, share)) is not None:
+            goals: list[Cube] = []
+            for _ in range(_GOALS):
+                if not (seed := find(space, space.difference(region, goals), share)):
+                    break
+                goals.append(widen(space, seed, wanted, share))
+                if (row := self._solve(question, seed, goals[-1], share)) is not None:
                     return row
         return self._divide(replace(question, region=region), budget)
 
@@ -233,17 +348,8 @@ class ChainFiring(LinkedFiring):
         point = rows.points[:, scores.argmax()]
         if all(float(f"{x:.3g}") == x for x in point):
             return rows.point(int(scores.argmax()))
-        short = rounded(
-            runner.space, lambda points: question.scores(_Evaluated(runner, points)), [point]
-        )
+        short = rounded(runner.space, lambda x: question.scores(_Evaluated(runner, x)), [point])
         return _Evaluated(runner, short.point[:, None]).point(0)
-
-    def _goals(self, region: Region, wanted: Region, budget: Budget) -> Iterator[tuple[Cube, Cube]]:
-        """A cube of the region, with a large one around it that is wanted, until none is left."""
-        space, goals = self.space, list[Region]()
-        while seed := find(space, space.difference(region, goals), budget):
-            goals.append(goal := widen(space, seed, wanted, budget))
-            yield seed, goal
 
     def _solve(self, question: _Question, seed: Cube, goal: Cube, budget: Budget) -> Point | None:
         """Look for a row that leads into `goal`, near its part `seed`, by Newton's method."""
@@ -288,7 +394,7 @@ class ChainFiring(LinkedFiring):
             for slabs in self._unseen(self.view.numbers[stage.name]):
                 for slab in slabs:
                     if (slab, missing) not in self._unproduced:
-                        if not find(space, space.intersection([region, slab]), budget):
+                        if not common(space, region, slab, budget):
                             continue
                         share = budget.share(budget.left // _NARROWING_DIVISOR)
                         self._unproduced[slab, missing] = self._avoids(stage, slab, missing, share)
@@ -321,90 +427,69 @@ class ChainFiring(LinkedFiring):
         """Branch and bound along the question's inputs. The region alone chooses the others."""
         runner, encloser = self._runner, self._encloser(question.stage)
         encloser.budget = budget
-        dimensions = (
-            replace(each, missing=question.missing or bool(has_place))
-            if each.name in question.inputs
-            else replace(each, cuts=each.cuts[:1], missing=False)
-            for each, has_place in zip(
-                runner.space.dimensions, _with_missing_place(self.system), strict=True
+        space = SearchSpace(
+            tuple(
+                replace(each, missing=question.missing or each.name in runner.placed)
+                if each.name in question.inputs
+                else replace(each, cuts=each.cuts[:1], missing=False)
+                for each in runner.space.dimensions
             )
         )
-        space = SearchSpace(tuple(dimensions))
         others = space.index.keys() - question.inputs
+        other_axes = [space.index[name] for name in others]
+        any_others = sum(self.space.fields[number] for number in other_axes)
 
         @cache
         def part_in(cube: Cube) -> Cube:
             budget.spend(_STEPS_PER_CUBE + weight(question.region))
-            rest = self.space.restrict(question.region, cube)
-            return find(self.space, self.space.intersection([cube, rest]), budget)
+            return common(self.space, cube, self.space.restrict(question.region, cube), budget)
 
-        def parts(sides: dict[str, Intervals], count: int) -> list[Cube]:
-            known = {name: side for name, side in sides.items() if name not in others}
-            return list(map(part_in, self._cubes(known, count)))
+        @cache
+        def others_in(part: Cube) -> Array:
+            return runner.space.coordinates(self.point(part or self.space.full))[other_axes, 0]
 
         def bound(boxes: Boxes) -> Estimate:
             seen = encloser.readings(boxes, with_output=question.stage is not self.output)
-            closed = question.barred(seen, budget)
-            closed = closed | [not part for part in parts(self._sides(seen), len(boxes))]
+            outside = [not part_in(cube | any_others) for cube in self._cubes(seen)]
             # Ranking boxes by their size tries the large ones first.
-            shares = boxes.shares()
+            closed, shares = question.barred(seen, budget) | outside, boxes.shares()
             return Estimate(np.where(closed, 0.0, 1 + shares.sum(0)), None, shares)
 
-        def probe(boxes: Boxes) -> tuple[Array, Array]:
-            points = np.hstack([boxes.centres, boxes.low, boxes.high])
+        def completed(points: Array) -> _Evaluated:
             rows = runner.run(points, budget)
-            if others:
-                values = zip(self.view.inputs, rows.values, strict=True)
-                known = Truth.of(False)  # a missing number is at its place already
-                sides = {v.name: side_of(v, Intervals(x, x, np.isnan(x)), known) for v, x in values}
-                chosen = [space.index[name] for name in others]
-                for column, part in enumerate(parts(sides, points.shape[1])):
-                    points[chosen, column] = place_of(part or self.space.full)[chosen]
-                rows = runner.run(points, budget)
-            scores = question.scores(rows)
-            best = scores.reshape(3, -1).argmax(0) * len(boxes) + np.arange(len(boxes))
-            return points[:, best], scores[best]
+            if not others:
+                return rows
+            points = points.copy()
+            for column in range(points.shape[1]):
+                part = part_in(self.cube_at(rows.point(column)) | any_others)
+                points[other_axes, column] = others_in(part)
+            return runner.run(points, budget)
 
-        @cache
-        def place_of(part: Cube) -> Array:
-            return runner.space.coordinates(self.point(part))[:, 0]
+        point = find_point(space, bound, probing(lambda x: question.scores(completed(x))), budget)
+        budget = Budget()  # the search is over
+        return None if point is None else self._best(question, completed(point[:, None]))
 
-        point = find_point(space, bound, probe, budget)
-        return None if point is None else self._best(question, _Evaluated(runner, point[:, None]))
-
-    def _sides(self, seen: Readings) -> dict[str, Intervals]:
-        """The inputs of the local view that were bounded, each as `side_of` gives it.
-
-        One is `undefined` where it may have no value although the output lacks nothing.
-        """
-        sides = {}
-        for variable in self.view.inputs:
-            name, source = variable.name, self.view.source(variable)
-            if isinstance(source, Is):
-                if (source.variable, source.term) in seen.values:
-                    sides[name] = seen.values[source.variable, source.term]
-            elif name in seen.absent and variable.range and variable.missing_term:
-                sides[name] = side_of(variable, seen.values[name], seen.absent[name])
-            elif name in seen.absent:
-                side = _label_degrees(variable, seen) if variable.nominal else seen.values[name]
-                hidden = seen.absent[name].maybe & (name not in self.needed)
-                sides[name] = Intervals(side.low, side.high, hidden)
-        return sides
-
-    def _cubes(self, sides: dict[str, Intervals], count: int) -> list[Cube]:
+    def _cubes(self, seen: Readings) -> list[Cube]:
         """For each box, the atoms that it touches."""
-        cubes = np.full(count, self.space.full, object)
-        for name, side in sides.items():
-            number = self.view.numbers[name]
-            axis = self.axes[number]
-            if axis.variable.nominal:
-                atoms = sum(may.astype(object) << k for k, may in enumerate(side.high > 0))
+        cubes = np.full(len(seen.lacking.surely), self.space.full, object)
+        for axis, offset in zip(self.axes, self.space.offsets, strict=True):
+            variable, absent = axis.variable, seen.absent.get(axis.variable.name)
+            keys = [self.view.key(variable, term.name) for term in variable.terms]
+            if not keys or keys[0] not in seen.values:
+                continue
+            if variable.nominal:
+                possible = (seen.values[key].high > 0 for key in keys)
+                atoms = sum(may.astype(object) << atom for atom, may in enumerate(possible))
             else:
-                starts = [start for start, _ in axis.atoms[1:]]
-                first, last = np.searchsorted(starts, [side.low, side.high], "right").astype(object)
+                x, starts = seen.values[keys[0]], [start for start, _ in axis.atoms[1:]]
+                first, last = np.searchsorted(starts, [x.low, x.high], "right").astype(object)
                 atoms = (2 << last) - (1 << first)
-            left_out = np.where(side.undefined, 0, axis.all & ~atoms)
-            cubes &= ~(left_out << self.space.offsets[number])
+            if absent and variable.name in self._runner.placed:
+                missing = absent.maybe.astype(object) << axis.atom_at(MISSING_PLACE)
+                atoms = np.where(absent.surely, 0, atoms) | missing
+            elif absent and variable.name not in self.needed:  # the output does without its value
+                atoms = np.where(absent.maybe, axis.all, atoms)
+            cubes &= ~((axis.all & ~atoms) << offset)
         return [self.space.meet(cube, cube) for cube in cubes]
 
     def _inside(self, cube: Cube, rows: _Evaluated) -> Array:
@@ -414,8 +499,3 @@ class ChainFiring(LinkedFiring):
             intervals = self.axes[number].intervals(self.space.atoms(cube, number))
             found &= np.any([(start <= x) & (x <= end) for start, end in intervals], axis=0)
         return found
-
-
-def _label_degrees(variable: Input, seen: Readings) -> Intervals:
-    degrees = [seen.values[variable.name, label] for label in variable.labels]
-    return Intervals(np.array([x.low for x in degrees]), np.array([x.high for x in degrees]))

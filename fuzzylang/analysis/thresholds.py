@@ -4,7 +4,7 @@ Regions cannot tell that under the norms whose zeros depend on the degrees.
 """
 
 from collections import defaultdict
-from collections.abc import Callable, Mapping, Sequence
+from collections.abc import Callable, Mapping
 from dataclasses import replace
 from functools import cache, lru_cache
 from itertools import pairwise
@@ -13,19 +13,19 @@ from typing import NamedTuple
 import numpy as np
 
 from fuzzylang import model as m
-from fuzzylang.analysis.bounds.degrees import Membership
+from fuzzylang.analysis.bounds.degrees import Membership, SignalKey
 from fuzzylang.analysis.boxes import Boxes, Dimension, SearchSpace, cuts_of
 from fuzzylang.analysis.cells.budget import Budget
-from fuzzylang.analysis.cells.levels import bounding
+from fuzzylang.analysis.cells.levels import Bounds, bounding
 from fuzzylang.analysis.cells.local import LocalView, Point
-from fuzzylang.analysis.cells.memberships import EVERYWHERE, Level, degree_at, limits
+from fuzzylang.analysis.cells.memberships import EVERYWHERE, Level, limits
 from fuzzylang.analysis.sampling import sample
 from fuzzylang.analysis.search import Estimate, find_point, probing, rounded
 from fuzzylang.model.terms import knots_within
 from fuzzylang.semantics.arrays import ARRAYS
-from fuzzylang.semantics.intervals import Array, Intervals, Truth
+from fuzzylang.semantics.intervals import INTERVALS, Array, Intervals, Truth
 from fuzzylang.semantics.precision import DOUBLE
-from fuzzylang.semantics.ranges import MISSING_PLACE, after, roundest
+from fuzzylang.semantics.ranges import after, roundest
 from fuzzylang.semantics.shapes import Range
 
 _SETTLED_BY_SUMS = m.Norm.BOUNDED_DIFFERENCE, m.Norm.NILPOTENT_MIN, m.Norm.DRASTIC_PRODUCT
@@ -34,86 +34,65 @@ _STEPS_PER_TERM = 2_000
 _SAMPLES = 512
 
 
-class _Degrees(NamedTuple):
-    """On some boxes: the inputs of the local view, and the truth of each `x is a`."""
+class _Reading(NamedTuple):
+    """For one `x is a` on some boxes: its truth, and the number that it reads, unless `missing`."""
 
-    values: Mapping[str, Intervals]
-    truths: Mapping[m.Is, Intervals]
+    truth: Intervals
+    number: Intervals
+    missing: Array
 
 
-def side_of(variable: m.Input, places: Intervals, missing: Truth) -> Intervals:
-    """An input's numbers, or the degrees of its labels as (label, box).
-
-    Where it is missing, a number that has a term for that stands at its place.
-    """
-    if not variable.nominal:
-        if not variable.missing_term:
-            return places
-        low = np.where(missing.surely, MISSING_PLACE, places.low)
-        return Intervals(low, np.where(missing.maybe, MISSING_PLACE, places.high))
-    index = np.arange(len(variable.terms))[:, None]
-    possible = (places.low <= index) & (index <= places.high)
-    return Intervals(
-        (possible & (places.low == places.high)) * 1.0, possible * 1.0, places.undefined
-    )
+_Read = dict[m.Is, _Reading]
+_Values = Mapping[SignalKey, Intervals]
 
 
 class Thresholds:
-    """Rules with a level each. Arrays are (rule, box) or (rule, point)."""
+    """Rules, each with a level. Arrays are (rule, box) or (rule, point)."""
 
     def __init__(
-        self,
-        view: LocalView,
-        inference: m.Inference,
-        rules: Sequence[m.Rule],
-        levels: Sequence[Level],
+        self, view: LocalView, inference: m.Inference, rules: list[m.Rule], levels: list[Level]
     ) -> None:
         self._view, self._inference, self._rules = view, inference, rules
         self._least = np.array([after(x.value) if x.strict else x.value for x in levels])[:, None]
-        self._size = sum(1 for rule in rules for _ in rule.propositions())
-        read = dict.fromkeys(part for rule in rules for part in rule.propositions())
-        self._sources = {part: view.input(part.variable, part.term) for part in read}
-        self._memberships = {
-            part: Membership(source.term(part.term))
-            for part, source in self._sources.items()
-            if not source.nominal
-        }
+        parts = [part for rule in self._rules for part in rule.propositions()]
+        self._size = len(parts)
+        self._sources = {part: self._view.input(part.variable, part.term) for part in parts}
+        self._membership = cache(Membership)
         self._bounds = [
-            rule.antecedent and bounding(rule.antecedent, inference, self._known, ARRAYS)
-            for rule in rules
+            rule.antecedent and bounding(rule.antecedent, self._inference, self._known, ARRAYS)
+            for rule in self._rules
         ]
 
-    def reached(self, values: Mapping[str, Intervals], count: int, budget: Budget) -> Truth:
-        """`values` has the inputs of the local view, each as `side_of` gives it."""
-        found = self._activations(self._degrees(values, budget), count, budget)
+    def reached(
+        self, values: _Values, absent: Mapping[str, Truth], count: int, budget: Budget
+    ) -> Truth:
+        """On so many boxes, given what the encloser's `Readings` have."""
+        found = self._activations(self._read(values, absent, budget), count, budget)
         return Truth(found.low >= self._least, found.high >= self._least)
 
-    def search(self, ranges: Sequence[Range], wanted: bool, budget: Budget) -> Point | None:
+    def search(self, ranges: list[Range], wanted: bool, budget: Budget) -> Point | None:
         """An input at which all reach their levels or, unless that is `wanted`, none does.
 
         None proves that there is none. `ranges` are those of the inputs of the local view.
         """
         space = SearchSpace(tuple(map(self._dimension, self._view.inputs, ranges)))
-        columns = {part: k for k, part in enumerate(self._sources)}
-        reads = np.zeros((len(self._rules), len(columns)), bool)
-        for row, rule in zip(reads, self._rules, strict=True):
-            row[[columns[part] for part in rule.propositions()]] = True
+        named = [set(rule.propositions()) for rule in self._rules]
+        readers = {part: np.array([part in each for each in named]) for part in self._sources}
 
         def objective(points: Array) -> Array:
             return self._margins(self._at(space, points, budget), wanted).min(0)
 
         def bound(boxes: Boxes) -> Estimate:
-            inputs = self._view.inputs
-            sides = {v.name: side_of(v, boxes.side(v.name), boxes.missing(v.name)) for v in inputs}
-            degrees = self._degrees(sides, budget)
-            found = self._activations(degrees, len(boxes), budget)
+            absent = {name: boxes.missing(name) for name in space.index}
+            read = self._read(self._values(boxes), absent, budget)
+            found = self._activations(read, len(boxes), budget)
             low, high = self._margins(found.low, wanted), self._margins(found.high, wanted)
             # Divide where the rule that is likeliest to rule the box out is least certain.
             leading = np.where(np.minimum(low, high) > 0, np.inf, low + high).argmin(0)
             spread = np.zeros(boxes.low.shape)
-            for part, truth in degrees.truths.items():
+            for part, (truth, _, _) in read.items():
                 side = spread[space.index[self._sources[part].name]]
-                np.maximum(side, (truth.high - truth.low) * reads[leading, columns[part]], out=side)
+                np.maximum(side, (truth.high - truth.low) * readers[part][leading], out=side)
             return Estimate(np.maximum(low, high).min(0), None, spread)
 
         points = sample(space, _SAMPLES)
@@ -137,6 +116,18 @@ class Thresholds:
         missing = bool(variable.range and variable.missing_term)
         return replace(found, missing=missing) if read else replace(found, cuts=cuts)
 
+    def _values(self, boxes: Boxes) -> _Values:
+        """What the rules see on boxes of the local view."""
+        values = {}
+        for part, source in self._sources.items():
+            x = boxes.side(source.name)
+            if source.nominal:
+                index = source.term_index[part.term]
+                possible = (x.low <= index) & (index <= x.high)
+                x = Intervals((possible & (x.low == x.high)) * 1.0, possible * 1.0)
+            values[self._view.key(source, part.term)] = x
+        return values
+
     def _margins(self, activations: Array, wanted: bool) -> Array:
         """By how much, as a logarithm, each rule is on the wanted side of its level."""
         above = np.log(np.maximum(activations, DOUBLE.smallest)) - np.log(self._least)
@@ -158,93 +149,80 @@ class Thresholds:
                 row[:] = rule.activation(degree, self._inference, ARRAYS)
         return found
 
-    def _degrees(self, values: Mapping[str, Intervals], budget: Budget) -> _Degrees:
+    def _read(self, values: _Values, absent: Mapping[str, Truth], budget: Budget) -> _Read:
         budget.spend(_STEPS_PER_TERM * len(self._sources))
-        truths = {}
+        read = {}
         for part, source in self._sources.items():
-            x = values[source.name]
-            if source.nominal:
-                truths[part] = x[source.term_index[part.term]]
-            else:
-                found = self._memberships[part].over(x.clip(*EVERYWHERE)).value
-                if source.missing_term:
-                    degree = degree_at(source.term(part.term), None)
-                    found = found.hull(Intervals.of(degree), x.high == MISSING_PLACE)
-                    found = found.replaced(x.low == MISSING_PLACE, degree)
-                truths[part] = found
-        return _Degrees(values, truths)
+            truth = x = values[self._view.key(source, part.term)]
+            term, missing = source.term(part.term), np.False_
+            if not source.nominal:
+                truth = self._membership(term).over(x.clip(*EVERYWHERE)).value
+            if source.range and source.missing_term:
+                truth = INTERVALS.where(absent[source.name], float(term.missing), truth)
+                missing = absent[source.name].maybe
+            read[part] = _Reading(truth, x, missing)
+        return read
 
-    def _activations(self, degrees: _Degrees, count: int, budget: Budget) -> Intervals:
+    def _activations(self, read: _Read, count: int, budget: Budget) -> Intervals:
         self._spend(2 * count, budget)
         low, high = np.ones((2, len(self._rules), count))
         for k, bounds in enumerate(self._bounds):
             if bounds:
-                low[k], high[k] = bounds(degrees)
+                low[k], high[k] = bounds(read)
         cfs = np.array([rule.cf for rule in self._rules])[:, None]
         return Intervals(cfs * low, cfs * high)
 
     def _spend(self, count: int, budget: Budget) -> None:
         budget.spend(self._size * (_STEPS_PER_PROPOSITION + count // _BOXES_PER_STEP))
 
-    def _known(self, condition: m.Condition) -> Callable[[_Degrees], tuple[Array, Array]] | None:
+    def _known(self, condition: m.Condition) -> Callable[[_Read], Bounds] | None:
         if isinstance(condition, m.Is):
-            return lambda degrees: ((x := degrees.truths[condition]).low, x.high)
+            return lambda read: (read[condition].truth.low, read[condition].truth.high)
         return self._with_sums(condition) if isinstance(condition, m.Group) else None
 
-    def _with_sums(self, group: m.Group) -> Callable[[_Degrees], tuple[Array, Array]] | None:
+    def _with_sums(self, group: m.Group) -> Callable[[_Read], Bounds] | None:
         """Bounds that know where two straight terms of one input add up to 1, as neighbours do.
 
         Under the bounded, nilpotent and drastic norms, their `or` is then 1 and their `and` is 0.
         Bounds on each term alone never show that, however narrow the interval.
         """
-        if not (by_input := _addends(group, self._inference, self._view)):
+        conjunction, inference = isinstance(group, m.And), self._inference
+        norm = inference.conjunction if conjunction else inference.disjunction.dual
+        by_input: dict[str, list[_Addend]] = defaultdict(list)
+        for operand in group.operands if norm in _SETTLED_BY_SUMS and not group.weighted else ():
+            negated = isinstance(operand, m.Not)
+            if isinstance(part := operand.children[0] if negated else operand, m.Is):
+                source = self._sources[part]
+                if isinstance((term := source.term(part.term)).definition, m.Polyline):
+                    by_input[source.name].append(_Addend(part, term, conjunction != negated))
+        if not (sums := [tuple(addends) for addends in by_input.values() if addends[1:]]):
             return None
-        operands = [bounding(each, self._inference, self._known, ARRAYS) for each in group.operands]
-        settled = 0.0 if isinstance(group, m.And) else 1.0
+        operands = [bounding(each, inference, self._known, ARRAYS) for each in group.operands]
 
-        def bounds(degrees: _Degrees) -> tuple[Array, Array]:
-            sums = []
-            for name, parts in by_input.items():
-                x = degrees.values[name]
+        def bounds(read: _Read) -> Bounds:
+            ends = zip(*[operand(read) for operand in operands], strict=True)
+            found = np.array([group.combine(end, inference, ARRAYS) for end in ends])
+            for addends in sums:
+                _, x, missing = read[addends[0].part]
                 intervals = zip(x.low.tolist(), x.high.tolist(), strict=True)
-                sums.append([_reach_one(parts, interval) for interval in intervals])
-            ends = zip(*[operand(degrees) for operand in operands], strict=True)
-            plain = [group.combine(end, self._inference, ARRAYS) for end in ends]
-            low, high = np.where(np.any(sums, axis=0), settled, plain)
-            return low, high
+                settled = ~missing & [_reach_one(addends, interval) for interval in intervals]
+                found[:, settled] = 0.0 if conjunction else 1.0
+            return found[0], found[1]
 
         return bounds
 
 
 class _Addend(NamedTuple):
-    """A term's membership or, if `mirrored`, what it lacks of 1."""
+    """The membership of the term that a `part` names or, if `mirrored`, what it lacks of 1."""
 
+    part: m.Is
     term: m.Term
     mirrored: bool
-
-
-def _addends(
-    group: m.Group, inference: m.Inference, view: LocalView
-) -> dict[str, tuple[_Addend, ...]]:
-    """For each input that has several: the truths of an `or`, or what those of an `and` lack."""
-    conjunction = isinstance(group, m.And)
-    norm = inference.conjunction if conjunction else inference.disjunction.dual
-    found = defaultdict(list)
-    for operand in group.operands if norm in _SETTLED_BY_SUMS and not group.weighted else ():
-        part = operand.operand if isinstance(operand, m.Not) else operand
-        if isinstance(part, m.Is):
-            source = view.input(part.variable, part.term)
-            term = source.term(part.term)
-            if isinstance(term.definition, m.Polyline):
-                found[source.name].append(_Addend(term, conjunction != isinstance(operand, m.Not)))
-    return {name: tuple(parts) for name, parts in found.items() if parts[1:]}
 
 
 @lru_cache(maxsize=4096)
 def _reach_one(parts: tuple[_Addend, ...], interval: Range) -> bool:
     """Whether two of them add up to 1 or more at each corner, and two between any two corners."""
-    if interval[1] == MISSING_PLACE:
-        return False
     places = knots_within((part.term for part in parts), interval)
 
     def enough(degrees: list[tuple[float, float]]) -> bool:

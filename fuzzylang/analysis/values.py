@@ -6,7 +6,7 @@ Each search returns None only with a proof, and otherwise raises `OutOfBudget`.
 
 from collections.abc import Sequence
 from dataclasses import replace
-from functools import cached_property, partial
+from functools import lru_cache, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -14,10 +14,11 @@ import numpy as np
 from fuzzylang.analysis.bounds.enclosures import Encloser, excess_bound
 from fuzzylang.analysis.boxes import Boxes, SearchSpace
 from fuzzylang.analysis.cells import Budget, OutOfBudget, Point
+from fuzzylang.analysis.reachability import model_of
 from fuzzylang.analysis.sampling import peaks, sample
 from fuzzylang.analysis.search import Estimate, climb, maximize, probing
-from fuzzylang.engine import Model, Trace
-from fuzzylang.model import Expression, Term
+from fuzzylang.engine import Trace
+from fuzzylang.model import Expression, Output, System, Term
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.intervals import Array
 
@@ -37,9 +38,13 @@ class Fault(NamedTuple):
 class ValueSearch:
     """One numeric output, while the inputs are within their ranges."""
 
-    def __init__(self, model: Model, name: str) -> None:
-        self._model, self._system, self._output = model, model.system, model.system.output(name)
-        self._space = SearchSpace.of(model.system, self._output)
+    def __init__(self, system: System, output: Output) -> None:
+        self._model, self._system, self._output = model_of(system), system, output
+        self._space = space = SearchSpace.of(system, output)
+        self._encloser = Encloser(system, output)
+        points = peaks(system, output, space)
+        stride = points.shape[1] // _STARTS + 1
+        self._starts = np.hstack([points[:, ::stride], sample(space, _STARTS)])
 
     def overshoot(self, error: float, with_default: bool, budget: Budget) -> Fault | None:
         """An input at which the result lies more than `error` beyond the range."""
@@ -88,9 +93,8 @@ class ValueSearch:
         def bound(boxes: Boxes) -> Estimate:
             found = encloser.formula(boxes, term)
             doubtful = found.undefined | ~np.isfinite(found.high - found.low)
-            return Estimate(
-                np.where(doubtful & (encloser.activation(boxes, rules).high > 0), np.inf, 0.0)
-            )
+            may_fire = encloser.activation(boxes, rules).high > 0
+            return Estimate(np.where(doubtful & may_fire, np.inf, 0.0))
 
         budget.spend(len(self._system.rules) * self._starts.shape[1])
         sizes = size(self._starts)
@@ -108,17 +112,6 @@ class ValueSearch:
         point = climb(space, size, point[:, None], huge).point
         values, _ = self._formula(point[:, None], term, rules)
         return self._fault(point)._replace(value=float(values[0]))
-
-    @cached_property
-    def _starts(self) -> Array:
-        points = peaks(self._system, self._output, self._space)
-        return np.hstack(
-            [points[:, :: points.shape[1] // _STARTS + 1], sample(self._space, _STARTS)]
-        )
-
-    @cached_property
-    def _encloser(self) -> Encloser:
-        return Encloser(self._system, self._output)
 
     def _results(self, points: Array) -> tuple[Array, Array]:
         """Its values, and where they come from rules."""
@@ -142,3 +135,7 @@ class ValueSearch:
     def _fault(self, point: Array) -> Fault:
         result = float(self._results(point[:, None])[0][0])
         return Fault(self._space.point(point), result, result)
+
+
+# The formulas of an output are examined one after the other, and share its search.
+value_search = lru_cache(maxsize=1)(ValueSearch)

@@ -2,4 +2,4 @@
 
 from fuzzylang.checks.codes import CHECKS
 from fuzzylang.checks.config import Config, load_config
-from fuzzylang.checks.linter import Report, examine, lint
+from fuzzylang.checks.linter import Report, examine, lint, without

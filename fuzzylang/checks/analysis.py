@@ -3,22 +3,17 @@
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from functools import cached_property
-from typing import TYPE_CHECKING, Any, NamedTuple
+from typing import Any, NamedTuple
 
 from fuzzylang.analysis import gaps
 from fuzzylang.analysis.cells import Budget, Cells, Firing, OutOfBudget, Region
-from fuzzylang.analysis.cells.conclusions import least_activations
+from fuzzylang.analysis.cells.faintness import least_activations
 from fuzzylang.analysis.cells.local import needs_value
-from fuzzylang.analysis.cells.memberships import POSITIVE, Level
-from fuzzylang.analysis.cells.places import ConcludedPlaces
-from fuzzylang.analysis.coverage import Claims, Repeat, copies, repeats
+from fuzzylang.analysis.cells.memberships import POSITIVE
+from fuzzylang.analysis.claims import Claims, Repeat, copies, repeats
 from fuzzylang.checks.silencing import Silencer
 from fuzzylang.model import Output, Rule, System, Term, Variable
 from fuzzylang.rewrite.pruning import Deletion, deletions
-
-if TYPE_CHECKING:
-    from fuzzylang.analysis.values import ValueSearch
-    from fuzzylang.engine import Model
 
 
 class Unsettled(NamedTuple):
@@ -73,12 +68,6 @@ class Analysis:
             read[each.additive].update(s.name for s in system.chains.sources(each.output))
         return read[True] - read[False]
 
-    @cached_property
-    def model(self) -> "Model":
-        from fuzzylang.analysis.reachability import model_of
-
-        return model_of(self.system)
-
     def firing(self, output: Output, rules: tuple[int, ...]) -> Firing:
         """Outputs with the same rules and norms share it, unless they read earlier stages."""
         system, inference = self.system, self.system.inference(output)
@@ -120,32 +109,15 @@ class OutputAnalysis:
         return self._analysis.firing(self.output, self.rules)
 
     @cached_property
-    def least(self) -> dict[int, Level]:
-        """For each of `rules`, the activation from which it gives the output a value."""
-        return least_activations(self._analysis.system, self.output)
-
-    @cached_property
     def gap(self) -> gaps.Gap | None:
         """Where no rule gives it a value. It raises `OutOfBudget` if that cannot be settled."""
         system, steps = self._analysis.system, self._analysis.steps
-        if self.linked and gaps.always_fires(
-            system, self.output, False, steps // gaps.DESCRIPTION_DIVISOR
-        ):
+        quick = steps // gaps.DESCRIPTION_DIVISOR
+        if self.linked and gaps.always_fires(system, self.output, False, quick):
             return None
-        firing_is_enough = all(level == POSITIVE for level in self.least.values())
+        firing_is_enough = set(least_activations(system, self.output).values()) <= {POSITIVE}
         firing = self.firing if firing_is_enough else gaps.giving_values(system, self.output)
         return gaps.find_gap(firing, Budget(steps), steps)
-
-    @cached_property
-    def places(self) -> ConcludedPlaces:
-        return ConcludedPlaces(self._analysis.cells.view, self.output)
-
-    @cached_property
-    def values(self) -> "ValueSearch":
-        """For the questions that `places` leaves open."""
-        from fuzzylang.analysis.values import ValueSearch
-
-        return ValueSearch(self._analysis.model, self.output.name)
 
     @cached_property
     def silent(self) -> set[int]:
@@ -157,9 +129,8 @@ class OutputAnalysis:
 
             seen = seen_to_fire(system, self.output)
         for position, index in enumerate(self.rules):
-            with analysis.search(
-                system.rules[index], "never-fires", output=self.output, budget=budget
-            ):
+            rule = system.rules[index]
+            with analysis.search(rule, "never-fires", output=self.output, budget=budget):
                 if index not in seen and not self.firing.fires(position, budget):
                     found.add(index)
         return found

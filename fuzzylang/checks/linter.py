@@ -2,7 +2,7 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from typing import Any
@@ -15,6 +15,9 @@ from fuzzylang.checks.config import Config
 from fuzzylang.checks.silencing import Silencer
 from fuzzylang.checks.verdicts import OutputVerdict, verdict
 from fuzzylang.model import Diagnostic, Rule, Severity, Span, System
+from fuzzylang.rewrite.editing import edited, removal
+from fuzzylang.rewrite.equivalence import confirmed
+from fuzzylang.syntax import parse_source
 
 _EXCLUSIVE = "never-fires", "duplicate", "subsumed", "overlap", "term-out-of-range", "no-area"
 """Of these codes, a rule or a term gets only the first that applies."""
@@ -79,6 +82,14 @@ def examine(
             removable.append(finding.deletes)
     verdicts = [verdict(analysis, each, found) for each in analysis.outputs]
     return Report(diagnostics, verdicts, sorted(removable))
+
+
+def without(system: System, removable: Sequence[int]) -> System:
+    """Delete these rules from the system's text, parse it, and prove that the outputs stay."""
+    source = system.source
+    assert source is not None
+    spans = (system.rules[index].span for index in removable)
+    return confirmed(system, parse_source(edited(source, (removal(source, s) for s in spans if s))))
 
 
 def _span(finding: Finding) -> Span | None:

@@ -1,7 +1,7 @@
 """What the findings add up to for each output."""
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
-from enum import StrEnum
+from enum import StrEnum, auto
 from typing import NamedTuple
 
 from fuzzylang.analysis.cells.local import stays_in_range
@@ -9,99 +9,57 @@ from fuzzylang.analysis.gaps import silent_beyond
 from fuzzylang.base.text import listing
 from fuzzylang.checks.analysis import Analysis, OutputAnalysis
 from fuzzylang.checks.check import Clash, Finding
-from fuzzylang.model import Input, Output, Outside, Severity, System
-from fuzzylang.semantics.defuzzifiers import Missing
+from fuzzylang.model import Input, Missing, Output, Outside, Severity, System
 from fuzzylang.syntax.print_places import print_point
 
 
-class Quality(StrEnum):
+class Outcome(StrEnum):
+    FAULT = auto()
+    UNDECIDED = auto()
+    NOTES = auto()
+    NOT_CHECKED = "not checked"
+    PROVED = auto()
+
+
+class Quality(NamedTuple):
     """So that a list of verdicts is easy to scan, faults start with "has" and nothing else does."""
 
-    CONSISTENT = "consistent"
-    ADDITIVE = "votes that add up"
-    SOME_RULES_VOTE = "consistent apart from rules that vote"
-    CONFLICTS = "has conflicts"
-    CONSISTENCY_UNDECIDED = "consistency undecided"
-    CONSISTENCY_NOT_CHECKED = "consistency not checked"
-
-    COMPLETE = "complete"
-    COMPLETE_WITHIN_RANGES = "complete within the ranges"
-    NEEDS_NO_VALUE = "read only by activation"
-    GAPS = "has gaps"
-    FILLED_GAPS = "has gaps that its default fills"
-    COMPLETENESS_UNDECIDED = "completeness undecided"
-    COMPLETENESS_NOT_CHECKED = "completeness not checked"
-
-    NO_REDUNDANCY = "no redundant rules"
-    NO_IDLE_VOTES = "no idle or repeated rules"
-    REDUNDANCY = "has redundant rules"
-    REDUNDANCY_UNDECIDED = "redundancy undecided"
-    REDUNDANCY_NOT_CHECKED = "redundancy not checked"
-
-
-_PROVED = {
-    Quality.CONSISTENT,
-    Quality.ADDITIVE,
-    Quality.COMPLETE,
-    Quality.COMPLETE_WITHIN_RANGES,
-    Quality.NEEDS_NO_VALUE,
-    Quality.NO_REDUNDANCY,
-    Quality.NO_IDLE_VOTES,
-}
+    phrase: str
+    outcome: Outcome
 
 
 class OutputVerdict(NamedTuple):
     """A `lint: allow` comment silences a finding, but does not change these.
 
-    `gaps_from` names the earlier stages that its gaps come from. `beyond` is empty, or tells of a
-    gap beyond the ranges. `clashes` are the conflicts that no cell shows.
+    `beyond` is empty, or tells of a gap beyond the ranges. `clashes` are the conflicts that no cell
+    shows.
     """
 
     output: str
     consistency: Quality
     completeness: Quality
     redundancy: Quality
-    gaps_from: tuple[str, ...]
     beyond: str
     clashes: tuple[Clash, ...]
 
     @property
     def phrases(self) -> list[tuple[str, bool]]:
         """Each quality in words, and whether it says that the output is proved free of a fault."""
-        completeness = str(self.completeness)
-        if self.gaps_from:
-            filled = " that its default fills" if self.completeness is Quality.FILLED_GAPS else ""
-            completeness = f"has gaps from {listing(self.gaps_from)}{filled}"
-        return [
-            (str(self.consistency), self.consistency in _PROVED),
-            (completeness, self.completeness in _PROVED),
-            (str(self.redundancy), self.redundancy in _PROVED),
-        ]
+        qualities = self.consistency, self.completeness, self.redundancy
+        return [(phrase, outcome is Outcome.PROVED) for phrase, outcome in qualities]
 
     @property
     def has_conflicts(self) -> bool:
-        return self.consistency is Quality.CONFLICTS
+        return self.consistency.outcome is Outcome.FAULT
 
     @property
     def consistent(self) -> bool:
         """Whether it is proved that rules disagree at most by voting."""
-        return self.consistency in _PROVED or self.consistency is Quality.SOME_RULES_VOTE
+        return self.consistency.outcome in (Outcome.PROVED, Outcome.NOTES)
 
     def __str__(self) -> str:
         text = f"{self.output}: {', '.join(phrase for phrase, _ in self.phrases)}"
         return f"{text}; {self.beyond}" if self.beyond else text
-
-
-class _Evidence(NamedTuple):
-    """What some checks have to say about some outputs."""
-
-    findings: list[Finding]
-    undecided: bool
-    checked: bool
-
-    @property
-    def warned(self) -> bool:
-        return any(finding.severity is Severity.WARNING for finding in self.findings)
 
 
 def verdict(
@@ -110,73 +68,54 @@ def verdict(
     """`found` has the findings of each check that ran."""
     system, output, name = analysis.system, each.output, each.output.name
 
-    def evidence(questions: Iterable[tuple[str, str]]) -> _Evidence:
+    def evidence(questions: Iterable[tuple[str, str]]) -> tuple[Outcome, list[Finding]]:
+        """What some checks have to say, each about some output."""
         asked = list(questions)
         findings = [f for about, code in asked for f in found.get(code, ()) if f.output == about]
-        undecided = any((s.output, code) in asked for s in analysis.unsettled for code in s.codes)
-        return _Evidence(findings, undecided, all(code in found for _, code in asked))
+        if any(finding.severity is Severity.WARNING for finding in findings):
+            return Outcome.FAULT, findings
+        if any((s.output, code) in asked for s in analysis.unsettled for code in s.codes):
+            return Outcome.UNDECIDED, findings
+        if findings:
+            return Outcome.NOTES, findings
+        checked = all(code in found for _, code in asked)
+        return Outcome.PROVED if checked else Outcome.NOT_CHECKED, []
 
-    conflicts, gaps = evidence([(name, "conflict")]), evidence([(name, "gap")])
-    repeats = evidence((name, code) for code in ("never-fires", "duplicate", "subsumed"))
-    completeness, gaps_from, beyond = _completeness(gaps), {}, ""
-    causes = found.get("gap", True) or found.get("overshoot", True)
-    may_lose_values = each.linked and (causes or analysis.unsettled)
-    if not each.valued:
-        completeness = Quality.NEEDS_NO_VALUE
-    elif gaps.checked and not gaps.warned and may_lose_values:
+    outcome, conflicts = evidence([(name, "conflict")])
+    proved = "votes that add up" if each.additive else "consistent"
+    notes = "consistent apart from rules that vote"
+    consistency = _quality(outcome, "consistency", proved, "has conflicts", notes)
+
+    outcome, repeats = evidence((name, code) for code in ("never-fires", "duplicate", "subsumed"))
+    proved = "no idle or repeated rules" if each.additive else "no redundant rules"
+    outcome = Outcome.FAULT if repeats else outcome
+    redundancy = _quality(outcome, "redundancy", proved, "has redundant rules")
+
+    (outcome, _), gaps = evidence([(name, "gap")]), "has gaps"
+    causes = found.get("gap", True) or found.get("overshoot", True) or analysis.unsettled
+    if each.linked and causes and outcome not in (Outcome.FAULT, Outcome.NOT_CHECKED):
         # Its own rules may leave no gap, while a stage that it needs has no value.
-        losses = evidence(_losses(system, output))
-        if gaps_from := dict.fromkeys(f.output for f in losses.findings if f.output):
-            safe = each.inference.missing is Missing.DEFAULT
-            completeness = Quality.FILLED_GAPS if safe else Quality.GAPS
-        elif losses.undecided or not losses.checked:
-            completeness = _completeness(losses)
+        earlier, losses = evidence(_losses(system, output))
+        if stages := list(dict.fromkeys(loss.output for loss in losses if loss.output)):
+            gaps = f"has gaps from {listing(stages)}"
+            outcome = Outcome.NOTES if each.inference.missing is Missing.DEFAULT else Outcome.FAULT
+        elif earlier is not Outcome.PROVED:
+            outcome = earlier
     held = all(_held_to_range(system, variable) for variable in system.inputs_of(output))
-    if completeness is Quality.COMPLETE and not held:
-        completeness = Quality.COMPLETE_WITHIN_RANGES
-        if point := silent_beyond(system, output):
-            beyond = f"beyond the ranges, {print_point(point)} fires nothing"
-    return OutputVerdict(
-        name,
-        _consistency(conflicts, each.additive),
-        completeness,
-        _redundancy(repeats, each.additive),
-        tuple(gaps_from),
-        beyond,
-        tuple(clash for finding in conflicts.findings for clash in finding.clashes),
-    )
+    proved, beyond = "complete" if held else "complete within the ranges", ""
+    if not each.valued:
+        outcome, proved = Outcome.PROVED, "read only by activation"
+    elif outcome is Outcome.PROVED and not held and (point := silent_beyond(system, output)):
+        beyond = f"beyond the ranges, {print_point(point)} fires nothing"
+    completeness = _quality(outcome, "completeness", proved, gaps, f"{gaps} that its default fills")
+
+    clashes = tuple(clash for finding in conflicts for clash in finding.clashes)
+    return OutputVerdict(name, consistency, completeness, redundancy, beyond, clashes)
 
 
-def _consistency(conflicts: _Evidence, additive: bool) -> Quality:
-    if conflicts.warned:
-        return Quality.CONFLICTS
-    if conflicts.undecided:
-        return Quality.CONSISTENCY_UNDECIDED
-    if conflicts.findings:
-        return Quality.SOME_RULES_VOTE
-    if not conflicts.checked:
-        return Quality.CONSISTENCY_NOT_CHECKED
-    return Quality.ADDITIVE if additive else Quality.CONSISTENT
-
-
-def _completeness(gaps: _Evidence) -> Quality:
-    if gaps.warned:
-        return Quality.GAPS
-    if gaps.undecided:
-        return Quality.COMPLETENESS_UNDECIDED
-    if gaps.findings:
-        return Quality.FILLED_GAPS
-    return Quality.COMPLETE if gaps.checked else Quality.COMPLETENESS_NOT_CHECKED
-
-
-def _redundancy(repeats: _Evidence, additive: bool) -> Quality:
-    if repeats.findings:
-        return Quality.REDUNDANCY
-    if repeats.undecided:
-        return Quality.REDUNDANCY_UNDECIDED
-    if not repeats.checked:
-        return Quality.REDUNDANCY_NOT_CHECKED
-    return Quality.NO_IDLE_VOTES if additive else Quality.NO_REDUNDANCY
+def _quality(outcome: Outcome, subject: str, proved: str, fault: str, notes: str = "") -> Quality:
+    phrases = {Outcome.PROVED: proved, Outcome.FAULT: fault, Outcome.NOTES: notes}
+    return Quality(phrases.get(outcome, f"{subject} {outcome}"), outcome)
 
 
 def _held_to_range(system: System, variable: Input) -> bool:

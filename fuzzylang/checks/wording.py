@@ -4,11 +4,11 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import islice
 
-from fuzzylang.analysis.cells import Budget, Point, find, summarise
-from fuzzylang.analysis.cells.conclusions import least_activation, set_height
+from fuzzylang.analysis.cells import Budget, find, summarise
+from fuzzylang.analysis.cells.faintness import least_activation, set_height
 from fuzzylang.analysis.cells.memberships import FULL, POSITIVE, extremes, level_set
 from fuzzylang.analysis.cells.regions import weight
-from fuzzylang.analysis.coverage import MAX_PARTNERS, Claims
+from fuzzylang.analysis.claims import MAX_PARTNERS, Claims
 from fuzzylang.model import Conclusion, Output, Related, Rule, System, Term
 from fuzzylang.syntax import print_conclusion, print_name
 from fuzzylang.syntax.print_places import print_cells, print_interval, print_where
@@ -39,11 +39,6 @@ def rule_names(claims: Claims, positions: Sequence[int]) -> str:
     return f"rule `{rule.name}`" if rule.name else f"rule {indices[0] + 1}"
 
 
-def real_inputs(system: System, point: Point) -> Point:
-    """A point of the local view, without the earlier stages."""
-    return {variable.name: point[variable.name] for variable in system.inputs}
-
-
 def claimed(claims: Claims, position: int) -> str:
     return f"`{print_conclusion(claims.listed[position].conclusion)}`"
 
@@ -51,12 +46,12 @@ def claimed(claims: Claims, position: int) -> str:
 def shared_cells(claims: Claims, budget: Budget, first: int, second: int) -> str:
     """The cells that two claims have in common."""
     cells, space, regions = claims.cells, claims.cells.space, claims.family.regions
-    both = space.intersection([regions[first], regions[second]])
+    both = space.intersection(regions[each] for each in dict.fromkeys([first, second]))
     cube = find(space, both, budget)
     if cube == space.full:  # the terms may still leave out some inputs
         return "in every cell"
     if cube != both and weight(both) <= _LISTED_WEIGHT:
-        cubes = list(islice(summarise(space, both, budget, cube), _LINES_OF_CELLS + 1))
+        cubes = list(islice(summarise(space, both, budget), _LINES_OF_CELLS + 1))
         if len(cubes) <= _LINES_OF_CELLS:
             return print_where(*(print_cells(cells.clauses(each)) for each in cubes))
     text = print_where(print_cells(cells.clauses(cube)))

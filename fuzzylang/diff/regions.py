@@ -9,10 +9,9 @@ from typing import NamedTuple
 from fuzzylang import model as m
 from fuzzylang.analysis.cells import Budget, Cells, Cube, OutOfBudget, Point, Region
 from fuzzylang.analysis.cells.search import count, find, summarise, widen
+from fuzzylang.analysis.claims import MAX_PARTNERS, Claim, Claims, Conflicts, cores_are_cells
 from fuzzylang.analysis.conditions import box_sides
-from fuzzylang.analysis.conflicts import Conflicts, cores_are_cells
-from fuzzylang.analysis.coverage import MAX_PARTNERS, Claim, Claims
-from fuzzylang.analysis.gap_changes import NewGap, new_gaps
+from fuzzylang.analysis.gaps import NewGap, new_gaps
 from fuzzylang.base.text import listing, plural, show
 from fuzzylang.diff.declarations import TermChanges
 from fuzzylang.engine.wording import place_of

@@ -15,7 +15,7 @@ from typing import NamedTuple
 
 from fuzzylang import model as m
 from fuzzylang.analysis.cells import Budget, Firing, OutOfBudget, find
-from fuzzylang.analysis.cells.conclusions import least_activations
+from fuzzylang.analysis.cells.faintness import least_activations
 from fuzzylang.analysis.cells.memberships import POSITIVE, Level, extremes, level_set
 from fuzzylang.formats.dialects import SIGNED, Dialect, Format
 from fuzzylang.formats.formulas import has_mixed_remainder, value_key
@@ -116,7 +116,7 @@ class Coverage:
             if keeps_positive and any(map(self._always_fires, islice(rules, _QUICK_LOOKS))):
                 return False
             firing = self._firing(output, [*levels.items()])
-            return bool(firing.gap(self._budget)) or firing.hidden_gap(self._budget) is not None
+            return firing.where_none_fires(self._budget) is not None
         return True
 
     @cached_property

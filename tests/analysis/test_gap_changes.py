@@ -8,7 +8,7 @@ from hypothesis import given, strategies as st
 import fuzzylang
 from fuzzylang import model as m
 from fuzzylang.analysis.cells import Budget
-from fuzzylang.analysis.gap_changes import new_gaps
+from fuzzylang.analysis.gaps import new_gaps
 
 GRID = dict(zip("xy", np.mgrid[0:8:17j, 0:8:17j].reshape(2, -1), strict=True))
 CORNERS = st.lists(st.integers(-1, 9), min_size=3, max_size=3, unique=True).map(sorted)

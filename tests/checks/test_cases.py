@@ -137,7 +137,7 @@ def test_a_rule_can_conflict_with_itself(settings, output, second, opposed):
     report = examine(fuzzylang.parse(text), config=Config(["conflict"]))
     message = f"this rule concludes both `u is p` and `u is {second}`"
     assert [(f.message, f.witness["x"]) for f in report.diagnostics] == [(message, 4)] * opposed
-    assert report.verdicts[0].consistency == ("has conflicts" if opposed else "consistent")
+    assert report.verdicts[0].consistency.phrase == ("has conflicts" if opposed else "consistent")
     assert not found(text + "  # lint: allow conflict", "conflict")
 
 
@@ -230,7 +230,7 @@ def test_many_tangled_rules_are_decided_and_a_small_budget_says_that_it_ran_out(
     assert "undecided" not in str(report.verdicts) + str([f.code for f in report.diagnostics])
     hurried = examine(system, config=Config(["gap"], budget=1e-5))
     assert [finding.code for finding in hurried.diagnostics] == ["undecided"]
-    assert hurried.verdicts[0].completeness == "completeness undecided"
+    assert hurried.verdicts[0].completeness.phrase == "completeness undecided"
 
 
 def test_a_count_that_is_too_costly_is_a_lower_bound():

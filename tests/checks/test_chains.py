@@ -47,7 +47,7 @@ def only_gap(text, name="y"):
 
 def assert_complete(text):
     _, findings, verdicts = examined(text, "gap")
-    assert (findings, verdicts["y"].completeness) == ([], "complete")
+    assert (findings, verdicts["y"].completeness.phrase) == ([], "complete")
 
 
 def test_a_gap_is_shown_at_real_inputs():
@@ -196,7 +196,7 @@ def test_what_cannot_be_settled_is_undecided():
     text += "always m is a cf 0.01\nif m is a then y is p"
     report = examine(parse(text), config=Config(["gap"], budget=0.02))
     assert [finding.code for finding in report.diagnostics] == ["undecided"]
-    assert report.verdicts[0].completeness == "completeness undecided"
+    assert report.verdicts[0].completeness.phrase == "completeness undecided"
 
 
 def test_a_rule_that_no_stage_leads_to_never_fires():
@@ -204,7 +204,7 @@ def test_a_rule_that_no_stage_leads_to_never_fires():
     _, [finding], verdicts = examined(text, "never-fires", "conflict")
     assert (finding.code, finding.line, finding.fixes) == ("never-fires", 8, ())
     assert "the earlier stages never produce" in finding.message
-    assert verdicts["y"].consistency == "consistent"
+    assert verdicts["y"].consistency.phrase == "consistent"
 
 
 def test_a_rule_for_a_safe_state_fires():
@@ -231,7 +231,7 @@ def test_a_stage_that_leaves_its_range():
     assert math.isnan(run(system, finding.witness).of("y")[0])
     assert verdicts["y"].phrases[1] == ("has gaps from m", False)
     _, findings, verdicts = examined(text % 26, "overshoot", "gap")
-    assert (findings, verdicts["y"].completeness) == ([], "complete")
+    assert (findings, verdicts["y"].completeness.phrase) == ([], "complete")
 
 
 def test_data_loses_its_value_at_one_stage():
@@ -300,7 +300,7 @@ def test_the_compiled_code_bears_out_every_verdict(system):
     trace = Trace(system, system.outputs, grid, model.evaluate)
     formulas = any(next(t.references(), None) for o in system.outputs for t in o.terms)
     for verdict in report.verdicts:
-        if verdict.completeness in ("complete", "complete within the ranges"):
+        if verdict.completeness.phrase in ("complete", "complete within the ranges"):
             assert not everywhere.unfired[verdict.output].any()
             assert formulas or not everywhere.lacking[verdict.output].any()
     for finding in report.diagnostics:
@@ -342,7 +342,7 @@ def test_bounds_hold_what_the_compiled_code_gives(system, data):
     low, width = space.whole.low, space.whole.high - space.whole.low
     box = Boxes(space, *(space.clip(low + x * width) for x in (share, share + 1 / 16)))
     firing = giving_values(system, output)
-    [cube] = firing._cubes(firing._sides(Encloser(system, output).readings(box)), 1)
+    [cube] = firing._cubes(Encloser(system, output).readings(box))
     rows = firing._runner.run(scatter(box, 20), Budget())
     for row in np.flatnonzero(~rows.evaluation.lacking[output.name]):
         assert firing.space.meet(cube, firing.cube_at(rows.point(row)))

@@ -4,6 +4,7 @@ import itertools
 import json
 import math
 import re
+from unittest.mock import patch
 
 import numpy as np
 import pytest
@@ -11,7 +12,8 @@ from hypothesis import given, settings, strategies as st
 
 import fuzzylang
 from fuzzylang import model as m
-from fuzzylang.analysis.cells import Budget, Firing, find
+from fuzzylang.analysis.cells import Budget, find
+from fuzzylang.analysis.gaps import find_gap, giving_values
 from fuzzylang.checks import Config, examine, lint
 from fuzzylang.rewrite.editing import edited
 from fuzzylang.semantics.defuzzifiers import MAXIMA
@@ -73,7 +75,7 @@ def test_a_witness_has_no_value_and_a_complete_output_always_has_one(system):
     model = fuzzylang.compile(system)
     unfired = model.evaluate(grid(system, 32 if len(system.inputs) < 3 else 8)).unfired
     for verdict in report.verdicts:
-        if verdict.completeness in ("complete", "complete within the ranges"):
+        if verdict.completeness.phrase in ("complete", "complete within the ranges"):
             assert not unfired[verdict.output].any()
     for gap in (finding for finding in report.diagnostics if finding.code == "gap"):
         output = re.search("`(.*?)`", gap.message)[1]
@@ -83,9 +85,10 @@ def test_a_witness_has_no_value_and_a_complete_output_always_has_one(system):
 
 @given(crowded_systems() | strategies.systems(curved=False))
 def test_the_regions_of_a_gap_leave_none_of_it_out(system):
-    firing, budget = Firing.giving_values(system, system.outputs[0]), Budget()
-    known, space = firing.gap(budget), firing.space
-    cubes = list(firing.gaps(known, budget)) if known else []
+    firing, budget = giving_values(system, system.outputs[0]), Budget()
+    with patch("fuzzylang.analysis.gaps._REGIONS", 1000):
+        gap, space = find_gap(firing, budget, 100 * budget.left), firing.space
+    cubes = gap.cubes if gap else []
     assert not find(space, space.difference(space.full, [*cubes, *firing.maybe]), budget)
 
 

@@ -6,8 +6,7 @@ import pytest
 from hypothesis import given
 
 from fuzzylang import dumps, model as m, parse
-from fuzzylang.checks import Config, examine, lint
-from fuzzylang.checks.removal import without
+from fuzzylang.checks import Config, examine, lint, without
 from fuzzylang.rewrite import same_outputs, simplify
 from tests import reference, strategies
 from tests.checks.rule_bases import crowded_systems, grid, numbered

@@ -85,7 +85,7 @@ def test_a_comment_covers_its_table_or_its_row(line, commented, left):
         table = table.replace(line, commented)
     report = examine(parse(HEAD + table.replace("CODE", "gap")))
     assert [finding.witness for finding in report.diagnostics] == [{"x": 2, "z": 2}] * left
-    assert report.verdicts[0].completeness == "has gaps"
+    assert report.verdicts[0].completeness.phrase == "has gaps"
     rival = "if x is not N and z is Z then y is a\n"
     found = lint(parse(HEAD + rival + table.replace("CODE", "conflict").replace("-", "b")))
     assert ["cell (P, " in f.message for f in found if f.code == "conflict"] == [True] * left

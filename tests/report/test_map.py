@@ -184,7 +184,11 @@ def test_the_map_says_conflict_only_where_the_verdict_does(report, rules, mark):
     report.open(system)
     marks = set(report.texts("#map .mark")) & {"conflict", "vote"}
     verdict = next(each for each in examine(system).verdicts if each.output == "y")
-    assert ("conflict" in marks) == (verdict.consistency == "has conflicts") == (mark == "conflict")
+    assert (
+        ("conflict" in marks)
+        == (verdict.consistency.phrase == "has conflicts")
+        == (mark == "conflict")
+    )
     assert marks <= {mark}
     assert bool(mark) == any(word in report.find("#map").text for word in (*marks, "unreached"))
 

@@ -5,8 +5,7 @@ from dataclasses import replace
 from hypothesis import given, strategies as st
 
 from fuzzylang import FuzzyError, dumps, model as m, parse
-from fuzzylang.checks import Config, examine, lint
-from fuzzylang.checks.removal import without
+from fuzzylang.checks import Config, examine, lint, without
 from fuzzylang.rewrite import normal_form, same_outputs, simplify
 from tests import strategies
 from tests.checks.rule_bases import assert_same_values, crowded_systems

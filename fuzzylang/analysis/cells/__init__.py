@@ -10,9 +10,7 @@ Both views of a rule base give regions of a `Space`, which has their set algebra
         cells.clauses(cube), cells.peak(cube)              # conditions, and an input
 
     firing = Firing(system, rules, inference)              # the real inputs
-    firing = Firing.giving_values(system, output)          # or only where rules give a value
-    cube = firing.gap(Budget())
-    witness = firing.point(cube) if cube else firing.hidden_gap(Budget())
+    firing.where_none_fires(Budget())                      # an input, or None with a proof
 
 In a chain, both views take an output that conditions read for a free input: see `LocalView`.
 

@@ -5,21 +5,12 @@ from collections import defaultdict
 from collections.abc import Callable
 from functools import cache, cached_property, lru_cache, partial
 
+from fuzzylang.analysis.cells import memberships
 from fuzzylang.analysis.cells.budget import Budget
 from fuzzylang.analysis.cells.faintness import firing_level
 from fuzzylang.analysis.cells.levels import Bounds, Levels, bounding
 from fuzzylang.analysis.cells.local import LocalView, Point
-from fuzzylang.analysis.cells.memberships import (
-    POSITIVE,
-    Level,
-    degree_at,
-    extremes,
-    highest_parts,
-    level_set,
-    peak,
-    rough_area,
-    support_level,
-)
+from fuzzylang.analysis.cells.memberships import POSITIVE, Level, degree_at, extremes, peak
 from fuzzylang.analysis.cells.regions import Cube, Opaque, Region, Space, bits, bitset
 from fuzzylang.analysis.cells.search import disjoint_cubes
 from fuzzylang.base.limits import MAX_VARIABLES
@@ -105,7 +96,7 @@ class Cells:
         cube = self.space.full
         for axis, variable in enumerate(self.inputs):
             for atom, term in enumerate(self.picks[axis] if variable.range else ()):
-                if not level_set(term, support_level(term), variable.bounds):
+                if not memberships.support(term, variable.bounds):
                     cube &= ~self.space.bit(axis, atom)
         return self.space.meet(cube, cube)
 
@@ -130,19 +121,16 @@ class Cells:
         variable, picks = self.inputs[axis], self.picks[axis]
         has_opposite = bool(atoms >> len(picks))
         for name in () if has_opposite else self.umbrellas[axis]:
+            # Over a single term, an umbrella is named only if the rules never speak of that term.
+            below = variable.name, picks[atoms.bit_length() - 1].name
+            preferred = (variable.name, name) in self.named and below not in self.named
             exact = self._picked_degrees(axis, name)[1.0] == atoms
-            if exact and (atoms.bit_count() > 1 or self._prefers(axis, name, atoms)):
+            if exact and (atoms.bit_count() > 1 or preferred):
                 return Is(variable.name, name)
         others = self._other_atoms(axis, atoms)
         negated = has_opposite or atoms.bit_count() > 2 * others.bit_count()
         named = any_of(Is(variable.name, picks[i].name) for i in bits(others if negated else atoms))
         return Not(named) if negated else named
-
-    def _prefers(self, axis: int, umbrella: str, atom: int) -> bool:
-        """Whether the rules speak of an umbrella, and never of the one term under it."""
-        variable = self.inputs[axis].name
-        below = self.picks[axis][atom.bit_length() - 1].name
-        return (variable, umbrella) in self.named and (variable, below) not in self.named
 
     @cached_property
     def named(self) -> set[tuple[str, str]]:
@@ -189,7 +177,7 @@ class _Truths:
     """Regions of cells, given each term's membership at each atom of its axis."""
 
     def __init__(self, cells: Cells, degrees: _Terms, crisp: bool) -> None:
-        self._space, self._axes, self._degrees = cells.space, cells.axes, degrees
+        self._space, self._axes, self._degrees = cells.space, cells.axes, cache(degrees)
         leaf = cache(self._slab)
         self._levels = cache(partial(Levels, cells.space, leaf, cells.system, crisp=crisp))
 
@@ -233,19 +221,13 @@ class _Truths:
 
     def _table(self, part: Condition, axis: int, inference: Inference) -> list[tuple[float, int]]:
         """The truths that a condition on one input takes, ascending, each with its atoms."""
-        degrees = {
-            p.term: {
-                atom: d for d, atoms in self._degrees(axis, p.term).items() for atom in bits(atoms)
-            }
-            for p in part.propositions()
-        }
+
+        def degree(atom: int, _: str, term: str) -> float:
+            return next(d for d, atoms in self._degrees(axis, term).items() if atoms >> atom & 1)
+
         table: _Degrees = defaultdict(int)
-
-        def truth_at(atom: int) -> float:
-            return float(part.truth(lambda _, term: degrees[term][atom], inference))
-
         for atom in range(self._space.sizes[axis]):
-            table[truth_at(atom)] |= self._space.bit(axis, atom)
+            table[part.truth(partial(degree, atom), inference)] |= self._space.bit(axis, atom)
         return sorted(table.items())
 
 
@@ -265,13 +247,13 @@ def _terms_under(variable: Input) -> dict[str, set[str]]:
     under: dict[str, set[str]] = {}
 
     def width(term: Term) -> float:
-        return rough_area([term], bounds, term.membership)
+        return memberships.rough_area([term], bounds, term.membership)
 
     for narrow in (term for term in variable.terms if not term.missing):
         places = *bounds, *narrow.shape.knots()
         extent = min(places), max(places)
         cut_off = extremes(narrow, extent)[1] > extremes(narrow, bounds)[1]
-        top = highest_parts(narrow, extent if cut_off else bounds)
+        top = memberships.highest_parts(narrow, extent if cut_off else bounds)
         for wide in variable.terms:
             if wide is not narrow and wide.membership(top[0][0]) >= 1 - DOUBLE.tie:
                 covered = all(extremes(wide, part)[0] >= 1 - DOUBLE.tie for part in top)

@@ -1,4 +1,4 @@
-"""How faint a truth can get, and so from which activation a rule can be counted on.
+"""From which activation a rule can be counted on to fire, and to give its output a value.
 
 A rule fires where its activation, as the targets compute it, is above 0. For most rules that is
 wherever their terms are. A curve's tail, a high power or a `not` that cancels can round to 0 before
@@ -6,19 +6,29 @@ that, so the levels of such rules are followed through the formulas to the terms
 """
 
 import math
-from collections.abc import Hashable
+from collections.abc import Hashable, Sequence
+from functools import cache, lru_cache, partial
 from weakref import WeakKeyDictionary
 
 from fuzzylang import model as m
-from fuzzylang.analysis.cells.memberships import FLOOR, LEAST_USABLE, POSITIVE, Level
+from fuzzylang.analysis.cells.memberships import FLOOR, FULL, NEVER, POSITIVE, Level, level_set
 from fuzzylang.model.chains import Chains
 from fuzzylang.model.conditions import norm_of
+from fuzzylang.model.terms import Hedges
 from fuzzylang.semantics.precision import DOUBLE
+from fuzzylang.semantics.ranges import before, boundary, remainder
+from fuzzylang.semantics.shapes import Range
 
+# Below this, a target may lose an activation or a set's height when it multiplies them.
+_LEAST_USABLE = 1e-270
+# As shares of the domain. A curve needs more, as it rounds to 1 just around its peak.
+_LEAST_PLATEAU, _LEAST_CURVED_PLATEAU = 1e-13, 1e-7
+# Where μ is not above this, 1 - μ rounds to 1.
+_NOTICEABLE = Level(2**-54, strict=True)
 # A straight line is fainter only within a few floats of its foot, which is not told from the foot.
 _RESOLUTION = math.log(1e-15)
 _FADES_AWAY = -math.inf
-_EXPONENT_NEAR_ZERO = {m.Hedge.VERY: 2.0, m.Hedge.EXTREMELY: 2.0}
+_KEEPING_THE_SCALE = m.Norm.MIN, m.Norm.MAX, m.Norm.MEAN
 
 _Faintest = dict[Hashable, float]
 """What `faintest` gives for each variable and term, plain and negated, and for groups so far."""
@@ -31,14 +41,14 @@ def firing_level(rule: m.Rule, system: m.System, inference: m.Inference) -> Leve
     least = _of_rule(rule, _of_terms(system), inference)
     if least == _FADES_AWAY:
         return Level(FLOOR)
-    if least >= math.log(LEAST_USABLE):
+    if least >= math.log(_LEAST_USABLE):
         return POSITIVE
     outputs = (system.variables.get(each.variable) for each in rule.conclusions)
     is_a_weight = all(
         isinstance(each, m.Output) and system.kind(each) is not m.OutputKind.MAMDANI
         for each in outputs
     )
-    return Level(DOUBLE.least_weight if is_a_weight else LEAST_USABLE, strict=True)
+    return Level(DOUBLE.least_weight if is_a_weight else _LEAST_USABLE, strict=True)
 
 
 def faintest(
@@ -60,22 +70,16 @@ def _of_condition(
         return inner if inner >= _RESOLUTION else _FADES_AWAY
     if isinstance(condition, m.Hedged):
         hedge, inner = condition.hedge, _of_condition(condition.operand, terms, inference, negated)
-        if negated:
-            return inner * (2.0 if hedge is m.Hedge.EXTREMELY else 1.0)
-        exponent = (
-            _EXPONENT_NEAR_ZERO.get(hedge, 1.0) if isinstance(hedge, m.Hedge) else hedge.exponent
-        )
-        return inner * exponent
+        if isinstance(hedge, m.Power):
+            return inner if negated else inner * hedge.exponent
+        squares = hedge is m.Hedge.EXTREMELY or (hedge is m.Hedge.VERY and not negated)
+        return 2 * inner if squares else inner
     assert isinstance(condition, m.Group)
     key = condition.key, negated, inference.conjunction, inference.disjunction
     if (least := terms.get(key)) is None:
         parts = [_of_condition(each, terms, inference, negated) for each in condition.operands]
         needs_all = isinstance(condition, m.And) != negated
-        multiplies = norm_of(type(condition), inference) not in (
-            m.Norm.MIN,
-            m.Norm.MAX,
-            m.Norm.MEAN,
-        )
+        multiplies = norm_of(type(condition), inference) not in _KEEPING_THE_SCALE
         least = terms[key] = sum(parts) if needs_all and multiplies else min(parts)
     return least
 
@@ -116,3 +120,45 @@ def _of_terms(system: m.System) -> _Faintest:
             found[stage.name, name, True] = least if least == _FADES_AWAY else _RESOLUTION
     _known[chains] = found
     return found
+
+
+@lru_cache(maxsize=4096)
+def set_height(term: m.Term, negated: bool, domain: Range, hedges: Hedges = ()) -> float:
+    """The height of a term or its complement, without spikes of no width; 0 if it has no area."""
+    height = term.over(domain, negated, hedges).top
+    return height if height > _LEAST_USABLE else 0.0
+
+
+def least_activation(system: m.System, output: m.Output, conclusion: m.Conclusion) -> Level:
+    """The activation from which a conclusion gives its output a value."""
+    negated = conclusion.negated
+    if system.kind(output) is not m.OutputKind.MAMDANI:
+        no_other_label = output.nominal and negated and len(output.terms) == 1
+        return NEVER if no_other_label else POSITIVE
+    term, imply = output.term(conclusion.term), system.inference(output).implication.formula()
+    height = set_height(term, negated, output.domain, conclusion.hedges)
+    if height == 1 and not _has_plateau(term, negated, output.domain):
+        height = before(1)  # an area needs more than the one point at the top
+
+    def leaves_area(activation: float) -> bool:
+        return bool(imply(activation, height) > 0)
+
+    if not leaves_area(1):
+        return NEVER
+    return POSITIVE if leaves_area(10 * DOUBLE.sum_tie) else Level(boundary(leaves_area, 1.0, 0.0))
+
+
+def least_activations(system: m.System, output: m.Output) -> dict[int, Level]:
+    """For the index of each rule about an output, the activation from which it gives a value."""
+    needed = cache(partial(least_activation, system, output))
+    levels: dict[int, Level] = {}
+    for index, conclusion in system.conclusions(output):
+        levels[index] = min(levels.get(index, NEVER), needed(conclusion))
+    return levels
+
+
+def _has_plateau(term: m.Term, negated: bool, domain: Range) -> bool:
+    tops: Sequence[Range] = level_set(term, _NOTICEABLE if negated else FULL, domain)
+    tops = remainder(domain, tops) if negated else tops
+    least = _LEAST_CURVED_PLATEAU if term.curved else _LEAST_PLATEAU
+    return sum(end - start for start, end in tops) > least * (domain[1] - domain[0])

@@ -76,13 +76,13 @@ class LocalView:
             else:
                 found[stage.name] = system.chains.by_value.get(stage.name) or stage.as_input()
         self.inputs = tuple(found.values())
-        self._by_name: Mapping[str, m.Input] = found
+        self.named: Mapping[str, m.Input] = found
         self.numbers = {name: number for number, name in enumerate(found)}
 
     def input(self, variable: str, term: str) -> m.Input:
         """The input on which `variable is term` depends. It has a term of that name."""
         levels = self.levels.get(variable)
-        return levels[term] if levels else self._by_name[variable]
+        return levels[term] if levels else self.named[variable]
 
     def number(self, variable: str, term: str) -> int:
         return self.numbers[self.input(variable, term).name]
@@ -91,6 +91,16 @@ class LocalView:
         """What one of `inputs` stands for: a variable, or the activation of a stage's term."""
         owner = self.owners.get(variable.name)
         return m.Is(owner, variable.terms[0].name) if owner else variable.name
+
+    def key(self, variable: m.Input, term: str) -> str | tuple[str, str]:
+        """What bounds call the number that one of `inputs` is, or the degree of its label."""
+        if owner := self.owners.get(variable.name):
+            return owner, term
+        return (variable.name, term) if variable.nominal else variable.name
+
+    def real_inputs(self, point: Point) -> Point:
+        """A point without the earlier stages."""
+        return {variable.name: point[variable.name] for variable in self.system.inputs}
 
     def degree(self, point: Point, variable: str, term: str) -> float:
         source = self.input(variable, term)

@@ -14,9 +14,6 @@ from fuzzylang.semantics.shapes import Range
 FLOOR = 1e-12
 """A curve such as a Gaussian is nowhere 0, so below this it counts as 0."""
 
-LEAST_USABLE = 1e-270
-"""Below this, a target may lose an activation or a set's height when it multiplies them."""
-
 EVERYWHERE: Range = -1e300, 1e300
 
 _SLICES = 16
@@ -86,6 +83,10 @@ def level_set(term: Term, level: Level, bounds: Range) -> tuple[Range, ...]:
             last = end if at_end else boundary(holds, start, end)
             found.append((max(first, after(start)), min(last, before(end))))
     return joined(found)
+
+
+def support(term: Term, bounds: Range) -> tuple[Range, ...]:
+    return level_set(term, support_level(term), bounds)
 
 
 def highest_parts(term: Term, bounds: Range) -> tuple[Range, ...]:

@@ -5,22 +5,15 @@ Unless the defuzzifier sums, a result lies between the places of the conclusions
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Iterator
-from functools import cached_property, lru_cache
+from collections.abc import Callable
+from functools import lru_cache
 from itertools import pairwise, product
 from operator import mul
 
 from fuzzylang import model as m
 from fuzzylang.analysis.cells.firing import Firing
 from fuzzylang.analysis.cells.local import LocalView, holds_rules_in_range
-from fuzzylang.analysis.cells.memberships import (
-    EVERYWHERE,
-    NEVER,
-    POSITIVE,
-    Level,
-    level_set,
-    limits,
-)
+from fuzzylang.analysis.cells.memberships import EVERYWHERE, POSITIVE, Level, level_set, limits
 from fuzzylang.model.expressions import linear_form
 from fuzzylang.semantics.floats import FLOATS, value_or_nan
 from fuzzylang.semantics.precision import DOUBLE
@@ -39,61 +32,55 @@ _AVERAGING_CUTS = {
 }
 
 
-class ConcludedPlaces:
-    """For a numeric output that is not Mamdani, while the inputs are within their ranges.
+def concluding_rules(system: m.System, output: m.Output) -> dict[m.Conclusion, list[int]]:
+    """The indices of the rules that can draw each conclusion."""
+    found = defaultdict(list)
+    for index, conclusion in system.conclusions(output):
+        if system.rules[index].cf:
+            found[conclusion].append(index)
+    return found
 
-    `rules` has the indices of the rules that draw each conclusion.
+
+def lies_within(
+    view: LocalView, output: m.Output, conclusion: m.Conclusion, rules: list[int], limits: Range
+) -> bool:
+    """Whether it has a value strictly between the limits, wherever these rules conclude it.
+
+    The output is numeric and not Mamdani, and the inputs are within their ranges. False means only
+    that it is not shown.
     """
 
-    def __init__(self, view: LocalView, output: m.Output) -> None:
-        self._view, self._system, self._output = view, view.system, output
-        self._inference = view.system.inference(output)
-        self.rules: dict[m.Conclusion, list[int]] = defaultdict(list)
-        for index, conclusion in view.system.conclusions(output):
-            if view.system.rules[index].cf:
-                self.rules[conclusion].append(index)
-
-    def within(self, conclusion: m.Conclusion, limits: Range) -> bool:
-        """Whether it has a value strictly between the limits, wherever a rule concludes it."""
-
-        def fits(box: dict[str, Range]) -> bool:
-            low, high = _place(self._view, self._output, conclusion, box)
-            return limits[0] < low and high < limits[1]
-
-        return fits({}) or all(map(fits, self._boxes(conclusion)))
-
-    def result_within(self, limits: Range) -> bool:
-        """The same for the result that the rules give. False means only that it is not shown."""
-        if not self._inference.defuzzifier.sums:
-            return all(self.within(conclusion, limits) for conclusion in self.rules)
-        low = high = 0.0
-        for conclusion, rules in self.rules.items():
-            start, end = _place(self._view, self._output, conclusion, {})
-            low, high = low + min(start, 0) * len(rules), high + max(end, 0) * len(rules)
+    def fits(box: dict[str, Range]) -> bool:
+        low, high = _place(view, output, conclusion, box)
         return limits[0] < low and high < limits[1]
 
-    def _boxes(self, conclusion: m.Conclusion) -> Iterator[dict[str, Range]]:
-        """Boxes of what its formula reads, which hold every input at which its rules fire."""
-        read = {each.variable for each in self._output.term(conclusion.term).references()}
-        if not (names := sorted(read & self._view.numbers.keys())):
-            yield {}
-            return
-        firing, positions = self._firing
-        numbers = [firing.view.numbers[name] for name in names]
-        for index in self.rules[conclusion]:
-            if cube := firing.space.hull(firing.maybe[positions[index]]):
-                sides = [firing.axes[n].intervals(firing.space.atoms(cube, n)) for n in numbers]
-                if math.prod(map(len, sides)) > _MOST_BOXES:
-                    sides = [((side[0][0], side[-1][1]),) for side in sides]
-                yield from (dict(zip(names, box, strict=True)) for box in product(*sides))
+    if fits({}):
+        return True
+    system, read = view.system, output.term(conclusion.term).references()
+    if not (names := sorted({each.variable for each in read} & view.numbers.keys())):
+        return False
+    # However faintly a rule fires, a formula without a value spoils the result.
+    firing = Firing(system, [system.rules[k] for k in rules], system.inference(output), floor=False)
+    space, numbers = firing.space, [view.numbers[name] for name in names]
+    for cube in filter(None, map(space.hull, firing.maybe)):
+        sides = [firing.axes[number].intervals(space.atoms(cube, number)) for number in numbers]
+        if math.prod(map(len, sides)) > _MOST_BOXES:
+            sides = [((side[0][0], side[-1][1]),) for side in sides]
+        if not all(fits(dict(zip(names, box, strict=True))) for box in product(*sides)):
+            return False
+    return True
 
-    @cached_property
-    def _firing(self) -> tuple[Firing, dict[int, int]]:
-        """However faintly a rule fires, a formula without a value spoils the result."""
-        indices = sorted({index for rules in self.rules.values() for index in rules})
-        rules = [self._system.rules[index] for index in indices]
-        firing = Firing(self._system, rules, self._inference, floor=False)
-        return firing, {index: position for position, index in enumerate(indices)}
+
+def result_within(view: LocalView, output: m.Output, limits: Range) -> bool:
+    """The same for the result that all the rules give."""
+    concluded = concluding_rules(view.system, output).items()
+    if not view.system.inference(output).defuzzifier.sums:
+        return all(lies_within(view, output, each, rules, limits) for each, rules in concluded)
+    low = high = 0.0
+    for conclusion, rules in concluded:
+        start, end = _place(view, output, conclusion, {})
+        low, high = low + min(start, 0) * len(rules), high + max(end, 0) * len(rules)
+    return limits[0] < low and high < limits[1]
 
 
 def _place(
@@ -170,8 +157,8 @@ def cut_middles(concluded: m.FuzzySet) -> Range:
         return _extent(concluded)
     heights = {y for piece in pairwise(knots) for y in limits(term, *piece)}
     heights.update(map(term.membership, knots))
-    levels = {Level(height, strict) for height in heights for strict in (False, True)}
-    cuts = (level_set(term, level, domain) for level in levels - {Level(0.0), NEVER})
+    levels = [*(Level(y) for y in heights if y > 0), *(Level(y, True) for y in heights if y < 1)]
+    cuts = (level_set(term, level, domain) for level in levels)
     middles = [
         start / 2 + end / 2
         for cut in cuts

@@ -11,6 +11,7 @@ from fuzzylang.analysis.cells.regions import (
     Opaque,
     Region,
     Space,
+    Union,
     bits,
     is_opaque,
     weight,
@@ -61,8 +62,8 @@ def find(space: Space, region: Region, budget: Budget) -> Cube:
     """A cube inside the region, or 0 if the region is empty."""
     if isinstance(region, int):
         return region
-    if cube := guess(space, region, space.full, True):
-        return cube
+    if isinstance(region, Union) and region.cubes:
+        return region.cubes[0]
     if is_opaque(region):
         return next(disjoint_cubes(space, region, budget), 0)
     steps = max(_PASSES * weight(region), _LEAST_STEPS)
@@ -72,8 +73,12 @@ def find(space: Space, region: Region, budget: Budget) -> Cube:
         if budget.left < 0:
             raise
         with Solver(space, budget) as solver:
-            solver.exclude(space.complement(region))
-            return solver.find(space.full)
+            return solver.find(region)
+
+
+def common(space: Space, first: Region, second: Region, budget: Budget) -> Cube:
+    """A cube inside both regions, or 0."""
+    return find(space, space.intersection([first, second]), budget)
 
 
 def count(space: Space, region: Region, budget: Budget) -> Count:
@@ -92,7 +97,7 @@ def widen(space: Space, cube: Cube, region: Region, budget: Budget) -> Cube:
 
     def fits(box: Cube, obstacles: Region) -> bool:
         budget.spend(weight(obstacles))
-        return not find(space, space.intersection([box, space.restrict(obstacles, box)]), budget)
+        return not common(space, box, space.restrict(obstacles, box), budget)
 
     for axis in space.narrowed(cube):
         if fits(cube | space.fields[axis], outside):
@@ -106,41 +111,16 @@ def widen(space: Space, cube: Cube, region: Region, budget: Budget) -> Cube:
     return cube
 
 
-def summarise(
-    space: Space, region: Region, budget: Budget, known: Cube = 0, seeds: Cube = 0
-) -> Iterator[Cube]:
+def summarise(space: Space, region: Region, budget: Budget, seeds: Cube = 0) -> Iterator[Cube]:
     """Large cubes, which may overlap, that make up the region: few lines to describe it by.
 
-    It starts from `known`, a cube inside the region, if that is given. Given `seeds`, it covers
-    the part of the region inside that cube first.
+    Given `seeds`, it covers the part of the region inside that cube first.
     """
     found: list[Cube] = []
     for wanted in [space.intersection([seeds, region]), region] if seeds else [region]:
-        while cube := known or find(space, space.difference(wanted, found), budget):
-            known = 0
+        while cube := find(space, space.difference(wanted, found), budget):
             found.append(widen(space, cube, region, budget))
             yield found[-1]
-
-
-def guess(space: Space, region: Region, box: Cube, inside: bool) -> Cube:
-    """A part of the box inside the region, or outside it, if taking the first choice finds one."""
-    if isinstance(region, int):
-        common = space.meet(region, box)
-        if inside or not common:
-            return common if inside else box
-        axes = space.narrowed(region | space.full ^ box)
-        return box & ~(region & space.fields[axes[0]]) if axes else 0
-    if isinstance(region, Opaque):
-        return box if region.verdict(box) == inside else 0
-    if isinstance(region, Complement):
-        return guess(space, region.inner, box, not inside)
-    every = isinstance(region, Intersection) == inside
-    for part in *region.cubes, *region.others:
-        found = guess(space, part, box, inside)
-        if bool(found) != every:
-            return found
-        box = found or box
-    return box if every else 0
 
 
 def _cut(space: Space, region: Region, box: Cube) -> tuple[Cube, bool]:
@@ -162,8 +142,8 @@ def _cut(space: Space, region: Region, box: Cube) -> tuple[Cube, bool]:
 class Solver:
     """A SAT solver, for the questions that take too long to split.
 
-    It finds points outside a growing list of regions, and remembers what it learns.
-    Each atom is a variable. Several atoms of an axis may be true; any of them will then do.
+    It remembers what it learns from one search to the next. Each atom is a variable. Several atoms
+    of an axis may be true; any of them will then do.
     """
 
     def __init__(self, space: Space, budget: Budget) -> None:
@@ -184,19 +164,12 @@ class Solver:
     def __exit__(self, *_: object) -> None:
         self._engine.delete()
 
-    def exclude(self, region: Region) -> None:
-        for clause in self._clauses(region, False):
-            self._add(clause)
-
     def switch(self, region: Region) -> int:
-        """Exclude a region only from the searches that are given the number returned."""
+        """A number that keeps the searches which are given it outside the region."""
         return self._implying(self._clauses(region, False))
 
-    def settle(self, switch: int, on: bool) -> None:
-        self._add([switch if on else -switch])
-
     def find(self, region: Region, switches: Iterable[int] = ()) -> Cube:
-        """A point of the region that is not excluded, or 0."""
+        """A point of the region, or 0."""
         self._budget.spend(_STEPS_PER_CALL)
         clauses = self._clauses(region, True)
         assumed = [c[0] if len(c) == 1 else self._implying([c]) for c in clauses]

@@ -1,38 +1,52 @@
 """The checks. `never-fires` is the function `never_fires`, and its docstring is its manual."""
 
-from fuzzylang.checks.codes.budget import undecided
-from fuzzylang.checks.codes.conflicts import conflict
-from fuzzylang.checks.codes.coverage import always_true, missing_rule
-from fuzzylang.checks.codes.data import uncovered_data, unfired_rule
-from fuzzylang.checks.codes.gaps import gap
-from fuzzylang.checks.codes.redundancy import duplicate, mergeable, never_fires, overlap, subsumed
-from fuzzylang.checks.codes.results import overshoot, undefined_formula, unreachable_safe_state
-from fuzzylang.checks.codes.terms import no_area, similar_terms, term_gap, term_out_of_range
-from fuzzylang.checks.codes.unused import unused_input, unused_internal, unused_output, unused_term
+from collections.abc import Iterator
 
-_IN_THE_ORDER_OF_THE_MANUAL = (
-    conflict,
-    gap,
-    missing_rule,
-    never_fires,
-    always_true,
-    duplicate,
-    subsumed,
-    overlap,
-    mergeable,
-    term_gap,
-    term_out_of_range,
-    no_area,
-    undefined_formula,
-    overshoot,
-    unreachable_safe_state,
-    similar_terms,
-    unused_term,
-    unused_input,
-    unused_output,
-    unused_internal,
-    uncovered_data,
-    unfired_rule,
-    undecided,  # last, as it reports on the others
+from fuzzylang.base.text import listing
+from fuzzylang.checks.analysis import Analysis
+from fuzzylang.checks.check import Check, Finding, check
+from fuzzylang.checks.codes import conflicts, data, gaps, redundancy, results, terms, unused
+from fuzzylang.checks.wording import subject
+from fuzzylang.model import Rule, Severity
+
+_BOUNDED = "settings { conjunction = bounded_difference }"
+_COOL = """
+input temp in [0, 40] { cool = z_shape(0, 80) }
+output fan { off, on }
+if temp is cool then fan is off
+if %s then fan is on
+"""
+
+
+@check(
+    severity="warning",
+    bad=_BOUNDED + _COOL % "temp is cool and temp is not cool",
+    good=_COOL % "temp is not cool",
 )
-CHECKS = {check.code: check for check in _IN_THE_ORDER_OF_THE_MANUAL}
+def undecided(analysis: Analysis) -> Iterator[Finding]:
+    """A search ran out of budget, so a fault may have gone unreported.
+
+    Budgets count steps and not seconds, so a file gets the same findings on every machine.
+    `--budget` multiplies them.
+
+    The usual cause is a norm such as `bounded_difference`, over curved or hedged terms, whose
+    operands add up to exactly 1 over a whole interval. No budget is enough for that. Another cause
+    is a very large set of rules that overlap. In a chain, an earlier stage may come so near to a
+    value that neither an input which gives it nor a bound which excludes it is found. The same goes
+    for a sum that just reaches the end of its range, or a formula that just avoids a pole.
+    """
+    for codes, about, _ in analysis.unsettled:
+        place = subject(about) if isinstance(about, Rule) else f"`{about.name}`"
+        sought = listing([f"`{code}`" for code in codes])
+        yield Finding(
+            (about,),
+            Severity.WARNING,
+            f"the search for {sought} in {place} ran out of budget",
+            "there may be faults that are not reported; `--budget 10` searches ten times as long",
+        )
+
+
+_MODULES = conflicts, gaps, redundancy, terms, results, unused, data
+_DEFINED = [x for module in _MODULES for x in vars(module).values() if isinstance(x, Check)]
+CHECKS = {each.code: each for each in (*_DEFINED, undecided)}
+"""In the order of the manual. `undecided` runs last, as it reports on the others."""

@@ -4,20 +4,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fuzzylang.analysis.cells import Budget, bitset
+from fuzzylang.analysis.claims import MAX_PARTNERS, Claims, Conflicts, Opponent
 from fuzzylang.analysis.conditions import box_sides
-from fuzzylang.analysis.conflicts import Conflicts, Opponent
-from fuzzylang.analysis.coverage import MAX_PARTNERS, Claims
 from fuzzylang.base.text import plural
 from fuzzylang.checks.analysis import Analysis
 from fuzzylang.checks.check import THREE_TERMS, Clash, Finding, check, with_rules
-from fuzzylang.checks.wording import (
-    claimed,
-    mentions,
-    real_inputs,
-    rule_names,
-    shared_cells,
-    subject,
-)
+from fuzzylang.checks.wording import claimed, mentions, rule_names, shared_cells, subject
 from fuzzylang.model import Severity
 from fuzzylang.syntax.print_places import print_box, print_point, print_where
 
@@ -60,11 +52,11 @@ def conflict(analysis: Analysis) -> Iterator[Finding]:
                 for position, rivals in conflicts.rivals(among):
                     own = rivals & _of_same_rule(claims, position)
                     for other in conflicts.opponents(position, own, budget, 1) if own else ():
-                        yield _own_finding(claims, conflicts, position, other, budget)
+                        yield _own_finding(conflicts, position, other, budget)
                     # The verdict needs all clashes. Otherwise one opponent does until it is shown.
                     most, rivals = MAX_PARTNERS if conflicts.has_cores else 1, rivals ^ own
                     if found := conflicts.opponents(position, rivals, budget, most):
-                        yield _finding(claims, conflicts, position, rivals, found, for_details)
+                        yield _finding(conflicts, position, rivals, found, for_details)
 
 
 def _of_same_rule(claims: Claims, position: int) -> int:
@@ -75,28 +67,23 @@ def _of_same_rule(claims: Claims, position: int) -> int:
     return bitset(range(first, position))
 
 
-def _own_finding(
-    claims: Claims, conflicts: Conflicts, position: int, other: Opponent, budget: Budget
-) -> Finding:
+def _own_finding(conflicts: Conflicts, position: int, other: Opponent, budget: Budget) -> Finding:
+    claims = conflicts.claims
     both = f"{claimed(claims, other.position)} and {claimed(claims, position)}"
     return Finding(
         (claims.rule(position),),
         Severity.WARNING,
         f"this rule concludes both {both}",
         "keep one of the two conclusions",
-        witness=real_inputs(claims.system, conflicts.witness(position, other, budget)),
+        witness=claims.cells.view.real_inputs(conflicts.witness(position, other, budget)),
         output=claims.output.name,
     )
 
 
 def _finding(
-    claims: Claims,
-    conflicts: Conflicts,
-    position: int,
-    rivals: int,
-    opponents: list[Opponent],
-    budget: Budget,
+    conflicts: Conflicts, position: int, rivals: int, opponents: list[Opponent], budget: Budget
 ) -> Finding:
+    claims = conflicts.claims
     clashes = {
         other.position: Clash(
             claims.listed[other.position].rule,
@@ -129,7 +116,7 @@ def _finding(
             if len(others) == MAX_PARTNERS:
                 more = f"at least {more}"
             message += f"; it disagrees with {more}"
-        witness = real_inputs(claims.system, conflicts.witness(position, first, budget))
+        witness = claims.cells.view.real_inputs(conflicts.witness(position, first, budget))
         advice = _advice(first)
         hint = f"see it at {print_point(witness)}\n{advice}" if witness else advice
         related = mentions(claims, [other.position for other in others], place)

@@ -19,7 +19,9 @@ def uncovered_data(analysis: Analysis) -> Iterator[Finding]:
     """
     if analysis.data is None:
         return
-    unfired = analysis.model.evaluate(analysis.data).unfired
+    from fuzzylang.analysis.reachability import model_of
+
+    unfired = model_of(analysis.system).evaluate(analysis.data).unfired
     for output in (each.output for each in analysis.outputs if each.valued):
         mask = unfired[output.name].ravel()
         if len(rows := mask.nonzero()[0]):

@@ -1,18 +1,20 @@
-"""Checks on rules that add nothing, or that could be fewer."""
+"""Checks on rules and conditions that add nothing, or that could be fewer."""
 
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from itertools import islice
 
-from fuzzylang.analysis.cells import Budget, Firing, OutOfBudget, bitset
-from fuzzylang.analysis.coverage import MAX_PARTNERS, Repetition
+from fuzzylang.analysis.cells import Budget, Firing, OutOfBudget, bitset, find
+from fuzzylang.analysis.claims import MAX_PARTNERS, Repetition
 from fuzzylang.checks.analysis import Analysis, OutputAnalysis
 from fuzzylang.checks.check import THREE_TERMS, Finding, check, with_rules
-from fuzzylang.checks.removal import with_removal
 from fuzzylang.checks.wording import claimed, mentions, rule_names, shared_cells, subject
-from fuzzylang.model import And, Condition, Group, Norm, Related, Rule, Severity, all_of
+from fuzzylang.formats import editable
+from fuzzylang.model import And, Condition, Fix, Group, Norm, Or, Related, Rule, Severity, all_of
+from fuzzylang.model.conditions import negates, split_modifiers
+from fuzzylang.rewrite.editing import removal
 from fuzzylang.rewrite.merging import Merger
 from fuzzylang.rewrite.pruning import Deletion
 from fuzzylang.syntax import print_condition, print_rule
@@ -26,8 +28,18 @@ if temp is cold and hum is dry then fan is off
 """
 _STEPS_TO_EXPLAIN = 100_000
 _UNREACHED = "the earlier stages never produce what it asks for"
+_OTHER_CONCLUSIONS = "it has other conclusions"
 _RISK = "it may fire out of range, below 1e-12 or by rounding"
 _RISK_IN_CHAIN = "it may fire where inputs are out of range, or once an earlier stage is changed"
+_ADVICE = {
+    Deletion.SAFE: "deleting it changes no output",
+    Deletion.LAST_READER: (
+        "deleting it would change the outputs where an input is missing, as no other rule reads"
+        " that input"
+    ),
+    Deletion.IN_TABLE: "`--fix` leaves a table whole; a `-` in the cell would drop its rule",
+    Deletion.PINNED: "it has a `lint: allow` comment, so `--fix` leaves it",
+}
 
 
 @check(
@@ -58,40 +70,92 @@ def never_fires(analysis: Analysis) -> Iterator[Finding]:
             name = each.output.name
             alone = all(index in other.silent for other in analysis.outputs if index in other.rules)
             scope = "" if alone else f" for `{name}`"
-            unreached = each.linked and _fires_locally(each, index)
-            cause = _UNREACHED if unreached else _why_silent(each, rule)
+            cause = _why_silent(each, rule)
+            unreached = cause == _UNREACHED
             message = f"{subject(rule)} never fires{scope}: {cause}"
             severity = Severity.NOTE if unreached and rule.cell else Severity.WARNING
             finding = Finding((rule,), severity, message, output=name)
             risk = _RISK_IN_CHAIN if unreached else _RISK
-            yield with_removal(
-                analysis, index, finding, risk if alone else "it has other conclusions"
-            )
-
-
-def _fires_locally(each: OutputAnalysis, index: int) -> bool:
-    """Whether it would fire if the earlier stages could produce anything."""
-    system, budget = each.firing.system, Budget(_STEPS_TO_EXPLAIN)
-    with suppress(OutOfBudget):
-        return Firing(system, [system.rules[index]], each.inference).fires(0, budget)
-    return False
+            yield _with_removal(analysis, index, finding, risk if alone else _OTHER_CONCLUSIONS)
 
 
 def _why_silent(each: OutputAnalysis, rule: Rule) -> str:
     if not rule.cf or not rule.antecedent:
         return "its certainty factor is 0"
-    culprit = rule.antecedent
+    culprit, parts = rule.antecedent, []
     if isinstance(culprit, And) and not culprit.weighted:
         by_input: dict[frozenset[str], list[Condition]] = {}
         for operand in culprit.operands:
             by_input.setdefault(frozenset(operand.variables), []).append(operand)
         parts = [*culprit.operands, *map(all_of, by_input.values())]
-        rules = [Rule(part, rule.conclusions) for part in parts]
-        firing = Firing(each.firing.system, rules, each.inference)
-        with suppress(OutOfBudget):
-            budget = Budget(_STEPS_TO_EXPLAIN)
-            culprit = next((p for i, p in enumerate(parts) if not firing.fires(i, budget)), culprit)
+    # Here the earlier stages can produce anything.
+    rules = [rule, *(Rule(part, rule.conclusions) for part in parts)]
+    firing, budget = Firing(each.firing.system, rules, each.inference), Budget(_STEPS_TO_EXPLAIN)
+    with suppress(OutOfBudget):
+        if each.linked and firing.fires(0, budget):
+            return _UNREACHED
+        culprit = next((p for i, p in enumerate(parts, 1) if not firing.fires(i, budget)), culprit)
     return f"no input within range makes `{print_condition(culprit)}` true"
+
+
+def _with_removal(analysis: Analysis, index: int, finding: Finding, risk: str) -> Finding:
+    """`risk` says how deleting the rule could change the outputs, should that be so."""
+    verdict, span = analysis.deletions[index], analysis.system.rules[index].span
+    advice = _ADVICE.get(verdict, f"deleting it could change the outputs: {risk}")
+    source = editable(analysis.system)
+    if verdict is Deletion.SAFE and source and span:
+        fix = Fix("Delete the rule", (removal(source, span),))
+        finding = replace(finding, fixes=(fix,), deletes=index)
+        advice += ", and `--fix` does so"
+    return replace(finding, hint="\n".join(filter(None, [finding.hint, advice])))
+
+
+@check(
+    severity="note",
+    bad=with_rules(
+        "if temp is not cold or temp is not mild then fan is on",
+        "if temp is (cold or mild) then fan is off",
+    ),
+    good=THREE_TERMS,
+)
+def always_true(analysis: Analysis) -> Iterator[Finding]:
+    """A condition, or an `or` within one, covers every cell.
+
+    `x is not a or x is not b` is often written where `x is not (a or b)` was meant. Listing every
+    term of an input is harmless, but says nothing. Leaving such a condition out can still change
+    the numbers, because its truth may fall below 1 between the peaks of its terms.
+    """
+    system, cells = analysis.system, analysis.cells
+
+    @cache
+    def truism_in(condition: Condition, each: OutputAnalysis, budget: Budget) -> Condition | None:
+        """The outermost such `or` or negated `and`. A lone term that is always 1 is deliberate."""
+        group, modifiers = split_modifiers(condition)
+        if not isinstance(group, Group):
+            return None
+        if isinstance(group, And if negates(modifiers) else Or):
+            uncovered = cells.space.complement(cells.cover(condition, each.inference))
+            if not find(cells.space, uncovered, budget):
+                return condition
+        for operand in () if negates(modifiers) else group.operands:
+            if operand.children and (found := truism_in(operand, each, budget)):
+                return found
+        return None
+
+    # A table's cells share its `when`, so the first speaks for all.
+    later = {index for _, indices in system.table_ranges for index in indices[1:]}
+    for each in analysis.outputs:
+        budget = Budget(analysis.steps)
+        for rule in (system.rules[index] for index in each.rules if index not in later):
+            with analysis.search(rule, "always-true", budget=budget):
+                if rule.antecedent and (part := truism_in(rule.antecedent, each, budget)):
+                    yield Finding(
+                        (rule,),
+                        Severity.NOTE,
+                        f"`{print_condition(part)}` is true in every cell",
+                        "if that is meant, it can go, though the outputs may then change between"
+                        " the peaks of its terms",
+                    )
 
 
 @check(
@@ -161,10 +225,10 @@ def _repeat_findings(
             if aggregation is not Norm.MAX:
                 risk = f"under `aggregation = {aggregation}` every rule counts"
             elif len(rule.conclusions) > 1:
-                risk = "it has other conclusions"
+                risk = _OTHER_CONCLUSIONS
             else:
                 risk = "it may be the strongest of them at some inputs"
-            yield with_removal(analysis, index, finding, risk)
+            yield _with_removal(analysis, index, finding, risk)
 
 
 def _weighed_cells(each: OutputAnalysis, position: int) -> str:

@@ -3,20 +3,17 @@
 import math
 from collections.abc import Iterator
 from contextlib import suppress
-from typing import TYPE_CHECKING
 
 from fuzzylang import model as m
-from fuzzylang.analysis.cells import Budget, OutOfBudget
+from fuzzylang.analysis.cells import Budget, OutOfBudget, Point
 from fuzzylang.analysis.cells.local import holds_rules_in_range
 from fuzzylang.analysis.cells.memberships import EVERYWHERE
+from fuzzylang.analysis.cells.places import concluding_rules, lies_within, result_within
 from fuzzylang.checks.analysis import Analysis, OutputAnalysis
 from fuzzylang.checks.check import Finding, check
 from fuzzylang.semantics.ranges import after, before
 from fuzzylang.syntax.print_places import print_interval, print_point, print_result
 from fuzzylang.syntax.printer import print_value
-
-if TYPE_CHECKING:
-    from fuzzylang.analysis.values import Fault
 
 _ROOT = """
 input head in [-2, 10] { low = ramp(4, 0)  high = ramp(%d, 4) }
@@ -60,36 +57,37 @@ def undefined_formula(analysis: Analysis) -> Iterator[Finding]:
     Only inputs within their ranges are examined. A formula may be undefined where no rule concludes
     it, but a term with a tail, such as a Gaussian, lets its rule fire far from its peak.
     """
-    for each in analysis.outputs:
-        output, budget = each.output, Budget(analysis.steps)
-        for conclusion, rules in each.places.rules.items() if output.crisp and each.valued else ():
+    system, view = analysis.system, analysis.cells.view
+    for output in (each.output for each in analysis.outputs if each.output.crisp and each.valued):
+        budget = Budget(analysis.steps)
+        for conclusion, rules in concluding_rules(system, output).items():
             term = output.term(conclusion.term)
-            if not isinstance(term.definition, m.Expression):
+            is_formula = isinstance(term.definition, m.Expression)
+            if not is_formula or lies_within(view, output, conclusion, rules, EVERYWHERE):
                 continue
-            if each.places.within(conclusion, EVERYWHERE):
-                continue
+            from fuzzylang.analysis.values import value_search
+
             # Every formula gets its turn, however long an earlier one takes.
-            with analysis.search(
-                term, "undefined-formula", budget=budget.share(budget.left // 3)
-            ) as share:
-                if fault := each.values.breakdown(term, rules, share):
+            share = budget.share(budget.left // 3)
+            with analysis.search(term, "undefined-formula", budget=share):
+                if fault := value_search(system, output).breakdown(term, rules, share):
                     yield _breakdown(output, term, fault)
 
 
-def _breakdown(output: m.Output, term: m.Term, fault: "Fault") -> Finding:
-    low, high = output.bounds
-    if math.isnan(fault.value):
+def _breakdown(output: m.Output, term: m.Term, fault: tuple[Point, float, float]) -> Finding:
+    (point, result, value), (low, high) = fault, output.bounds
+    if math.isnan(value):
         problem, seen = "undefined", f"`{output.name}` is NaN"
     else:
-        value, result = (print_result(x, output.bounds) for x in (fault.value, fault.result))
-        problem, seen = "unbounded", f"it is {value}, and `{output.name}` is {result}"
-    place = f"at {print_point(fault.point)}, " if fault.point else ""
+        size, effect = (print_result(x, output.bounds) for x in (value, result))
+        problem, seen = "unbounded", f"it is {size}, and `{output.name}` is {effect}"
+    place = f"at {print_point(point)}, " if point else ""
     return Finding(
         (output, term),
-        m.Severity.NOTE if low < fault.result < high else m.Severity.WARNING,
+        m.Severity.NOTE if low < result < high else m.Severity.WARNING,
         f"the formula `{term.name}` of `{output.name}` is {problem} where its rule fires",
         f"{place}{seen}\n{_REMEDY}",
-        witness=fault.point,
+        witness=point,
     )
 
 
@@ -118,24 +116,24 @@ def overshoot(analysis: Analysis) -> Iterator[Finding]:
         (low, high), passed = output.bounds, system.chains.by_value.get(name)
         error, default = system.accuracy(output) * (high - low), output.default_number
         stray_default = bool(passed) and default is not None and not low <= default <= high
-        if not stray_default and (
-            holds_rules_in_range(system, output)
-            or each.places.result_within((before(low - error), after(high + error)))
-        ):
+        limits = before(low - error), after(high + error)
+        held = holds_rules_in_range(system, output)
+        if not stray_default and (held or result_within(analysis.cells.view, output, limits)):
             continue
+        from fuzzylang.analysis.values import value_search
+
         budget = Budget(analysis.steps // _BUDGET_DIVISOR)
         with analysis.search(output, "overshoot", output=output, budget=budget):
-            if not (fault := each.values.overshoot(error, stray_default, budget)):
+            if not (fault := value_search(system, output).overshoot(error, stray_default, budget)):
                 continue
             effect = _EFFECTS.get(system.outside(passed)) if passed else None
             place = f"at {print_point(fault.point)}, " if fault.point else ""
             seen = f"{place}it is {print_result(fault.result, output.bounds)}"
             remedy = "move its `default`" if fault.result == default else "set `overshoot = clamp`"
+            harmless = isinstance(output, m.Internal) and not effect
             yield Finding(
                 (output,),
-                m.Severity.NOTE
-                if isinstance(output, m.Internal) and not effect
-                else m.Severity.WARNING,
+                m.Severity.NOTE if harmless else m.Severity.WARNING,
                 f"`{name}` can leave its range, {print_interval(output.bounds)}",
                 f"{'; '.join(filter(None, [seen, effect]))}\nwiden the range, or {remedy}",
                 witness=fault.point,

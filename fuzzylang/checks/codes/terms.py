@@ -5,8 +5,8 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fuzzylang import model as m
-from fuzzylang.analysis.cells.conclusions import set_height
-from fuzzylang.analysis.cells.memberships import Level, level_set, rough_area, support_level
+from fuzzylang.analysis.cells.faintness import set_height
+from fuzzylang.analysis.cells.memberships import Level, level_set, rough_area, support
 from fuzzylang.base.text import listing
 from fuzzylang.checks.analysis import Analysis
 from fuzzylang.checks.check import Finding, check
@@ -57,8 +57,8 @@ def term_gap(analysis: Analysis) -> Iterator[Finding]:
             continue
         if variable.name in analysis.voting:
             continue
-        supports = (level_set(term, support_level(term), variable.range) for term in variable.terms)
-        if holes := remainder(variable.range, (part for support in supports for part in support)):
+        covered = (part for term in variable.terms for part in support(term, variable.range))
+        if holes := remainder(variable.range, covered):
             places = listing(list(map(print_interval, holes)), "or")
             yield Finding(
                 (variable,),
@@ -87,31 +87,25 @@ def term_out_of_range(analysis: Analysis) -> Iterator[Finding]:
     for variable in system.inputs:
         for term in variable.terms:
             if variable.range and _outside(term, variable.range):
-                extended = system.outside(variable) is m.Outside.EXTEND
-                yield _out_of_range(
-                    variable, term, m.Severity.NOTE if extended else m.Severity.WARNING
-                )
+                yield _out_of_range(variable, term, system.outside(variable) is m.Outside.EXTEND)
     for output in (each.output for each in analysis.outputs if each.valued and not each.additive):
         # The range of a Sugeno output is often left at a default, and plays no part unless clamped.
         clamped = system.inference(output).overshoot is m.Overshoot.CLAMP
         for term in output.terms:
             counts = isinstance(term.definition, m.Shape) or (clamped and not output.nominal)
             if counts and _outside(term, output.domain):
-                if system.kind(output) is m.OutputKind.MAMDANI:
-                    yield _out_of_range(output, term, m.Severity.WARNING, "it has no area there; ")
-                else:
-                    yield _out_of_range(output, term, m.Severity.NOTE)
+                yield _out_of_range(output, term, system.kind(output) is not m.OutputKind.MAMDANI)
 
 
 def _outside(term: m.Term, bounds: Range) -> bool:
     if isinstance(term.definition, m.Number):
         return not bounds[0] <= term.definition.value <= bounds[1]
-    return isinstance(term.definition, m.Shape) and not level_set(term, support_level(term), bounds)
+    return isinstance(term.definition, m.Shape) and not support(term, bounds)
 
 
-def _out_of_range(
-    variable: m.Variable, term: m.Term, severity: m.Severity, effect: str = ""
-) -> Finding:
+def _out_of_range(variable: m.Variable, term: m.Term, has_effect: bool) -> Finding:
+    severity = m.Severity.NOTE if has_effect else m.Severity.WARNING
+    effect = "it has no area there; " if isinstance(variable, m.Output) and not has_effect else ""
     bounds = print_interval(variable.bounds)
     message = f"`{term.name}` lies outside the range of `{variable.name}`, {bounds}"
     return Finding((variable, term), severity, message, f"{effect}move the term or widen the range")

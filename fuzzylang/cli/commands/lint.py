@@ -133,7 +133,7 @@ def command(
 
 def _fixed(path: str, system: System, examined: Callable[[System], Report]) -> Report:
     """Deletes rules from the file until none can go, and gives the findings that are left."""
-    from fuzzylang.checks.removal import without
+    from fuzzylang.checks import without
 
     result, fixed = examined(system), system
     while result.removable:

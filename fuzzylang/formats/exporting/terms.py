@@ -5,7 +5,7 @@ from dataclasses import astuple, replace
 from itertools import pairwise
 
 from fuzzylang import model as m
-from fuzzylang.analysis.cells.conclusions import set_height
+from fuzzylang.analysis.cells.faintness import set_height
 from fuzzylang.analysis.cells.memberships import POSITIVE, level_set
 from fuzzylang.base.limits import MAX_MAGNITUDE
 from fuzzylang.base.names import Namer

@@ -11,8 +11,7 @@ from fuzzylang import engine, model as m
 from fuzzylang.analysis.cells import Budget, OutOfBudget
 from fuzzylang.analysis.cells.budget import DEFAULT_STEPS
 from fuzzylang.analysis.cells.local import needs_value
-from fuzzylang.analysis.gap_changes import new_gaps
-from fuzzylang.analysis.gaps import find_gap, giving_values
+from fuzzylang.analysis.gaps import find_gap, giving_values, new_gaps
 from fuzzylang.analysis.sampling import scatter
 from fuzzylang.learn.arrays import Flags, Floats
 from fuzzylang.learn.symmetries import Symmetry

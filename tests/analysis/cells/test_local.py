@@ -27,9 +27,8 @@ if m is b then y is on
 def test_a_stage_can_produce_anything(chaining, gap, peak):
     system = parse(CHAIN % chaining)
     y = system.outputs[1]
-    firing, cells = Firing.giving_values(system, y), Cells(system)
-    cube = firing.gap(Budget())
-    assert (firing.point(cube) if cube else None) == gap
+    firing, cells = Firing(system, system.rules[2:], system.inference(y)), Cells(system)
+    assert firing.where_none_fires(Budget()) == gap
     cover = cells.cover(system.rules[3].antecedent, system.inference(y))
     assert (print_cells(cells.clauses(cover)), cells.peak(cover)) == ("m is b", peak)
     assert [firing.activation(rule, peak) for rule in system.rules[2:]] == [0, 1]
@@ -43,5 +42,5 @@ def test_a_stage_can_leave_its_range_while_the_inputs_stay_in_theirs():
         if x is any then m is far
         if m is near then y is on
     """)
-    firing = Firing.giving_values(system, system.outputs[1])
-    assert not 0 <= firing.point(firing.gap(Budget()))["m"] <= 1
+    firing = Firing(system, system.rules[1:], system.inference(system.outputs[1]))
+    assert not 0 <= firing.where_none_fires(Budget())["m"] <= 1
