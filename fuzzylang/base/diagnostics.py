@@ -98,12 +98,12 @@ class FuzzyError(ValueError):
 
 
 @contextmanager
-def placed_in(source: Source | None) -> Iterator[None]:
-    """An error within the block is about this source, unless it names another."""
+def placed_in(source: Source | None = None, span: Span | None = None) -> Iterator[None]:
+    """An error within the block is about this source and span, unless it names others."""
     try:
         yield
     except FuzzyError as error:
-        raise error.placed(source) from None
+        raise error.placed(source, span) from None
 
 
 def closest(name: str, known: Iterable[str]) -> str | None:

@@ -6,7 +6,7 @@ from functools import cached_property
 from itertools import chain
 from typing import Any
 
-from fuzzylang.base.diagnostics import Diagnostic, FuzzyError
+from fuzzylang.base.diagnostics import Diagnostic, FuzzyError, placed_in
 from fuzzylang.base.limits import MAX_RULES, MAX_VARIABLES
 from fuzzylang.base.source import Commented, Source
 from fuzzylang.base.values import name, parts, set_field
@@ -57,10 +57,8 @@ class System(Commented):
         parts([self.settings], Settings, "settings")
         if self.name is not None:
             set_field(self, "name", name(self.name, "a system", self.span))
-        try:
+        with placed_in(self.source):
             self._check()
-        except FuzzyError as error:
-            raise error.placed(self.source) from None
 
     def __hash__(self) -> int:
         # Caches ask once for each stage, so hashing every rule would take quadratic time.

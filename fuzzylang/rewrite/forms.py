@@ -4,6 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from fuzzylang import model as m
+from fuzzylang.base.diagnostics import placed_in
 from fuzzylang.model.conditions import NOT, Modifiers, modified, negates, parts_of, split_modifiers
 from fuzzylang.rewrite.equivalence import confirmed
 
@@ -29,10 +30,8 @@ def normal_form(system: m.System, form: str) -> m.System:
             rules.append(rule)
             continue
         used = {system.inferences[conclusion.variable] for conclusion in rule.conclusions}
-        try:
+        with placed_in(system.source, rule.span):
             rules.append(_Converter(form, used).converted(rule))
-        except m.FuzzyError as error:
-            raise error.placed(system.source, rule.span) from None
         size += sum(1 for _ in rules[-1].propositions()) if rules[-1] is not rule else 0
         if size > MAX_PROPOSITIONS:
             message = f"the rules would name more than {MAX_PROPOSITIONS:,} terms"

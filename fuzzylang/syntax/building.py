@@ -6,7 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any, NamedTuple
 
-from fuzzylang.base.diagnostics import suggest
+from fuzzylang.base.diagnostics import placed_in, suggest
 from fuzzylang.base.source import END, NO_COMMENTS
 from fuzzylang.base.values import number as checked_number
 from fuzzylang.model import Comments, Diagnostic, Edit, Fix, FuzzyError, Interval, Span
@@ -101,10 +101,8 @@ def name(token: Token) -> str:
         return token.text
     if len(token.text) == len('""'):
         raise FuzzyError.of("a name cannot be empty", token.span, "write it between the quotes")
-    try:
+    with placed_in(span=token.span):
         return unquote(token.text)
-    except FuzzyError as error:
-        raise error.placed(span=token.span) from None
 
 
 def number(node: Node) -> float:
@@ -117,10 +115,8 @@ def value(part: Node | Token) -> float | str | Interval:
         return name(part)
     if part.data == "number":
         return number(part)
-    try:
+    with placed_in(span=part.span):
         return Interval(*map(number, part.subtrees("number")))
-    except FuzzyError as error:
-        raise error.placed(span=part.span) from None
 
 
 def offer_fix(diagnostic: Diagnostic) -> Diagnostic:
