@@ -99,7 +99,7 @@ def some_levels(count):
 def test_a_fixed_rule_between_the_corners_needs_no_refinement(implication, aggregation, terms):
     settings = f"implication = {implication}  aggregation = {aggregation}"
     system = system_of([([0, 50], settings, terms, ["p", "q", "not q", "r", "p"])])
-    model = fuzzylang.Model(system, generate(system) + "set_y0.integrator.of_batch = None")
+    model = fuzzylang.Model(system, generate(system) + "set_y0.refined = None")
     assert_agreement(system, some_levels(5), model)
 
 

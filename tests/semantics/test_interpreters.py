@@ -28,8 +28,8 @@ def as_code(formula, names, per_row):
     needs = {"math", "np", "Floats", "Mask", "NDArray"}
     spelling = RowSpelling(needs, {}) if per_row else BatchSpelling(needs, {}, names[0])
     body = list(spelling.lines([*steps, Assign((Var("result"),), result)], "    "))
-    runtime, space = link(needs), {}
-    head = [*runtime.imports, *runtime.definitions.values(), f"def run({', '.join(names)}):"]
+    (imports, definitions), space = link(needs), {}
+    head = [*imports, *definitions.values(), f"def run({', '.join(names)}):"]
     exec("\n".join([*head, *body, "    return result"]), space)
     return space["run"]
 

@@ -10,7 +10,7 @@ from fuzzylang import model as m
 from fuzzylang.analysis.bounds.averages import LEAST_SURE_WEIGHT, Inverses, Places, ValueBounds
 from fuzzylang.analysis.bounds.degrees import LevelBounds, SignalKey, VoteArrays, combined
 from fuzzylang.analysis.cells.places import cut_middles
-from fuzzylang.compiler.lowering.defuzzify.maxima import cut_ends
+from fuzzylang.compiler.lowering.defuzzifiers import cut_ends
 from fuzzylang.model import Defuzzifier, Norm
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.defuzzifiers import label_scores

@@ -15,7 +15,7 @@ from fuzzylang.analysis.bounds.averages import LEAST_SURE_WEIGHT, Average, Formu
 from fuzzylang.analysis.bounds.degrees import NEGLIGIBLE_JUMP, LevelBounds, SignalKey, VoteArrays
 from fuzzylang.analysis.boxes import corners
 from fuzzylang.analysis.cells.budget import Budget
-from fuzzylang.compiler.lowering.defuzzify.maxima import has_one_top
+from fuzzylang.compiler.lowering.defuzzifiers import has_one_top
 from fuzzylang.model import Defuzzifier, Norm, OutputKind
 from fuzzylang.semantics.defuzzifiers import MAXIMA, Result
 from fuzzylang.semantics.intervals import INTERVALS, NO_SLOPE, UNBOUNDED, Array, Intervals, Truth

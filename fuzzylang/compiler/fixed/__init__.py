@@ -7,41 +7,50 @@ its variable's range, and a label is its index. Three operations have a meaning 
 * A *whole product* is that of the two integers. Like a sum, it has twice a number's digits.
 * A quotient may be of such sums. It is rounded down, and kept from 0 to 1.
 
-Nothing overflows, as degrees stay from 0 to 1 and `sums.Scaling` bounds all else.
+Nothing overflows, as degrees stay from 0 to 1 and `outputs` scales all else.
 """
 
 import math
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping
 
 from fuzzylang import model as m
-from fuzzylang.compiler.fixed import numbers
+from fuzzylang.base.diagnostics import Diagnostic
+from fuzzylang.base.source import Span
+from fuzzylang.base.text import show
 from fuzzylang.compiler.fixed.axes import FixedConditions
-from fuzzylang.compiler.fixed.numbers import NO_CODE, OUTPUT_TOP, Coding, FixedBody, Width
+from fuzzylang.compiler.fixed.numbers import NO_CODE, OUTPUT_TOP, Coding, Width, whole_product
 from fuzzylang.compiler.fixed.outputs import FixedOutput
-from fuzzylang.compiler.fixed.refusals import refuse_uncovered
 from fuzzylang.compiler.kernels import ScalarPlan
+from fuzzylang.compiler.lowering.builder import Body
 from fuzzylang.compiler.lowering.outputs import OutputLowering
 from fuzzylang.compiler.lowering.stages import StageLowering
 from fuzzylang.compiler.plan import MISSING, OUT_OF_RANGE, InputPlan
 from fuzzylang.compiler.plan.operations import Expr, Var
 from fuzzylang.compiler.plan.steps import Procedure
+from fuzzylang.model.conditions import parts_of
+from fuzzylang.model.expressions import linear_form
 from fuzzylang.model.stages import StageEvaluator
 from fuzzylang.semantics.defuzzifiers import Result
 from fuzzylang.semantics.primitives import Value
 from fuzzylang.semantics.shapes import Range
 
+_REMEDY = "`fuzzylang simplify FILE --within 1% -o OUT.fz` makes a table that it does cover"
+
+# The formulas of these stay between 0 and 1 at every step, but for a sum of degrees.
+_NORMS = ["min", "product", "bounded_difference", "max", "probor", "bounded_sum", "mean", "sum"]
+
 
 def fixed_plan(system: m.System, bits: int, width: Width) -> ScalarPlan:
     """Its parameters are the inputs' codes, and it leaves the results' codes, or -1 for none."""
-    refuse_uncovered(system)
-    body = FixedBody("rules", width)
-    outputs = {each.name: OutputLowering(system, each, body.program) for each in system.outputs}
-    plans = tuple(output.plan for output in outputs.values())
+    _refuse_uncovered(system)
+    body = Body.for_one_row("rules", width.precision)
+    stages = _FixedStages(system, body, width, bits)
+    plans = tuple(output.plan for output in stages.outputs.values())
     inputs = tuple(
         InputPlan(each.name, body.program.number("code", each.name), each.range, each.labels)
         for each in system.inputs
     )
-    _FixedStages(system, body, outputs, bits).write()
+    stages.write()
     if width.one != OUTPUT_TOP:
         body.comment("From shares of the ranges to the nearest codes", heading=True)
         for y in (plan.value for plan in plans if plan.range and not plan.internal):
@@ -57,17 +66,11 @@ class _FixedStages(StageLowering):
 
     conditions: FixedConditions
 
-    def __init__(
-        self,
-        system: m.System,
-        body: FixedBody,
-        outputs: Mapping[str, OutputLowering],
-        bits: int,
-    ) -> None:
+    def __init__(self, system: m.System, body: Body, width: Width, bits: int) -> None:
+        outputs = {y.name: OutputLowering(system, y, body.program) for y in system.outputs}
         super().__init__(system, body, outputs, {})
-        self.conditions = FixedConditions(system, body, self.passed_activations)
-        self.conditions.near = {}
-        self._one, self._top = body.width.one, (1 << bits) - 1
+        self.conditions = FixedConditions(system, body, self.passed_activations, width)
+        self._one, self._top = width.one, (1 << bits) - 1
         # Codes are spread out, so formulas keep their digits and defaults can lie between them.
         self._spread = self._one // self._top
         self._codings = {v.name: Coding.of(v, self._top * self._spread) for v in system.inputs}
@@ -91,17 +94,14 @@ class _FixedStages(StageLowering):
     def _from_code(self, variable: m.Input) -> Value:
         """No number stands for a value past the top, so terms cannot `extend` there."""
         body, code = self._body, self._body.program.number("code", variable.name)
-        top, none = (
-            Coding.of(variable, self._top).top / self._one,
-            NO_CODE / self._one,
-        )
+        top, none = Coding.of(variable, self._top).top / self._one, NO_CODE / self._one
         spread, past = 1, math.nan
         if not variable.nominal:
             body.replace(OUT_OF_RANGE, (code > top) & (code < none), True)
             spread = self._spread
             if self.system.outside(variable) is not m.Outside.MISSING:
                 past = self.p.where(code < none, self._top * spread / self._one, math.nan)
-        return self.p.where(code <= top, numbers.whole_product(code, spread / self._one), past)
+        return self.p.where(code <= top, whole_product(code, spread / self._one), past)
 
     def in_range(self, x: Expr, outside: m.Outside, bounds: Range) -> tuple[Expr, Expr]:
         """It is asked only about a value that is missing: a quotient never leaves its range."""
@@ -117,12 +117,12 @@ class _FixedStages(StageLowering):
         return value if math.isnan(value) else self._codings[name].code(value) / self._one
 
     def defuzzify(self, output: m.Output) -> Result:
-        lowering = FixedOutput(self._outputs[output.name], self.conditions, self._codings)
+        lowering = FixedOutput(self.outputs[output.name], self.conditions, self._codings)
         self._fixed_outputs[output.name] = lowering
         return lowering.defuzzify()
 
     def levels(self, output: m.Output) -> Mapping[str, Expr]:
-        return self._fixed_outputs[output.name].passed_levels()
+        return self.outputs[output.name].by_term(self._fixed_outputs[output.name].passed_levels())
 
     def clamps(self, output: m.Output) -> bool:
         return False
@@ -131,3 +131,56 @@ class _FixedStages(StageLowering):
         """The memberships of the next stage have it built in."""
         result: Var = self.results[output.name]
         return result
+
+
+def _refuse_uncovered(system: m.System) -> None:
+    """It names the first part of each kind."""
+    found: dict[str, Diagnostic] = {}
+    for output in system.outputs:
+        for what, where, span in _uncovered(system, output):
+            message = f"fixed point does not cover {what}{where}"
+            found.setdefault(what, Diagnostic(message, span or output.span, _REMEDY))
+        low, high = output.number_range
+        if output.default_number is not None and not low <= output.default_number <= high:
+            message = f"`{output.name}` has no code for its default, {show(output.default_number)}"
+            hint = f"the codes span [{show(low)}, {show(high)}]: widen that, or drop the default"
+            found[message] = Diagnostic(message, output.span, hint)
+    for variable in system.variables.values():
+        if len(variable.labels) > OUTPUT_TOP:
+            message = f"`{variable.name}` has more labels than the {OUTPUT_TOP:,} of fixed point"
+            found[message] = Diagnostic(message, variable.span)
+    if found:
+        raise m.FuzzyError(*found.values()).placed(system.source)
+
+
+def _uncovered(system: m.System, output: m.Output) -> Iterator[tuple[str, str, Span | None]]:
+    inference, kind = system.inference(output), system.kind(output)
+    covered = dict.fromkeys(["conjunction", "disjunction", "aggregation"], _NORMS)
+    if kind is m.OutputKind.MAMDANI:
+        covered |= {"implication": ["min", "product"], "aggregation": ["max", "sum"]}
+    if not output.nominal:
+        covered["defuzzifier"] = ["centroid", "weighted_average", "weighted_sum"]
+    for key, allowed in covered.items():
+        if (value := getattr(inference, key)) not in allowed:
+            yield f"`{key} = {value}`", f", a setting of `{output.name}`", None
+
+    terms: list[tuple[m.Variable, m.Term]] = []
+    for index, conclusion in system.conclusions(output):
+        parts = list(parts_of(system.rules[index].antecedent))
+        terms.append((output, output.term(conclusion.term)))
+        for part in parts:
+            if isinstance(part, m.Is):
+                variable = system.variables[part.variable]
+                terms.append((variable, variable.term(part.term)))
+            elif isinstance(part, m.Hedged) and part.hedge is not m.Hedge.VERY:
+                yield f"`{part.hedge}` in a condition", "", part.span or conclusion.span
+        for hedge in conclusion.hedges:
+            yield f"`{hedge}` in a conclusion", "", conclusion.span
+    for variable, term in terms:
+        where = f", as in `{term.name}` of `{variable.name}`"
+        if term.curved:
+            yield f"the curve `{term.shape.keyword}`", where, term.span
+        elif any(isinstance(each, m.Score) for each in term.references()):
+            yield "`score`", where, term.span
+        elif isinstance(term.definition, m.Expression) and not linear_form(term.definition):
+            yield "a formula that is not linear", where, term.span

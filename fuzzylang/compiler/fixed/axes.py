@@ -3,30 +3,19 @@
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Iterator, Mapping, Sequence
-from contextlib import ExitStack, contextmanager
 from itertools import pairwise
 from typing import NamedTuple
 
 from fuzzylang import model as m
-from fuzzylang.compiler.fixed.numbers import Coding, FixedBody, whole_product
-from fuzzylang.compiler.kernels.tables import locate
+from fuzzylang.compiler.fixed.numbers import Coding, Width, whole_product
+from fuzzylang.compiler.kernels.tables import NearTerms, locate
+from fuzzylang.compiler.lowering.builder import Body
 from fuzzylang.compiler.lowering.conditions import Conditions
 from fuzzylang.compiler.lowering.rule_tables import axis_of
 from fuzzylang.compiler.plan.kernels import Lines
 from fuzzylang.compiler.plan.operations import Array, Expr, Var
 from fuzzylang.semantics.floats import FLOATS
 from fuzzylang.semantics.rules import Snapping, complement
-
-
-class NearTerms(NamedTuple):
-    """Of a variable's terms, in the order of `places`, those from `first` on have the `degrees`.
-
-    The others are 0 in this row.
-    """
-
-    places: Mapping[int, int]
-    first: Expr
-    degrees: Array
 
 
 class _Stretch(NamedTuple):
@@ -41,19 +30,25 @@ class _Stretch(NamedTuple):
 class FixedConditions(Conditions):
     """Both tables and other rules take their memberships from the `near` terms of a variable."""
 
-    body: FixedBody
-    near: dict[str, NearTerms]
+    def __init__(
+        self, system: m.System, body: Body, passed: Mapping[str, Mapping[str, Expr]], width: Width
+    ) -> None:
+        super().__init__(system, body, passed)
+        self.width = width
+        self.near: dict[str, NearTerms] = {}
+        self.places: dict[str, Mapping[int, int]] = {}
+        """Where each term of a variable, by index, stands on its axis."""
 
     def find_near_terms(self, variable: m.Input, coding: Coding, used: set[int]) -> None:
         """`used` has the indices of the terms that any rule names."""
-        body, one, x = self.body, self.body.width.one, self.body.program.input(variable.name)
+        body, one, x = self.body, self.width.one, self.body.program.input(variable.name)
         found = axis_of(self.system, variable, used)
         assert found
-        axis, places = found
+        axis, self.places[variable.name] = found
         stretches = list(self._stretches(variable, coding, axis))
         body.comment(f"Memberships of {variable.name}", heading=True)
         starts = tuple(each.start / one for each in stretches)
-        piece = locate(body, f"_{x.name}", Lines(starts[1:], (), ()), x)
+        piece = locate(body, starts[1:], x)
         distance = body.let("distance", x - body.column(piece, "origins", starts))
         first = body.column(piece, "firsts", [each.first for each in stretches], "Its first term.")
         first = body.let(body.program.name("nearest", variable.name), first)
@@ -61,26 +56,23 @@ class FixedConditions(Conditions):
         # In a partition, the falling term has what the rising one leaves.
         sums = (sum(degrees) for each in stretches for degrees in zip(*each.heights, strict=True))
         skipped = int(axis.slots == 2 and all(math.isclose(total, 1) for total in sums))
-        bases, steps, fractions = [], [], []
+        lines = []
         for each in stretches:
             for ends in each.heights[skipped:]:
-                before, after = map(body.width.integer, ends)
+                before, after = map(self.width.integer, ends)
                 # The slope is rounded down and its product up, so a line meets both of its ends.
-                slope = ((after - before) << body.width.bits) // max(each.end - each.start, 1)
-                bases.append(before / one)
-                steps.append(slope // (one + 1) / one)
-                fractions.append(slope % (one + 1) / one)
+                slope = ((after - before) << self.width.bits) // max(each.end - each.start, 1)
+                lines.append([part / one for part in (before, *divmod(slope, one + 1))])
         degrees = Array(body.program.name("near", variable.name), axis.slots)
         with body.loop("slot", axis.slots - skipped) as slot:
             line = body.let("line", piece * (axis.slots - skipped) + slot)
-            base = body.column(line, "bases", bases, "Each line's height where its piece starts.")
-            step = body.column(line, "steps", steps, "The whole part of its slope.")
-            fraction = body.column(line, "fractions", fractions, "The rest of its slope.")
+            body.comment("A line has a height where its piece starts, and a slope in two parts")
+            base, step, fraction = body.row(line, lines, "bases", "steps", "fractions")
             height = whole_product(distance, step) + base + distance * fraction
             body.put(degrees[slot + skipped], height)
         if skipped:
             body.put(degrees[0], complement(degrees[1]))
-        self.near[variable.name] = NearTerms(places, first, degrees)
+        self.near[variable.name] = NearTerms(len(used), first, degrees)
 
     def _stretches(self, variable: m.Input, coding: Coding, axis: Lines) -> Iterator[_Stretch]:
         """They part just where the model's pieces do, so no rule fires that should not."""
@@ -108,29 +100,10 @@ class FixedConditions(Conditions):
             yield _Stretch(start, following - 1, axis.firsts[piece], heights)
 
     def _assign(self, variable: m.Input, terms: dict[Var, m.Term]) -> None:
-        body, near = self.body, self.near[variable.name]
-        every = Array(body.program.name("degrees", variable.name), len(near.places))
+        body, near, places = self.body, self.near[variable.name], self.places[variable.name]
+        every = Array(body.program.name("degrees", variable.name), near.terms)
         body.clear(list(every))
         with body.loop("slot", near.degrees.size) as slot:
             body.put(every[near.first + slot], near.degrees[slot])
         for name, term in terms.items():
-            body.let(name, every[near.places[variable.term_index[term.name]]])
-
-
-@contextmanager
-def cells_around(
-    body: FixedBody, axes: Sequence[NearTerms], conjunction: m.Norm
-) -> Iterator[tuple[Expr, Expr]]:
-    """Steps for each cell of a table that is true at all: with its number and its truth."""
-    cell: Expr = 0
-    truth: Expr | None = None
-    with ExitStack() as nested:
-        for depth, axis in enumerate(axes):
-            slot = nested.enter_context(body.loop(f"slot_{depth}", axis.degrees.size))
-            degree = axis.degrees[slot]
-            both = degree if truth is None else body.norm(conjunction, truth, degree)
-            truth = body.let(f"truth_{depth}", both)
-            nested.enter_context(body.when(truth > 0.0))
-            cell = body.let(f"cell_{depth}", cell * len(axis.places) + axis.first + slot)
-        assert truth is not None
-        yield cell, truth
+            body.let(name, every[places[variable.term_index[term.name]]])

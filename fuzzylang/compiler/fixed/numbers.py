@@ -1,14 +1,11 @@
 """How integers stand for a plan's numbers, and codes for a variable's values."""
 
 import math
-from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import NamedTuple
 
 from fuzzylang.base.values import as_written
-from fuzzylang.compiler.kernels.body import KernelBody
-from fuzzylang.compiler.lowering.builder import Body
 from fuzzylang.compiler.plan.operations import Expr, Op, Operation
 from fuzzylang.model import Variable
 from fuzzylang.semantics.precision import DOUBLE, Precision
@@ -32,7 +29,7 @@ class Width(NamedTuple):
         return min(max(nearest, 1), self.one - 1) if 0 < number < 1 else nearest
 
 
-_EXACT = replace(DOUBLE, least_weight=0.0, epsilon=0.0)
+_EXACT = replace(DOUBLE, least_weight=0.0, smallest=0.0, epsilon=0.0)
 NARROW = Width(15, replace(_EXACT, closed_form_error=3e-5, tie=0.0, sum_tie=1e-4))
 WIDE = Width(31, replace(_EXACT, closed_form_error=8e-9, tie=1e-8, sum_tie=1e-8))
 
@@ -73,21 +70,3 @@ class Coding:
 
 def whole_product(a: Expr, b: Expr) -> Expr:
     return Operation(Op.WHOLE_PRODUCT, (a, b))
-
-
-class FixedBody(KernelBody):
-    """The steps of a procedure in fixed point."""
-
-    flattened = Body.flattened
-
-    def __init__(self, name: str, width: Width) -> None:
-        super().__init__(name, width.precision)
-        self.width = width
-
-    def column(self, index: Expr, word: str, values: Sequence[float], about: str = "") -> Expr:
-        """`values[index]`. It takes a table only if the value is not known at once."""
-        if isinstance(index, int):
-            return values[index]
-        if len(set(values)) == 1:
-            return values[0]
-        return self.constants(f"{word}_{len(self._tables)}", values, about or f"The {word}.")[index]

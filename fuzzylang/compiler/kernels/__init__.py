@@ -2,6 +2,9 @@
 
 A kernel becomes a procedure of two arrays: it reads `given`, and writes its results into `found`.
 So a target that computes one row at a time has only steps to spell.
+
+A kernel never divides by 0, and never computes with NaN or an infinity, since some targets would
+stop there. It gives NaN only as its answer, to say that there is none.
 """
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
@@ -9,27 +12,19 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 import fuzzylang.compiler.plan.kernels as k
+import fuzzylang.compiler.plan.steps as s
 from fuzzylang.compiler.kernels import integrator, maxima, polygon, tables
-from fuzzylang.compiler.kernels.body import KernelBody
 from fuzzylang.compiler.lowering import lower
-from fuzzylang.compiler.plan import (
-    MISSING,
-    ONE_ROW,
-    OUT_OF_RANGE,
-    Interface,
-    Plan,
-    Profile,
-    steps as s,
-)
+from fuzzylang.compiler.lowering.builder import Body, found_array
+from fuzzylang.compiler.plan import MISSING, ONE_ROW, OUT_OF_RANGE, Interface, Plan, Profile
 from fuzzylang.compiler.plan.operations import Array, Constants, Expr
 from fuzzylang.model import System
 from fuzzylang.semantics.precision import DOUBLE, Precision
 
 # Each writes a kernel's steps into a body, and returns a sentence that says what they do.
-_WRITERS: Mapping[type[k.Kernel], Callable[[KernelBody, Any, Array, Array], str]] = {
+_WRITERS: Mapping[type[k.Kernel], Callable[[Body, Any, Array, Array], str]] = {
     k.Lines: tables.lines,
     k.SparseTable: tables.sparse_table,
-    k.Layers: tables.layers,
     k.Maxima: maxima.maxima,
     k.Polygon: polygon.polygon,
     k.Integrator: integrator.integrator,
@@ -93,32 +88,26 @@ def invoking(
     procedures: dict[str, s.Procedure] = {}
 
     def replaced(block: Sequence[s.Step]) -> Iterator[s.Step]:
-        latest: tuple[Sequence[Expr], Array] | None = None
         for step in block:
-            if isinstance(step, s.Run) and type(kernels[step.kernel]) in kinds:
+            if isinstance(step, s.Branch):
+                yield s.Branch(step.test, [*replaced(step.then)], [*replaced(step.otherwise)])
+            elif isinstance(step, s.Run) and type(kernels[step.kernel]) in kinds:
                 if step.kernel not in procedures:
                     procedures[step.kernel] = procedure_for(step, kernels[step.kernel], precision)
-                values = tuple(value for group in step.arguments for value in group)
+                values = [value for group in step.arguments for value in group]
                 given = Array(f"given{len(values)}", len(values))
-                found = Array(f"found{len(step.targets)}", len(step.targets))
-                if latest and latest[0] == values and latest[1] != found:
-                    given = latest[1]  # one kernel's results go straight to the next
-                else:
-                    yield from (s.Assign((given[n],), value) for n, value in enumerate(values))
+                found = found_array(len(step.targets))
+                yield from (s.Assign((given[n],), value) for n, value in enumerate(values))
                 yield s.Invoke(procedures[step.kernel], (given, found))
                 yield from (s.Assign((name,), found[n]) for n, name in enumerate(step.targets))
-                latest = step.targets, found
-                continue
-            latest = latest if isinstance(step, s.Comment) else None
-            if isinstance(step, s.Branch):
-                step = s.Branch(step.test, [*replaced(step.then)], [*replaced(step.otherwise)])
-            yield step
+            else:
+                yield step
 
     return list(replaced(steps))
 
 
 def procedure_for(run: s.Run, kernel: k.Kernel, precision: Precision) -> s.Procedure:
-    body = KernelBody(run.kernel, precision)
+    body = Body.for_one_row(run.kernel, precision)
     given, found = Array("given", sum(map(len, run.arguments))), Array("found", len(run.targets))
     about = _WRITERS[type(kernel)](body, kernel, given, found)
     return replace(body.procedure(about, given, found), name=f"run_{run.kernel}")

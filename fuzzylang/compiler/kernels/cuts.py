@@ -72,17 +72,17 @@ def masked_heights(y: Floats) -> Floats:
 
 class TermCurves:
     """`terms` gives each term's heights. Between `knots` they are smooth and monotonic, and at
-    `edges` some jump. The aggregation is `saturating` if it is neither the maximum nor the sum."""
+    `edges` some jump. `aggregation` names the norm that joins them."""
 
     def __init__(
         self,
         terms: Callable[[Floats], Sequence[Floats]],
         knots: Sequence[float],
         edges: Sequence[float],
-        saturating: bool,
+        aggregation: str,
     ) -> None:
         self.terms, self.knots, self.edges = terms, np.array(knots), np.array(edges)
-        self.saturating = saturating
+        self.aggregation = aggregation
         self.low, self.span = knots[0], knots[-1] - knots[0]
         self.finest = max(1e-14 * self.span, 1e-14 * float(np.abs(self.knots).max()))
 
@@ -128,7 +128,7 @@ class TermCurves:
             places = []
             for from_the_end, share in (y, 1 / 8), (y[::-1], 7 / 8):
                 hidden = hidden_heights(from_the_end)
-                if self.saturating:
+                if self.aggregation not in ("max", "sum"):
                     hidden += masked_heights(from_the_end)
                 matters = hidden * widths / 8 > tolerance * areas + LEAST_AREA
                 wanted = matters.any(axis=0) & (widths > 16 * self.finest)

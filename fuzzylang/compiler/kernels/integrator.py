@@ -10,7 +10,6 @@ from functools import reduce
 
 import numpy as np
 
-from fuzzylang.compiler.kernels.body import KernelBody
 from fuzzylang.compiler.kernels.cuts import INTERPOLATION, PROBE_PLACES, Floats, TermCurves
 from fuzzylang.compiler.kernels.maxima import TopChoice
 from fuzzylang.compiler.lowering.builder import Body
@@ -58,7 +57,7 @@ def curves_of(kernel: Integrator) -> TermCurves:
     def heights(x: Floats) -> list[Floats]:
         return [each.membership(x, ARRAYS) for each in kernel.sets]
 
-    return TermCurves(heights, kernel.knots, kernel.edges, kernel.saturating)
+    return TermCurves(heights, kernel.knots, kernel.edges, kernel.aggregation)
 
 
 def _first_cuts(kernel: Integrator, finest: float, precision: Precision) -> list[float]:
@@ -100,7 +99,7 @@ def _bending(p: Primitives, y: Array) -> Expr:
 class _Walker:
     """Writes the steps that walk over the panels, and the procedures that those invoke."""
 
-    def __init__(self, body: KernelBody, kernel: Integrator) -> None:
+    def __init__(self, body: Body, kernel: Integrator) -> None:
         self.body, self.kernel, precision = body, kernel, body.precision
         self.low, high = kernel.knots[0], kernel.knots[-1]
         self.span = high - self.low
@@ -182,21 +181,18 @@ class _Walker:
         rough: Expr = error * share > p.maximum(_Set.allowed, tolerance * own)
         return rough
 
-    def _part(self, word: str) -> KernelBody:
-        return KernelBody(f"{word}_for_{self.body.name}", self.body.precision)
+    def _part(self, word: str) -> Body:
+        return Body(self.body.program, self.body.mode, f"{word}_for_{self.body.name}")
 
     def _heights_procedure(self) -> Procedure:
         body, x = self._part("terms"), Var("x")
-        heights, formulas = Array("heights", len(self.kernel.sets)), Body(body.program, body.mode)
-        values = assign_heights(formulas, x, self.kernel.sets)
-        body.steps += formulas.steps
-        for element, value in zip(heights, values, strict=True):
-            body.put(element, value)
+        heights = Array("heights", len(self.kernel.sets))
+        body.let_all(list(heights), assign_heights(body, x, self.kernel.sets))
         return body.procedure("Each term's height at a place.", x, heights)
 
-    def _implied(self, body: KernelBody, heights: Array, k: Var) -> Var:
+    def _implied(self, body: Body, heights: Array, k: Var) -> Var:
         level, height = self.levels[k], heights[self.terms[k]]
-        return body.let("implied", body.norm(self.kernel.implication, level, height))
+        return body.let("implied", self.kernel.implication.formula(body.p)(level, height))
 
     def _sample_procedure(self) -> Procedure:
         body, heights = self._part("sample"), Array("heights", len(self.kernel.sets))
@@ -207,7 +203,7 @@ class _Walker:
             total = body.let("aggregated", 0.0)
             with body.loop("k", _Set.active) as k:
                 implied = self._implied(body, heights, k)
-                body.let(total, body.norm(self.kernel.aggregation, total, implied))
+                body.let(total, self.kernel.aggregation.formula(body.p)(total, implied))
             body.put(_SAMPLES[place], total)
             body.let(x, x - step)
         about = "The set's height at up to four places, from the last to the left."
@@ -261,7 +257,7 @@ class _Walker:
         about = "How far the set may stray between a panel's samples, unseen by them."
         return body.procedure(about, *self.fired, _Panel.start, _Panel.width, _Panel.y, _UNSEEN)
 
-    def _near_jump(self, body: KernelBody) -> Expr:
+    def _near_jump(self, body: Body) -> Expr:
         """Whether a nilpotent norm might jump inside the panel."""
         p, heights = body.p, Array("heights", len(self.kernel.sets))
         at_start, excess = Array("at_start", self.levels.size), Array("excess", 5)
@@ -292,7 +288,7 @@ def _weighted(weights: Sequence[float], values: Sequence[Expr]) -> Expr:
     return sum((weight * value for weight, value in zip(weights, values, strict=True)), 0.0)
 
 
-def integrator(body: KernelBody, kernel: Integrator, given: Array, found: Array) -> str:
+def integrator(body: Body, kernel: Integrator, given: Array, found: Array) -> str:
     walker = _Walker(body, kernel)
     members = body.constants("members", kernel.members, "The term that each level applies to.")
     rough_areas = [float(f"{each.mass.area:.1e}") for each in kernel.sets]
@@ -399,7 +395,7 @@ def _halving_interval(walker: _Walker, tolerance: Var, up_to: Array) -> tuple[Ex
     return middle, body.let("spread", ends[1] - ends[0])
 
 
-def _place_in_panel(body: KernelBody, area: Expr, doubt: Var) -> Expr:
+def _place_in_panel(body: Body, area: Expr, doubt: Var) -> Expr:
     """The place that has this much of the panel's area to its left. Each half is a parabola."""
     left_over = body.let("left_over", area / (_Panel.share * 0.5))
     first_half = body.let("first_half", (_Panel.y[0] + 4.0 * _Panel.y[1] + _Panel.y[2]) * (1 / 6))

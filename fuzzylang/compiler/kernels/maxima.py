@@ -2,7 +2,7 @@
 
 import math
 
-from fuzzylang.compiler.kernels.body import KernelBody
+from fuzzylang.compiler.lowering.builder import Body
 from fuzzylang.compiler.plan.kernels import Maxima
 from fuzzylang.compiler.plan.operations import Array, Expr, Var, negation
 from fuzzylang.model import Defuzzifier
@@ -14,7 +14,7 @@ class TopChoice:
     Pruning leaves only the steps that the defuzzifier needs.
     """
 
-    def __init__(self, body: KernelBody, kernel: Maxima) -> None:
+    def __init__(self, body: Body, kernel: Maxima) -> None:
         self.body, self.kernel = body, kernel
         self.seen = body.let("seen", False)
         # The ends of all the tops, and the start of the last one that stands apart.
@@ -63,9 +63,7 @@ class TopChoice:
                 highest = self.body.let("rightmost", self._in_bounds(self.last))
                 value = p.where(highest > least - lowest, highest, lowest)
             case _:
-                self.body.comment(
-                    "Plateaus count by their length; if there are only peaks, each once"
-                )
+                self.body.comment("Plateaus count by their length, or else each peak once")
                 of_peaks = (self.middles + self._latest_middle()) / (self.peaks + 1.0)
                 value = self.first + p.where(self.length > least, self.centre, of_peaks)
         return value
@@ -78,7 +76,7 @@ class TopChoice:
         return self.body.p.clip(place, low, high) if math.isfinite(high) else place
 
 
-def maxima(body: KernelBody, kernel: Maxima, given: Array, found: Array) -> str:
+def maxima(body: Body, kernel: Maxima, given: Array, found: Array) -> str:
     p, count = body.p, given.size // 3
     highest = body.let("highest", 0.0)
     with body.loop("k", count) as k:

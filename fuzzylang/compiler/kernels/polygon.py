@@ -5,21 +5,20 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 from itertools import accumulate
 
-from fuzzylang.compiler.kernels.body import KernelBody
-from fuzzylang.compiler.lowering.builder import scaled
+from fuzzylang.compiler.lowering.builder import Body, scaled
 from fuzzylang.compiler.plan.kernels import Polygon
 from fuzzylang.compiler.plan.operations import Array, Expr, Var
 from fuzzylang.model import Defuzzifier, Norm
 
 
-def polygon(body: KernelBody, kernel: Polygon, given: Array, found: Array) -> str:
+def polygon(body: Body, kernel: Polygon, given: Array, found: Array) -> str:
     slabs = Slabs(body, kernel, given)
     body.put(found[0], math.nan)
     (_centroid if kernel.defuzzifier is Defuzzifier.CENTROID else _bisector)(body, slabs, found)
     return f"The {kernel.defuzzifier} under {kernel.implication} and {kernel.aggregation}."
 
 
-def _centroid(body: KernelBody, slabs: "Slabs", found: Array) -> None:
+def _centroid(body: Body, slabs: "Slabs", found: Array) -> None:
     area, moment = body.let("twice_area", 0.0), body.let("twice_moment", 0.0)
     with body.loop("slab", slabs.count) as slab, slabs.trapezoids(slab) as (start, width, y0, y1):
         sides = body.let("sides", y0 + y1)
@@ -29,7 +28,7 @@ def _centroid(body: KernelBody, slabs: "Slabs", found: Array) -> None:
         body.put(found[0], slabs.low + slabs.span * (moment / area))
 
 
-def _bisector(body: KernelBody, slabs: "Slabs", found: Array) -> None:
+def _bisector(body: Body, slabs: "Slabs", found: Array) -> None:
     p, tie = body.p, body.precision.tie
     up_to, area = Array("up_to", slabs.count + 1), body.let("area", 0.0)
     body.put(up_to[0], 0.0)
@@ -65,7 +64,7 @@ def _bisector(body: KernelBody, slabs: "Slabs", found: Array) -> None:
 class Slabs:
     """Writes the steps that go through one slab. Places are shares of the span."""
 
-    def __init__(self, body: KernelBody, kernel: Polygon, levels: Array) -> None:
+    def __init__(self, body: Body, kernel: Polygon, levels: Array) -> None:
         self.body, self.levels, self.count = body, levels, len(kernel.slabs)
         self.clipped, self.summed = kernel.implication is Norm.MIN, kernel.aggregation is Norm.SUM
         self.low = low = kernel.slabs[0][0]
@@ -97,9 +96,7 @@ class Slabs:
         with body.loop("line", end, start=self._firsts[slab]) as line:
             level = body.let("level", self.levels[self._terms[line]])
             if self.clipped:
-                body.comment(
-                    "Lines come from the highest down, so one shows only if clipped higher"
-                )
+                body.comment("Lines come from the highest down, and show only if clipped higher")
             with body.when(level > reached):
                 before = body.let("before", self._heights[2 * line])
                 yield level, reached, before, body.let("after", self._heights[2 * line + 1])

@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from fuzzylang import model as m
 from fuzzylang.compiler.lowering.builder import Body, Program, norm_procedure
 from fuzzylang.compiler.lowering.conditions import Conditions
-from fuzzylang.compiler.lowering.defuzzify.points import place
+from fuzzylang.compiler.lowering.defuzzifiers import place
 from fuzzylang.compiler.lowering.memberships import heights_procedure
 from fuzzylang.compiler.lowering.outputs import OutputLowering
 from fuzzylang.compiler.lowering.single_precision import extent, in_single_precision

@@ -7,13 +7,12 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from functools import partial, reduce
-from itertools import count
+from itertools import cycle
 from operator import add, mul
-from typing import NamedTuple
 
-from fuzzylang.compiler.plan import Mode, Profile, steps as s
+from fuzzylang.compiler.plan import ONE_ROW, Mode, Profile, operations as o, steps as s
 from fuzzylang.compiler.plan.kernels import Kernel
-from fuzzylang.compiler.plan.operations import Expr, Op, Operation, Type, Var, as_number, type_of
+from fuzzylang.compiler.plan.operations import Array, Expr, Op, Operation, Type, Var
 from fuzzylang.model import Norm
 from fuzzylang.semantics.floats import FLOATS
 from fuzzylang.semantics.precision import SINGLE, Precision
@@ -26,7 +25,7 @@ _TARGETS_PER_STEP = 24
 _DEEPEST = 16
 
 # No other name of a plan starts with these words.
-_STEMS = {Op.MINIMUM: "lesser", Op.MAXIMUM: "greater", Op.ADD: "total", Op.SUBTRACT: "offset"}
+_STEMS: Mapping[Op | Function, str] = {Op.MINIMUM: "lesser", Op.MAXIMUM: "greater", Op.ADD: "total"}
 
 _DOMAINS = {
     Function.SQRT: (0.0, math.inf),
@@ -135,30 +134,42 @@ class Program:
 
 
 class Body:
-    """A list of steps under construction."""
+    """A list of steps under construction, for the procedure of this `name`."""
 
-    def __init__(self, program: Program, mode: Mode) -> None:
-        self.program, self.p = program, program.p
-        self.mode, self.per_row = mode, mode.per_row
+    def __init__(self, program: Program, mode: Mode, name: str = "rules") -> None:
+        self.program, self.p, self.precision = program, program.p, program.p.precision
+        self.mode, self.per_row, self.name = mode, mode.per_row, name
+        self._fewest_turns = mode.costs.fewest_turns if mode.per_row else math.inf
         self.steps: list[s.Step] = []
         self.complements: dict[Expr, Expr] = {}
         """1 less a level, where that is known more exactly than by subtracting."""
+        self._tables: dict[Hashable, o.Constants] = {}
+        self._table_words: Counter[str] = Counter()
+
+    @classmethod
+    def for_one_row(cls, name: str, precision: Precision) -> "Body":
+        return cls(Program(Profile(precision, frozenset(), (ONE_ROW,))), ONE_ROW, name)
+
+    def procedure(self, about: str, *parameters: s.Name) -> s.Procedure:
+        return s.Procedure(self.name, parameters, self.steps, about=about).pruned()
 
     def comment(self, text: str, heading: bool = False) -> None:
         self.steps.append(s.Comment(text, heading))
 
     def let(self, name: Var | str, value: Expr) -> Var:
         """Assigns a value; a plain string names a scratch value that later steps may reuse."""
-        target = Var(name, type_of(value)) if isinstance(name, str) else name
-        value = as_number(value) if target.type is Type.NUMBER else value
-        self.let_all({target: value})
+        target = Var(name, o.type_of(value)) if isinstance(name, str) else name
+        self.put(target, o.as_number(value) if target.type is Type.NUMBER else value)
         return target
 
-    def let_all(self, values: Mapping[Var, Expr]) -> None:
-        """Assigns values that may share parts. None of them may read an earlier one's target."""
-        for target, value in zip(values, self.flattened(list(values.values())), strict=True):
-            if value != target:
-                self.steps.append(s.Assign((target,), value))
+    def put(self, place: s.Place, value: Expr) -> None:
+        self.let_all([place], [value])
+
+    def let_all(self, places: Sequence[s.Place], values: Sequence[Expr]) -> None:
+        """Assigns values that may share parts. None of them may read an earlier one's place."""
+        for place, value in zip(places, self.flattened(values), strict=True):
+            if value != place:
+                self.steps.append(s.Assign((place,), value))
 
     def flattened(self, values: Sequence[Expr]) -> Sequence[Expr]:
         """The values as shallow expressions, which are good for the next step only."""
@@ -186,14 +197,14 @@ class Body:
     def run(self, targets: Sequence[Var], kernel: str, *arguments: Sequence[Expr]) -> None:
         self.steps.append(s.Run(tuple(targets), kernel, tuple(map(tuple, arguments))))
 
-    def replace(self, target: Var, test: Expr, value: Expr) -> None:
-        self.replace_all(test, {target: value})
+    def invoke(self, procedure: s.Procedure, *arguments: Expr | Array) -> None:
+        """With no arguments, it passes the values that have the parameters' names."""
+        self.steps.append(s.Invoke(procedure, arguments or procedure.parameters))
 
-    def replace_all(self, test: Expr, values: Mapping[Var, Expr]) -> None:
-        """Gives the targets other values where a test holds, which it seldom does."""
+    def replace(self, target: Var, test: Expr, value: Expr) -> None:
+        """Gives the target another value where a test holds, which it seldom does."""
         with self.seldom(test):
-            for target, value in values.items():
-                self.let(target, value if self.per_row else self.p.where(test, value, target))
+            self.let(target, value if self.per_row else self.p.where(test, value, target))
 
     @contextmanager
     def when(self, test: Expr | None) -> Iterator[None]:
@@ -218,22 +229,110 @@ class Body:
         yield
         self.steps = outer
 
+    # What follows is for one row only.
 
-def scaled(factor: float, value: Expr) -> Expr:
-    """The product with a value that is finite, so that a factor of 0 needs no step."""
-    return factor * value if factor else 0.0
+    @contextmanager
+    def otherwise(self) -> Iterator[None]:
+        """Steps for where the test of the last `when` fails."""
+        last = self.steps[-1]
+        assert isinstance(last, s.Branch)
+        with self.into(last.otherwise):
+            yield
+
+    @contextmanager
+    def loop(self, counter: str, stop: Expr, start: Expr = 0) -> Iterator[Var]:
+        loop = s.Loop(Var(counter, Type.INDEX), start, stop, [])
+        with self.into(loop.steps):
+            yield loop.counter
+        self.steps.append(loop)
+
+    def break_if(self, test: Expr) -> None:
+        with self.when(test):
+            self.steps.append(s.Break())
+
+    def insert(self, count: Var, values: Mapping[Array, Expr]) -> None:
+        """Adds a value to each array, all `count` long and sorted by the first, and counts it."""
+        # Only the last index is computed, which keeps the steps few where loops are unrolled.
+        carried = {array: self.let(f"carried_{array.name}", x) for array, x in values.items()}
+        (keys, key), *_ = carried.items()
+        with self.loop("passed", count) as k, self.when(keys[k] > key):
+            for array, value in carried.items():
+                moved = self.let("moved", array[k])
+                self.put(array[k], value)
+                self.let(value, moved)
+        for array, value in carried.items():
+            self.put(array[count], value)
+        self.add({count: 1})
+
+    def constants(self, word: str, values: Sequence[float], about: str, **layout: Value) -> Array:
+        """A table of numbers or, if all the values are ints, of indices.
+
+        Axes often have the same terms, so a table that is like an earlier one is that one.
+        """
+        whole = all(o.type_of(value) is Type.INDEX for value in values)
+        kind, values = (Type.INDEX, values) if whole else (Type.NUMBER, list(map(float, values)))
+        if (key := (word, kind, tuple(values))) not in self._tables:
+            self._table_words[word] += 1
+            count = self._table_words[word]
+            name = f"{word}_of_{self.name}" if count == 1 else f"{word}_{count}_of_{self.name}"
+            self._tables[key] = o.Constants(name, len(values), kind, values, about, **layout)
+        return self._tables[key]
+
+    # What follows writes steps once for two uses: in a loop, or repeated with constants.
+
+    def turns(self, counter: str, stop: Expr, start: Expr = 0) -> Iterator[Value]:
+        """Each index from `start` up to `stop` or else, once, the counter of a loop over them."""
+        if isinstance(start, int) and isinstance(stop, int) and stop - start < self._fewest_turns:
+            yield from range(start, stop)
+        else:
+            with self.loop(counter, stop, start) as index:
+                yield index
+
+    def indexable(self, values: Sequence[Expr]) -> Array | Sequence[Expr]:
+        """The values in a form that takes an index of `turns`. It is good until the next `run`."""
+        if math.isinf(self._fewest_turns):
+            return values
+        self.let_all(list(array := found_array(len(values))), values)
+        return array
+
+    def column(self, index: Expr, word: str, values: Sequence[float], about: str = "") -> Value:
+        """`values[index]`. It takes a table only if the value is not known at once."""
+        if isinstance(index, int):
+            return values[index]
+        if len(set(values)) == 1:
+            return values[0]
+        return self.constants(word, values, about or f"The {word}.")[index]
+
+    def row(self, index: Expr, rows: Sequence[Sequence[float]], *words: str) -> Sequence[Value]:
+        """`rows[index]`, in the same way. The words name its columns in turn."""
+        if isinstance(index, int):
+            return rows[index]
+        columns = zip(cycle(words), zip(*rows, strict=True))
+        return [self.column(index, word, values) for word, values in columns]
+
+
+def found_array(size: int) -> Array:
+    """Where kernels leave so many results. If they are put back there, C needs no second array."""
+    return Array(f"found{size}", size)
+
+
+def scaled(factor: Expr, value: Expr) -> Expr:
+    """The product of values that are finite, so that one of 0 needs no step."""
+    return 0.0 if factor == 0 or value == 0 else factor * value
+
+
+def polynomial(coefficients: Sequence[Expr], u: Expr) -> Expr:
+    """The constant comes first."""
+    value: Expr = 0.0
+    for coefficient in reversed(coefficients):
+        value = scaled(value, u) + coefficient
+    return value
 
 
 def norm_procedure(program: Program, which: Norm) -> s.Procedure:
     body, a, b = Body(program, program.profile.modes[0]), Var("a"), Var("b")
     (result,) = body.flattened([which.formula(body.p)(a, b)])
     return s.Procedure(program.name("norm", which), (a, b), body.steps, result)
-
-
-class _Flat(NamedTuple):
-    value: Expr
-    depth: int = 0
-    temporaries: tuple[Var, ...] = ()
 
 
 def flatten(values: Sequence[Expr], name_compared: bool) -> tuple[list[s.Assign], list[Expr]]:
@@ -250,22 +349,20 @@ def flatten(values: Sequence[Expr], name_compared: bool) -> tuple[list[s.Assign]
         for operand in node.operands
     }
     steps: list[s.Assign] = []
-    flat: dict[Expr, _Flat] = {}
-    unread: Counter[Var] = Counter()
+    flat: dict[Expr, Expr] = {}
+    depths: Counter[Expr] = Counter()
+    stems: Counter[str] = Counter()
     for node in order:
-        parts = [flat.get(operand) or _Flat(operand) for operand in node.operands]
-        value = Operation(node.op, tuple(part.value for part in parts))
-        depth = 1 + max(part.depth for part in parts)
-        temporaries = tuple(name for part in parts for name in part.temporaries)
-        if uses[node] > 1 or depth >= _DEEPEST or node in compared:
-            unread.subtract(temporaries)
-            name = _free_name(node, unread)
-            unread[name] = uses[node]
-            steps.append(s.Assign((name,), value))
-            flat[node] = _Flat(name, 0, (name,))
-        else:
-            flat[node] = _Flat(value, depth, temporaries)
-    return steps, [flat[value].value if value in flat else value for value in values]
+        flat[node] = Operation(node.op, tuple(flat.get(each, each) for each in node.operands))
+        depths[node] = 1 + max(depths[each] for each in node.operands)
+        if uses[node] > 1 or depths[node] >= _DEEPEST or node in compared:
+            numeric = node.type is Type.NUMBER
+            stem = _STEMS.get(node.op, "part") if numeric else node.type.name.lower()
+            stems[stem] += 1
+            name = Var(stem if stems[stem] == 1 else f"{stem}_{stems[stem]}", node.type)
+            steps.append(s.Assign((name,), flat[node]))
+            flat[node], depths[node] = name, 0
+    return steps, [flat.get(value, value) for value in values]
 
 
 def post_order(values: Sequence[Expr]) -> tuple[list[Operation], Counter[Operation]]:
@@ -284,9 +381,3 @@ def post_order(values: Sequence[Expr]) -> tuple[list[Operation], Counter[Operati
         if uses[node] == 1:
             pending += [(node, True), *((operand, False) for operand in reversed(node.operands))]
     return order, uses
-
-
-def _free_name(node: Operation, unread: Counter[Var]) -> Var:
-    stem = "test" if node.type is Type.TEST else _STEMS.get(node.op, "part")  # type: ignore[arg-type]
-    names = (Var(f"{stem}_{number}" if number > 1 else stem, node.type) for number in count(1))
-    return next(name for name in names if not unread[name])

@@ -4,33 +4,33 @@ Each condition is computed once however many rules share it, and rules that star
 part of their work.
 """
 
-import math
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from functools import reduce
+from itertools import groupby
 from operator import and_
 
 from fuzzylang import model as m
+from fuzzylang.compiler.lowering import memberships
 from fuzzylang.compiler.lowering.builder import Body, scaled
-from fuzzylang.compiler.lowering.memberships import assign_complement, assign_memberships
 from fuzzylang.compiler.plan.operations import Expr, Var, negation
 from fuzzylang.model.conditions import NOT, norm_of, operands_of_and
 from fuzzylang.semantics.norms import S_NORMS, T_NORMS
 from fuzzylang.semantics.precision import SINGLE
 from fuzzylang.semantics.primitives import Function, Primitives, Value
 from fuzzylang.semantics.rules import conjunction, disjunction, in_conjunction
-from fuzzylang.semantics.shapes import END_OF_TAIL, NEAR_ONE, Range, one_minus_exp
-from fuzzylang.syntax import print_condition, print_rule
+from fuzzylang.semantics.shapes import END_OF_TAIL, NEAR_ONE, one_minus_exp
+from fuzzylang.syntax import print_condition
 
 # Deeper conditions are joined without tests, which keeps the steps from nesting without end.
 _SHARED_DEPTH = 16
 
 
-def admitted_bounds(system: m.System, variable: m.Input) -> Range:
-    """Where the input's value can lie once it is admitted."""
-    extended = system.outside(variable) is m.Outside.EXTEND
-    return (-math.inf, math.inf) if extended else variable.bounds
+def plain_operands(condition: m.Condition | None) -> Sequence[m.Condition | None]:
+    """Those of an `and` without weights, or else the condition alone."""
+    splits = isinstance(condition, m.And) and not condition.weighted
+    return condition.children if condition and splits else [condition]
 
 
 class Conditions:
@@ -56,11 +56,11 @@ class Conditions:
         for proposition in propositions:
             if (proposition.variable, proposition.term) not in self._degrees:
                 wanted[proposition.variable].add(proposition.term)
-        program = self.body.program
+        body, program = self.body, self.body.program
         for stage, truths in self.passed.items():
-            for term in (term for term in truths if term in wanted.get(stage, ())):
-                name = program.number("mu", stage, term)
-                self._degrees[stage, term] = self.body.let(name, truths[term])
+            for word in (word for word in truths if word in wanted.get(stage, ())):
+                name = program.number("mu", stage, word)
+                self._degrees[stage, word] = body.let(name, truths[word])
         by_value = wanted.keys() - self.passed.keys()
         for variable in (v for v in self.system.chains.by_value.values() if v.name in by_value):
             terms = {
@@ -71,11 +71,13 @@ class Conditions:
             self._degrees.update({(variable.name, t.name): name for name, t in terms.items()})
             self.never_zero.update(n for n, t in terms.items() if t.curved and t.shape.has_tail)
             x, may_be_nan = program.input(variable.name), variable.missing_term and variable.range
-            present = self.body.p.equal(x, x) if may_be_nan else True
-            with self.body.when(present):
+            present = body.p.equal(x, x) if may_be_nan else True
+            with body.when(present):
                 self._assign(variable, terms)
-            blank = {name: 1.0 if term.missing else self.false for name, term in terms.items()}
-            self.body.replace_all(negation(present), blank)
+            with body.seldom(negation(present)):
+                for name, term in terms.items():
+                    blank = 1.0 if term.missing else self.false
+                    body.let(name, blank if body.per_row else body.p.where(present, name, blank))
 
     def _assign(self, variable: m.Input, terms: dict[Var, m.Term]) -> None:
         body, x = self.body, self.body.program.input(variable.name)
@@ -84,7 +86,7 @@ class Conditions:
             for name, term in terms.items():
                 body.let(name, variable.membership(term.name, x, body.p))
         else:
-            assign_memberships(body, x, terms, admitted_bounds(self.system, variable))
+            memberships.assign(body, x, terms, memberships.admitted_bounds(self.system, variable))
 
     def degree(self, variable: str, term: str) -> Var:
         return self._degrees[variable, term]
@@ -149,8 +151,9 @@ class Conditions:
             variable = self.system.chains.by_value[condition.variable]
             term, x = variable.term(condition.term), body.program.input(variable.name)
             if not (variable.nominal or term.missing) and term.height == 1:
+                bounds = memberships.admitted_bounds(self.system, variable)
                 with body.when(name < NEAR_ONE):
-                    assign_complement(body, name, x, term, admitted_bounds(self.system, variable))
+                    memberships.assign_complement(body, name, x, term, bounds)
         return name
 
     def _weighed(self, truth: Var, importance: float) -> Var:
@@ -191,16 +194,6 @@ class RuleVote:
     citation: str
 
 
-def cite(rule: m.Rule) -> str:
-    return (f"line {rule.span.line}: " if rule.span else "") + print_rule(rule)
-
-
-@dataclass
-class _SharedStart:
-    children: dict[Var, "_SharedStart"] = field(default_factory=dict)
-    ends: list[tuple[RuleVote, list[Var]]] = field(default_factory=list)
-
-
 def fire(
     conditions: Conditions,
     inference: m.Inference,
@@ -225,12 +218,6 @@ def fire(
     paths.sort(
         key=lambda pair: ([value.name for value in pair[0]], pair[1].target, pair[1].rule.cf)
     )
-    root = _SharedStart()
-    for path, vote in paths:
-        node = root
-        for value in path[:_SHARED_DEPTH]:
-            node = node.children.setdefault(value, _SharedStart())
-        node.ends.append((vote, path[_SHARED_DEPTH:]))
 
     def conclude(vote: RuleVote, factors: Sequence[Var], test: Expr | None = None) -> None:
         body.comment(vote.citation)
@@ -246,20 +233,19 @@ def fire(
         with body.when(test):
             count(vote.target, body.named("activation", activation))
 
-    def visit(node: _SharedStart, shared: list[Var], depth: int) -> None:
-        for vote, rest in node.ends:
-            conclude(vote, shared + rest)
-        for value, child in node.children.items():
-            factors = [*shared, value]
-            test = None if value in conditions.never_zero else value > 0.0
-            if len(child.ends) == 1 and not child.children:
-                vote, rest = child.ends[0]
-                conclude(vote, factors + rest, test)
+    def visit(paths: list[tuple[list[Var], RuleVote]], shared: list[Value], depth: int) -> None:
+        """The paths are alike up to this depth, and `shared` has the conjunction of that part."""
+        for start, group in groupby(paths, lambda pair: pair[0][:_SHARED_DEPTH][depth : depth + 1]):
+            alike = list(group)
+            test = start[0] > 0.0 if start and start[0] not in conditions.never_zero else None
+            ends_here = len(alike) == 1 and len(alike[0][0]) == depth + 1
+            if ends_here or not start:
+                for path, vote in alike:
+                    conclude(vote, shared + path[depth:], test)
                 continue
             with body.when(test):
-                if shared:
-                    factors = [body.let(f"first_{depth}", both(shared[0], value))]
-                visit(child, factors, depth + 1)
+                joined = body.named(f"first_{depth + 1}", reduce(both, shared + start))
+                visit(alike, [joined], depth + 1)
 
     both = conditions.conjunction(inference)
-    visit(root, [], 1)
+    visit(paths, [], 0)

@@ -6,7 +6,7 @@ from functools import partial, reduce
 from operator import add
 
 from fuzzylang import model as m
-from fuzzylang.compiler.lowering.conditions import Conditions
+from fuzzylang.compiler.lowering.conditions import Conditions, plain_operands
 from fuzzylang.compiler.plan.operations import Expr, Var
 from fuzzylang.model import Norm, OutputKind
 from fuzzylang.model.conditions import norm_of
@@ -61,9 +61,8 @@ class Logarithms(Conditions):
 
     def conjuncts(self, condition: m.Condition | None, inference: m.Inference) -> list[Var]:
         splits = inference.conjunction in (Norm.MIN, Norm.PRODUCT)
-        if isinstance(condition, m.And) and splits and not condition.weighted:
-            return [self.truth(operand, inference) for operand in condition.operands]
-        return [self.truth(condition, inference)] if condition else []
+        operands = plain_operands(condition) if splits else [condition]
+        return [self.truth(operand, inference) for operand in operands if operand]
 
     def truth(self, condition: m.Condition, inference: m.Inference) -> Var:
         condition = condition.as_computed(inference)
@@ -126,17 +125,9 @@ def _has_logarithm(system: m.System, proposition: m.Is) -> bool:
 
 def are_faster(system: m.System, inference: m.Inference, rules: Sequence[m.Rule]) -> bool:
     """Whether all rules are Gaussians under `min`. Then only the levels need the costly `exp`."""
-
-    def gaussian(part: m.Condition | None) -> bool:
-        term = _term(system, part)
-        return term is not None and isinstance(term.definition, m.Gaussian)
-
-    def plain(condition: m.Condition | None) -> bool:
-        if isinstance(condition, m.And) and not condition.weighted:
-            return all(map(gaussian, condition.operands))
-        return gaussian(condition)
-
-    return inference.conjunction is Norm.MIN and all(plain(rule.antecedent) for rule in rules)
+    terms = (_term(system, part) for rule in rules for part in plain_operands(rule.antecedent))
+    gaussians = all(term and isinstance(term.definition, m.Gaussian) for term in terms)
+    return gaussians and inference.conjunction is Norm.MIN
 
 
 def may_be_faint(system: m.System, inference: m.Inference, rules: Sequence[m.Rule]) -> bool:

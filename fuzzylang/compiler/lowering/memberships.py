@@ -39,6 +39,12 @@ class Piece:
         return self.start if self.includes_start else math.nextafter(self.start, math.inf)
 
 
+def admitted_bounds(system: m.System, variable: m.Input) -> Range:
+    """Where the input's value can lie once it is admitted."""
+    extended = system.outside(variable) is m.Outside.EXTEND
+    return (-math.inf, math.inf) if extended else variable.bounds
+
+
 def pieces(terms: Sequence[Term], bounds: Range) -> list[Piece]:
     """The pieces that cover the bounds; a vertical edge can get one that is a single point."""
     knots = knots_within(terms, bounds)
@@ -69,7 +75,7 @@ def pieces(terms: Sequence[Term], bounds: Range) -> list[Piece]:
     return found
 
 
-def assign_memberships(body: Body, x: Var, terms: Mapping[Var, m.Term], bounds: Range) -> None:
+def assign(body: Body, x: Var, terms: Mapping[Var, m.Term], bounds: Range) -> None:
     """Gives each name its term's membership, knowing that `x` lies within the bounds."""
     straight = {name: term for name, term in terms.items() if not term.curved}
     for name, term in terms.items():
@@ -172,5 +178,5 @@ def heights_procedure(program: Program, output: m.Output, sets: Sequence[FuzzySe
 def assign_heights(body: Body, x: Var, sets: Sequence[FuzzySet], owner: str = "") -> Sequence[Expr]:
     """The heights are good for the next steps, as long as those only store them."""
     named = [(body.program.number("mu", owner, each.term.name), each) for each in sets]
-    assign_memberships(body, x, {name: each.term for name, each in named}, sets[0].domain)
+    assign(body, x, {name: each.term for name, each in named}, sets[0].domain)
     return body.flattened([each.modified(name, body.p) for name, each in named])

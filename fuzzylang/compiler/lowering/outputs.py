@@ -1,21 +1,23 @@
 """Puts an output's rules and its defuzzifier together."""
 
 import math
-from collections.abc import Sequence
+from collections.abc import Iterable, Sequence
 from dataclasses import replace
 from functools import reduce
 
 from fuzzylang import model as m
-from fuzzylang.compiler.lowering import logarithms, rule_tables
+from fuzzylang.compiler.lowering import logarithms
 from fuzzylang.compiler.lowering.builder import Body, Program
-from fuzzylang.compiler.lowering.conditions import Conditions, RuleVote, cite, fire
-from fuzzylang.compiler.lowering.defuzzify import choose
-from fuzzylang.compiler.lowering.defuzzify.methods import MOMENT, WEIGHT, FromLevels, FromSums
+from fuzzylang.compiler.lowering.closed_forms import MOMENT, WEIGHT
+from fuzzylang.compiler.lowering.conditions import Conditions, RuleVote, fire
+from fuzzylang.compiler.lowering.defuzzifiers import Defuzzification, FromLevels, FromSums
+from fuzzylang.compiler.lowering.rule_tables import find_grid
 from fuzzylang.compiler.plan import OutputPlan
 from fuzzylang.compiler.plan.kernels import DenseTable, Reduction, TableRule
 from fuzzylang.compiler.plan.operations import Expr, Var
 from fuzzylang.semantics.defuzzifiers import Result, weighted_average, weighted_sum
 from fuzzylang.semantics.precision import DOUBLE, SINGLE
+from fuzzylang.syntax import print_rule
 
 _REDUCTIONS = {m.Norm.MAX: Reduction.HIGHEST, m.Norm.SUM: Reduction.SUMMED}
 
@@ -51,19 +53,18 @@ class OutputLowering:
         )
         self.sets = list(map(output.concluded, concluded))
         target_of = {conclusion: target for target, conclusion in enumerate(concluded)}
-        self.votes = [
-            RuleVote(rule, target_of[conclusion], cite(rule)) for rule, conclusion in said
-        ]
+        self.votes = [RuleVote(rule, target_of[each], _cited(rule)) for rule, each in said]
         rules, precision = [rule for rule, _ in said], program.profile.precision
         self.only_gaussians = logarithms.are_faster(system, self.inference, rules)
         # A sigmoid's inverse hangs on how far its level is from 1.
         inverted = self.sets if self.kind is m.OutputKind.TSUKAMOTO and precision is SINGLE else ()
         self.near_one = any(isinstance(each.term.shape, m.Sigmoid) for each in inverted)
         self.faint = precision is SINGLE and logarithms.may_be_faint(system, self.inference, rules)
-        self.table = rule_tables.find_grid(system, self.inference, self.votes)
+        self.table = find_grid(system, output, self.votes)
         self._known_levels: dict[tuple[Body, m.Norm | None], list[Var]] = {}
         targets = [vote.target for vote in self.votes]
-        self.method = choose(program, system, output, self.sets, targets) if said else None
+        ways = Defuzzification(program, system, output, self.sets, targets)
+        self.method = ways.cheapest() if said else None
 
     def defuzzify(self, conditions: Conditions) -> Result:
         body = conditions.body
@@ -76,10 +77,13 @@ class OutputLowering:
             return self.method.finish(body, levels)
         return self._from_sums(conditions, self.method)
 
-    def term_levels(self, conditions: Conditions) -> dict[str, Expr]:
-        """The level of each term as it is declared."""
+    def levels(self, conditions: Conditions) -> Sequence[Expr]:
+        """Of each of the `sets`."""
+        return self._levels(conditions, self.inference.aggregation) if self.votes else []
+
+    def by_term(self, levels: Iterable[Expr]) -> dict[str, Expr]:
+        """Of the levels of the `sets`, that of each term as it is declared."""
         found: dict[str, Expr] = dict.fromkeys(self.output.term_index, 0.0)
-        levels = self._levels(conditions, self.inference.aggregation) if self.votes else []
         for each, level in zip(self.sets, levels, strict=True):
             if not (each.negated or each.hedges):
                 found[each.term.name] = level
@@ -104,34 +108,6 @@ class OutputLowering:
         levels = [body.program.number("level", *n, key=(merge, k)) for k, n in enumerate(names)]
         self._known_levels[body, merge] = levels
 
-        if merge not in (m.Norm.MAX, None) and self.faint:
-            activations = self._levels(conditions, None)
-            self._start(body, levels)
-            for vote, activation in zip(votes, activations, strict=True):
-                level = levels[vote.target]
-                body.let(level, merge.formula(body.p)(level, activation))
-        elif self.faint or (merge is m.Norm.MAX and self.only_gaussians):
-            self._start(body, levels, -math.inf)
-            self._fire(logarithms.Logarithms(conditions), votes, levels, merge)
-            self._leave_logarithms(conditions, levels)
-        elif (
-            table
-            and merge in _REDUCTIONS
-            and rule_tables.look_up(
-                conditions, self.output, table, _REDUCTIONS[merge], ((),) * len(levels), levels
-            )
-        ):
-            self._fire(conditions, table.others, levels, merge)
-        else:
-            self._start(body, levels)
-            self._fire(conditions, votes, levels, merge)
-        return levels
-
-    def _fire(
-        self, conditions: Conditions, votes: list[RuleVote], levels: list[Var], merge: m.Norm | None
-    ) -> None:
-        body = conditions.body
-
         def count(target: int, activation: Expr) -> None:
             level = levels[target]
             if merge is m.Norm.MAX and body.per_row:
@@ -139,29 +115,39 @@ class OutputLowering:
             else:
                 body.let(level, merge.formula(body.p)(level, activation) if merge else activation)
 
-        fire(conditions, self.inference, votes, count, levels if merge is m.Norm.MAX else ())
+        highest = levels if merge is m.Norm.MAX else ()
+        reduction, no_rows = merge and _REDUCTIONS.get(merge), ((),) * len(levels)
+        if merge not in (m.Norm.MAX, None) and self.faint:
+            activations = self._levels(conditions, None)
+            self._start(body, levels)
+            for vote, activation in zip(votes, activations, strict=True):
+                count(vote.target, activation)
+        elif self.faint or (merge is m.Norm.MAX and self.only_gaussians):
+            self._start(body, levels, -math.inf)
+            fire(logarithms.Logarithms(conditions), self.inference, votes, count, highest)
+            self._leave_logarithms(conditions, levels)
+        elif table and reduction and table.look_up(conditions, reduction, no_rows, levels):
+            fire(conditions, self.inference, table.others, count, highest)
+        else:
+            self._start(body, levels)
+            fire(conditions, self.inference, votes, count, highest)
+        return levels
 
     def _leave_logarithms(self, conditions: Conditions, levels: Sequence[Var]) -> None:
-        body = conditions.body
-        lift: Expr = 0.0
+        body, lift = conditions.body, 0.0
         if self.faint:
             body.comment("Levels that are all too low for a float are raised alike")
-            lift = body.let(
-                "lift", logarithms.lift_for(conditions.system, self.output, body.p, levels)
-            )
+            lift = logarithms.lift_for(conditions.system, self.output, body.p, levels)
+        raised = body.named("lift", lift)
         for level in levels:
-            body.let(level, body.p.exp(level + lift))
+            body.let(level, body.p.exp(level + raised))
 
     def _complement(self, conditions: Conditions, merge: m.Norm | None, index: int) -> Expr:
         """1 less the level of a target or, with nothing to `merge` them, of a vote."""
-        votes = (
-            [vote for vote in self.votes if vote.target == index] if merge else [self.votes[index]]
-        )
-        shortfalls = [conditions.shortfall(vote.rule, self.inference) for vote in votes]
-        dual = merge.dual if merge and merge.dual else m.Norm.MIN
-        return conditions.body.named(
-            "shortfall", reduce(dual.formula(conditions.body.p), shortfalls)
-        )
+        body, dual = conditions.body, merge.dual if merge and merge.dual else m.Norm.MIN
+        own = [v for k, v in enumerate(self.votes) if index == (v.target if merge else k)]
+        shortfalls = [conditions.shortfall(vote.rule, self.inference) for vote in own]
+        return body.named("shortfall", reduce(dual.formula(body.p), shortfalls))
 
     def _start(self, body: Body, sums: Sequence[Var], nothing: float = 0.0) -> None:
         body.comment(f"Nothing has fired for {self.output.name} yet")
@@ -201,33 +187,28 @@ class OutputLowering:
     def _in_bulk(self, conditions: Conditions, method: FromSums) -> list[RuleVote] | None:
         """Starts the two sums by a faster way than rule by rule, and gives the votes that it
         leaves out. None if there is no such way."""
-        body, output, table = conditions.body, self.output, self.table
-        chains = conditions.system.chains
+        body, table, chains = conditions.body, self.table, conditions.system.chains
         read = {name for form in method.linear for name in form.slopes}
         inputs = [key for key in (*chains.by_value, *chains.scores) if key in read]
         slopes = {body.program.number("slope", name): name for name in inputs}
         sums = [WEIGHT, MOMENT, *slopes]
         rows = method.bands or tuple(form.coefficients(inputs) for form in method.linear)
         reduction = Reduction.CLIPPED if method.bands else Reduction.WEIGHTED
-
-        def fires_at_once(table: rule_tables.Grid) -> bool:
-            if rule_tables.look_up(conditions, output, table, reduction, rows, sums):
-                return True
-            linear = bool(method.linear)
-            return linear and rule_tables.multiply_out(conditions, output, table, rows, sums)
-
-        if table and rows and fires_at_once(table):
+        looked_up = table and rows and table.look_up(conditions, reduction, rows, sums)
+        if table and (looked_up or (method.linear and table.multiply_out(conditions, rows, sums))):
             left_out = table.others
         elif inputs and len(rows) > 2 and body.program.offers(DenseTable) and not body.per_row:
             levels = self._levels(conditions, m.Norm.SUM)
             # The levels are a table of one input, with a cell for each target.
             cells = tuple(TableRule((k,), k, 1.0, "") for k in range(len(rows)))
-            kernel = body.program.kernel(
-                "planes", output.name, lambda: DenseTable((len(rows),), rows, cells)
-            )
-            body.run(sums, kernel, levels)
+            planes = DenseTable((len(rows),), rows, cells)
+            body.run(sums, body.program.kernel("planes", self.output.name, lambda: planes), levels)
             left_out = []
         else:
             return None
         body.let(MOMENT, sum((s * body.program.input(name) for s, name in slopes.items()), MOMENT))
         return left_out
+
+
+def _cited(rule: m.Rule) -> str:
+    return (f"line {rule.span.line}: " if rule.span else "") + print_rule(rule)

@@ -7,8 +7,8 @@ from dataclasses import dataclass
 
 from fuzzylang import model as m
 from fuzzylang.compiler.lowering.builder import Body
-from fuzzylang.compiler.lowering.conditions import Conditions, RuleVote, admitted_bounds
-from fuzzylang.compiler.lowering.memberships import pieces
+from fuzzylang.compiler.lowering.conditions import Conditions, RuleVote, plain_operands
+from fuzzylang.compiler.lowering.memberships import admitted_bounds, pieces
 from fuzzylang.compiler.plan import kernels as k
 from fuzzylang.compiler.plan.operations import Expr, Var
 from fuzzylang.semantics.polylines import Line
@@ -22,44 +22,109 @@ _Places = dict[int, int]
 
 @dataclass(frozen=True)
 class Grid:
-    """Rules that form a table, however they are written.
+    """Rules of an output that form a table, however they are written.
 
     `cells` holds a term index for each input; `others` are the votes that do not fit.
     """
 
+    output: str
+    conjunction: m.Norm
     inputs: tuple[m.Input, ...]
     cells: dict[tuple[int, ...], RuleVote]
     others: list[RuleVote]
 
-    @property
-    def size(self) -> int:
-        return math.prod(len(variable.terms) for variable in self.inputs)
+    def look_up(
+        self, known: Conditions, reduction: k.Reduction, rows: k.Coefficients, sums: Sequence[Var]
+    ) -> bool:
+        """Fires only the cells around each row. False, and no step, if that would not pay."""
+        body, costs, cells = known.body, known.body.mode.costs, self.cells
+        if not body.program.offers(k.SparseTable) or len(cells) < costs.fewest_sparse_rules:
+            return False
+        used = [set(column) for column in zip(*cells, strict=True)]
+        found = [axis_of(known.system, *pair) for pair in zip(self.inputs, used, strict=True)]
+        if None in found:
+            return False
+        axes, places = zip(*found, strict=True)
+        sizes, corners = tuple(map(len, used)), math.prod(axis.slots for axis in axes)
+        cost = corners * (costs.corner + costs.coefficient * len(rows[0])) + costs.axis * len(axes)
+        rule_cost = costs.clipped_rule if reduction is k.Reduction.CLIPPED else 1
+        saved = rule_cost * len(cells) + costs.term * sum(sizes)
+        if cost > saved or math.prod(sizes) > costs.most_cells_per_rule * len(cells):
+            return False
+
+        def make() -> k.SparseTable:
+            return k.SparseTable(
+                sizes, rows, self._rules(places), axes, self.conjunction, reduction
+            )
+
+        kernel = body.program.kernel(f"{reduction}_cells", self.output, make)
+        body.comment(f"The {corners} cells of the table that can fire", heading=True)
+        body.run(sums, kernel, [_place_on_axis(body, variable) for variable in self.inputs])
+        return True
+
+    def multiply_out(self, known: Conditions, rows: k.Coefficients, sums: Sequence[Var]) -> bool:
+        """Fires a dense `product` table as a matrix product. False if that would not pay."""
+        body, inputs, count = known.body, self.inputs, len(self.cells)
+        sizes = tuple(len(variable.terms) for variable in inputs)
+        dense = count >= max(math.prod(sizes) / 4, _FEWEST_DENSE_RULES) and len(sizes) > 1
+        large = count * len(rows[0]) >= body.mode.costs.fewest_dense_coefficients
+        # One row skips the terms that are 0, so there it pays only if none ever is.
+        curved = all(term.curved for variable in inputs for term in variable.terms)
+        offered = body.program.offers(k.DenseTable) and (curved or not body.per_row)
+        if not (offered and self.conjunction is m.Norm.PRODUCT and dense and large):
+            return False
+
+        places = [{index: index for index in range(size)} for size in sizes]
+        kernel = body.program.kernel(
+            "grid", self.output, lambda: k.DenseTable(sizes, rows, self._rules(places))
+        )
+        known.fuzzify(m.Is(v.name, term.name) for v in inputs for term in v.terms)
+        degrees = [[known.degree(v.name, term.name) for term in v.terms] for v in inputs]
+        body.comment("Every cell of the table at once", heading=True)
+        if body.per_row:
+            half = len(sizes) // 2
+            left = _products(body, "left", degrees[:half])
+            body.run(sums, kernel, left, _products(body, "right", degrees[half:]))
+        else:
+            body.run(sums, kernel, *degrees)
+        return True
+
+    def _rules(self, places: Sequence[_Places]) -> tuple[k.TableRule, ...]:
+        return tuple(
+            k.TableRule(tuple(map(dict.__getitem__, places, cell)), v.target, v.rule.cf, v.citation)
+            for cell, v in self.cells.items()
+        )
 
 
-def find_grid(system: m.System, inference: m.Inference, votes: Sequence[RuleVote]) -> Grid | None:
+def find_grid(system: m.System, output: m.Output, votes: Sequence[RuleVote]) -> Grid | None:
     """The largest table among the votes."""
-    if inference.conjunction not in (m.Norm.MIN, m.Norm.PRODUCT):
-        return None
     by_inputs: dict[frozenset[str], list[tuple[dict[str, str], RuleVote]]] = defaultdict(list)
     for vote in votes:
-        condition = vote.rule.antecedent
-        plain = isinstance(condition, m.And) and not condition.weighted
-        operands = condition.operands if isinstance(condition, m.And) and plain else (condition,)
+        operands = plain_operands(vote.rule.antecedent)
         named = {each.variable: each.term for each in operands if isinstance(each, m.Is)}
         if len(named) == len(operands) and system.chains.by_activation.isdisjoint(named):
             by_inputs[frozenset(named)].append((named, vote))
-    if not by_inputs:
+    conjunction = system.inference(output).conjunction
+    if not by_inputs or conjunction not in (m.Norm.MIN, m.Norm.PRODUCT):
         return None
     names = max(by_inputs, key=lambda key: (len(by_inputs[key]), sorted(key)))
-    inputs = tuple(
-        variable for variable in system.chains.by_value.values() if variable.name in names
-    )
+    inputs = tuple(each for each in system.chains.by_value.values() if each.name in names)
+    if math.prod(len(each.terms) for each in inputs) > _MAX_CELLS:
+        return None
     cells: dict[tuple[int, ...], RuleVote] = {}
     for named, vote in by_inputs[names]:
         cells.setdefault(tuple(v.term_index[named[v.name]] for v in inputs), vote)
     taken = set(map(id, cells.values()))
-    grid = Grid(inputs, cells, [vote for vote in votes if id(vote) not in taken])
-    return grid if grid.size <= _MAX_CELLS else None
+    others = [vote for vote in votes if id(vote) not in taken]
+    return Grid(output.name, conjunction, inputs, cells, others)
+
+
+def _products(body: Body, scratch: str, degrees: Sequence[Sequence[Var]]) -> list[Expr]:
+    products: list[Expr] = [*degrees[0]]
+    for depth, terms in enumerate(degrees[1:]):
+        factors = [body.named(f"{scratch}_{depth}_{n}", value) for n, value in enumerate(products)]
+        products = [factor * term for factor in factors for term in terms]
+    return products
 
 
 def _far_end(variable: m.Input) -> float:
@@ -109,95 +174,3 @@ def axis_of(system: m.System, variable: m.Input, used: set[int]) -> tuple[k.Line
         for part, first in zip(parts, firsts, strict=True)
     )
     return k.Lines(starts, lines, firsts), places
-
-
-def look_up(
-    conditions: Conditions,
-    output: m.Output,
-    grid: Grid,
-    reduction: k.Reduction,
-    coefficients: k.Coefficients,
-    results: Sequence[Var],
-) -> bool:
-    """Fires only the cells around each row. False, and no step, if that would not pay."""
-    body, system, costs = conditions.body, conditions.system, conditions.body.mode.costs
-    if not body.program.offers(k.SparseTable) or len(grid.cells) < costs.fewest_sparse_rules:
-        return False
-    used = [set(column) for column in zip(*grid.cells, strict=True)]
-    found = (axis_of(system, *pair) for pair in zip(grid.inputs, used, strict=True))
-    straight = [each for each in found if each]
-    if len(straight) < len(used):
-        return False
-    axes, places = zip(*straight, strict=True)
-    corners = math.prod(axis.slots for axis in axes)
-    cost = corners * (costs.corner + costs.coefficient * len(coefficients[0]))
-    rule_cost = costs.clipped_rule if reduction is k.Reduction.CLIPPED else 1
-    saved = rule_cost * len(grid.cells) + costs.term * sum(map(len, used))
-    too_empty = math.prod(map(len, used)) > costs.most_cells_per_rule * len(grid.cells)
-    if too_empty or cost + costs.axis * len(axes) > saved:
-        return False
-
-    def make() -> k.SparseTable:
-        return k.SparseTable(
-            axes=axes,
-            sizes=tuple(map(len, places)),
-            conjunction=system.inference(output).conjunction,
-            reduction=reduction,
-            coefficients=coefficients,
-            rules=_rules(grid, places),
-        )
-
-    kernel = body.program.kernel(f"{reduction.name.lower()}_cells", output.name, make)
-    body.comment(f"The {corners} cells of the table that can fire", heading=True)
-    body.run(results, kernel, [_place_on_axis(body, variable) for variable in grid.inputs])
-    return True
-
-
-def multiply_out(
-    conditions: Conditions,
-    output: m.Output,
-    grid: Grid,
-    coefficients: k.Coefficients,
-    results: Sequence[Var],
-) -> bool:
-    """Fires a dense `product` table as a matrix product. False if that would not pay."""
-    body, system = conditions.body, conditions.system
-    product = system.inference(output).conjunction is m.Norm.PRODUCT
-    dense = len(grid.cells) >= max(grid.size / 4, _FEWEST_DENSE_RULES) and len(grid.inputs) > 1
-    large = len(grid.cells) * len(coefficients[0]) >= body.mode.costs.fewest_dense_coefficients
-    # One row skips the terms that are 0, so there it pays only if none ever is.
-    curved = all(term.curved for variable in grid.inputs for term in variable.terms)
-    offered = body.program.offers(k.DenseTable) and (curved or not body.per_row)
-    if not (offered and product and dense and large):
-        return False
-
-    sizes = tuple(len(variable.terms) for variable in grid.inputs)
-    places = [{index: index for index in range(size)} for size in sizes]
-    kernel = body.program.kernel(
-        "grid", output.name, lambda: k.DenseTable(sizes, coefficients, _rules(grid, places))
-    )
-    conditions.fuzzify(m.Is(v.name, term.name) for v in grid.inputs for term in v.terms)
-    degrees = [[conditions.degree(v.name, term.name) for term in v.terms] for v in grid.inputs]
-    body.comment("Every cell of the table at once", heading=True)
-    if body.per_row:
-        half = len(sizes) // 2
-        left = _products(body, "left", degrees[:half])
-        body.run(results, kernel, left, _products(body, "right", degrees[half:]))
-    else:
-        body.run(results, kernel, *degrees)
-    return True
-
-
-def _products(body: Body, scratch: str, degrees: Sequence[Sequence[Var]]) -> list[Expr]:
-    products: list[Expr] = [*degrees[0]]
-    for depth, terms in enumerate(degrees[1:]):
-        factors = [body.named(f"{scratch}_{depth}_{n}", value) for n, value in enumerate(products)]
-        products = [factor * term for factor in factors for term in terms]
-    return products
-
-
-def _rules(grid: Grid, places: Sequence[_Places]) -> tuple[k.TableRule, ...]:
-    return tuple(
-        k.TableRule(tuple(map(dict.__getitem__, places, cell)), v.target, v.rule.cf, v.citation)
-        for cell, v in grid.cells.items()
-    )

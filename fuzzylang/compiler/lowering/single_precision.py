@@ -9,9 +9,8 @@ from typing import TypeVar
 
 from fuzzylang import model as m
 from fuzzylang.base.text import show
-from fuzzylang.compiler.lowering.conditions import admitted_bounds
-from fuzzylang.compiler.lowering.defuzzify.maxima import cut_ends, has_one_top
-from fuzzylang.compiler.lowering.defuzzify.points import linear_term
+from fuzzylang.compiler.lowering.defuzzifiers import cut_ends, defined_term, has_one_top
+from fuzzylang.compiler.lowering.memberships import admitted_bounds
 from fuzzylang.model.terms import knots_within
 from fuzzylang.semantics.defuzzifiers import MAXIMA
 from fuzzylang.semantics.floats import FLOATS
@@ -108,7 +107,7 @@ def _places(system: m.System, output: m.Output, each: m.FuzzySet) -> Sequence[fl
         levels = (level for y in heights for level in (y, math.nextafter(y, 2)))
         cuts: list[list[Value]] = [cut_ends(FLOATS, each, y) for y in levels if 0 < y <= each.top]
         return [(left + right) / 2 for left, right in cuts]
-    if not (form := linear_term(system, each)):
+    if not (form := defined_term(system, each)):
         return _ANYWHERE
     low = high = form.constant
     for key, slope in form.slopes.items():

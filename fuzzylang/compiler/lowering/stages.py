@@ -43,7 +43,7 @@ class StageLowering(StageEvaluator):
         extents: Mapping[str, Range],
     ) -> None:
         super().__init__(system, body.p)
-        self._body, self._outputs, self._extents = body, outputs, extents
+        self._body, self.outputs, self._extents = body, outputs, extents
         self.conditions = Conditions(system, body, self.passed_activations)
         plans = [output.plan for output in outputs.values()]
         read = system.chains.by_value
@@ -77,8 +77,8 @@ class StageLowering(StageEvaluator):
         return steps
 
     def scores(self, output: m.Output) -> Sequence[Var]:
-        names = self._outputs[output.name].plan.scores
-        self._body.let_all(dict(zip(names, super().scores(output), strict=True)))
+        names = self.outputs[output.name].plan.scores
+        self._body.let_all(names, super().scores(output))
         return names
 
     def admit(self, variable: m.Input, x: Expr) -> None:
@@ -100,7 +100,7 @@ class StageLowering(StageEvaluator):
         super().pass_on(output)
 
     def defuzzify(self, output: m.Output) -> Result:
-        p, (value, fired) = self.p, self._outputs[output.name].defuzzify(self.conditions)
+        p, (value, fired) = self.p, self.outputs[output.name].defuzzify(self.conditions)
         low, high = self._extents.get(output.name, (-math.inf, math.inf))
         start, end = (
             output.bounds if self.clamps(output) else (-p.precision.large, p.precision.large)
@@ -110,7 +110,8 @@ class StageLowering(StageEvaluator):
         return Result(p.minimum(high, value) if start < high < end else value, fired)
 
     def levels(self, output: m.Output) -> Mapping[str, Expr]:
-        return self._outputs[output.name].term_levels(self.conditions)
+        lowering = self.outputs[output.name]
+        return lowering.by_term(lowering.levels(self.conditions))
 
     def snapped(self, output: m.Output) -> Expr:
         """A search among the knots is faster than a test of each."""

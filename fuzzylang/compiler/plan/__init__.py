@@ -43,6 +43,8 @@ class Costs:
     """A term with fewer is faster by its formula than by `Lines`."""
     most_cells_per_rule: float = math.inf
     """A `SparseTable` that is emptier than this takes more room than it is worth."""
+    fewest_turns: float = math.inf
+    """So many steps of one kind become a loop over tables, which is slower but takes less room."""
 
 
 @dataclass(frozen=True)
@@ -68,6 +70,7 @@ ONE_ROW = Mode(
         coefficient=0.2,
         fewest_sparse_rules=9,
         most_cells_per_rule=32,
+        fewest_turns=3,
     ),
 )
 

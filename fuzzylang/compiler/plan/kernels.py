@@ -6,9 +6,8 @@ A *target* here is what a rule concludes, by number. A kernel that defuzzifies t
 levels, and gives NaN where they make no set.
 """
 
-import math
 from dataclasses import dataclass
-from enum import Enum, auto
+from enum import StrEnum, auto
 from itertools import product
 from typing import NamedTuple, TypeAlias
 
@@ -51,7 +50,7 @@ class TableRule(NamedTuple):
 BAND_SIZE = 7
 
 
-class Reduction(Enum):
+class Reduction(StrEnum):
     """What a table makes of its rules' activations."""
 
     HIGHEST = auto()
@@ -74,12 +73,8 @@ class _TableKernel:
     coefficients: Coefficients
     rules: tuple[TableRule, ...]
 
-    @property
-    def strides(self) -> list[int]:
-        """How many cells further the next term of each axis is, with the last axis innermost."""
-        return [math.prod(self.sizes[k + 1 :]) for k in range(len(self.sizes))]
-
     def by_cell(self) -> list[TableRule | None]:
+        """With the last axis innermost."""
         placed = {rule.cell: rule for rule in self.rules}
         return [placed.get(cell) for cell in product(*map(range, self.sizes))]
 
@@ -102,29 +97,6 @@ class DenseTable(_TableKernel):
 
     Takes each input's memberships; for one row, the products over each half of the inputs.
     """
-
-
-class Layer(NamedTuple):
-    """A horizontal band of the first of its `members`, or of the part that the others lie above.
-
-    Clipped `u` above its floor, its area and moment are polynomials with these coefficients of u,
-    u² and u³. If it is symmetric, its moment is its area times its `centre`.
-    """
-
-    members: tuple[int, ...]
-    floor: float
-    ceiling: float
-    area: tuple[float, ...]
-    moment: tuple[float, ...]
-    centre: float | None
-    label: str
-
-
-@dataclass(frozen=True)
-class Layers:
-    """Takes the levels, and sums the layers' areas and moments. Steps are faster, but larger."""
-
-    layers: tuple[Layer, ...]
 
 
 @dataclass(frozen=True)
@@ -179,10 +151,6 @@ class Integrator:
     sliver_height: float
     maxima: Maxima | None
 
-    @property
-    def saturating(self) -> bool:
-        return self.aggregation not in (Norm.MAX, Norm.SUM)
-
 
 @dataclass(frozen=True)
 class ClippedCurves:
@@ -191,6 +159,4 @@ class ClippedCurves:
     integrator: Integrator
 
 
-Kernel: TypeAlias = (
-    Lines | SparseTable | DenseTable | Layers | Maxima | Polygon | Integrator | ClippedCurves
-)
+Kernel: TypeAlias = Lines | SparseTable | DenseTable | Maxima | Polygon | Integrator | ClippedCurves

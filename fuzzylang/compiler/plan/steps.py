@@ -2,7 +2,6 @@
 
 from __future__ import annotations
 
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
@@ -169,54 +168,31 @@ def _name_of(place: Place) -> Name:
     return place.array if isinstance(place, Element) else place
 
 
-_Sources: TypeAlias = defaultdict[Name | None, list[Sequence[Expr | Array]]]
-"""The groups of values that each name depends on. Under None are those that end a loop."""
-
-
 def prune(steps: Sequence[Step], results: Iterable[Expr | Array]) -> list[Step]:
     """The steps that the results depend on. A strict compiler would warn about the others."""
-    sources: _Sources = defaultdict(list)
-    _collect(steps, (), sources)
-    live: set[Name] = set()
-    pending = {name for group in (results, *sources[None]) for name in names_in(group)}
-    while pending:
-        live |= pending
-        groups = {id(group): group for name in pending for group in sources[name]}
-        pending = {name for group in groups.values() for name in names_in(group)} - live
-    return _kept(steps, live)
+    return _needed(steps, set(names_in(results)))
 
 
-def _collect(steps: Sequence[Step], controls: Sequence[Expr | Array], sources: _Sources) -> None:
-    """`controls` are the tests and the bounds that decide whether these steps run."""
-    for step in steps:
-        if isinstance(step, Break):
-            sources[None].append(controls)
-        else:
-            read = _read(step)
-            for name in _written(step):
-                sources[name] += [read, controls]
-            for block in blocks(step):
-                _collect(block, (*controls, *read), sources)
-
-
-def _kept(steps: Sequence[Step], live: set[Name]) -> list[Step]:
+def _needed(steps: Sequence[Step], live: set[Name]) -> list[Step]:
+    """From the last step back, while `live` collects the names that the kept ones read."""
     kept: list[Step] = []
-    for step in steps:
-        inner = [_kept(block, live) for block in blocks(step)]
-        idle = all(isinstance(each, Comment) for block in inner for each in block)
+    for step in reversed(steps):
         match step:
             case Assign(targets, value):
-                if targets := tuple(each for each in targets if _name_of(each) in live):
-                    kept.append(Assign(targets, value))
-            case Run() | Invoke():
-                if live.intersection(_written(step)):
-                    kept.append(step)
-            case Branch() | Loop() if idle:
-                kept += (comment for block in inner for comment in block)
-            case Branch(test):
-                kept.append(Branch(test, *inner))
-            case Loop():
-                kept.append(replace(step, steps=inner[0]))
-            case _:
-                kept.append(step)
-    return kept
+                step = Assign(tuple(each for each in targets if _name_of(each) in live), value)
+            case Branch(test, then, otherwise):
+                step = Branch(test, _needed(then, live), _needed(otherwise, live))
+            case Loop(counter, start, stop, turn):
+                known = -1
+                while known < len(live):  # a turn may read what the one before it wrote
+                    known = len(live)
+                    step = Loop(counter, start, stop, _needed(turn, live))
+        inner = [each for block in blocks(step) for each in block]
+        if isinstance(step, Assign | Run | Invoke) and live.isdisjoint(_written(step)):
+            continue
+        if blocks(step) and all(isinstance(each, Comment) for each in inner):
+            kept += reversed(inner)
+        else:
+            kept.append(step)
+            live.update(names_in(_read(step)))
+    return kept[::-1]

@@ -5,6 +5,7 @@ import re
 from collections.abc import Mapping
 from dataclasses import replace
 from functools import cache
+from math import inf
 from typing import Any
 
 from jinja2 import Environment
@@ -12,7 +13,6 @@ from jinja2 import Environment
 from fuzzylang.compiler.kernels import SCALAR_KERNELS, with_kernels
 from fuzzylang.compiler.lowering import TracedConditions, lower
 from fuzzylang.compiler.plan import ONE_ROW, InputPlan, OutputPlan, Plan, Profile
-from fuzzylang.compiler.plan.kernels import Layers
 from fuzzylang.compiler.plan.operations import Array, Constants, Expr, Op, Type, Var
 from fuzzylang.compiler.plan.steps import Branch, Name, Procedure
 from fuzzylang.compiler.targets.braces import HELPERS, BraceSpelling
@@ -23,8 +23,8 @@ from fuzzylang.semantics.precision import DOUBLE
 from fuzzylang.semantics.primitives import Function
 
 # Steps are faster than a table, but far longer, and an engine does not optimise a long function.
-_COSTS = replace(ONE_ROW.costs, fewest_sparse_rules=100, most_cells_per_rule=100)
-_PROFILE = Profile(DOUBLE, SCALAR_KERNELS - {Layers}, (replace(ONE_ROW, costs=_COSTS),))
+_COSTS = replace(ONE_ROW.costs, fewest_sparse_rules=100, most_cells_per_rule=100, fewest_turns=inf)
+_PROFILE = Profile(DOUBLE, SCALAR_KERNELS, (replace(ONE_ROW, costs=_COSTS),))
 _DETAILED = Var("detailed", Type.TEST)
 """Whether the caller also wants the scores or, on a page, the trace."""
 

@@ -4,20 +4,11 @@ import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
 
+from fuzzylang.compiler.plan.kernels import DenseTable, Kernel, SparseTable
 from fuzzylang.compiler.plan.operations import Array, Constants, Expr, Op, Operation, Var
 from fuzzylang.compiler.plan.steps import Assign, Comment, Procedure, Run, Step
-from fuzzylang.compiler.targets.spelling import (
-    ATOM,
-    COMPARISON,
-    CONDITIONAL,
-    INDENT,
-    LOGICAL,
-    SUM,
-    UNARY,
-    Spelling,
-    Spelt,
-    one_line,
-)
+from fuzzylang.compiler.targets import spelling as s
+from fuzzylang.compiler.targets.spelling import COMPARISON, INDENT, SUM, Spelling, Spelt, one_line
 from fuzzylang.semantics.arrays import ARRAY_FUNCTIONS
 from fuzzylang.semantics.floats import FLOAT_FUNCTIONS
 from fuzzylang.semantics.primitives import Function
@@ -27,19 +18,19 @@ def comment(text: str) -> str:
     """Text that stays on its one comment line."""
     # Tools take these words at the start of a comment, or after another #, as instructions.
     text = one_line(text).replace("#", "\\x23")
-    return (
-        f"# ({text})" if text.lower().lstrip().startswith(("type", "mypy", "noqa")) else f"# {text}"
-    )
+    instructs = text.lower().lstrip().startswith(("type", "mypy", "noqa"))
+    return f"# ({text})" if instructs else f"# {text}"
 
 
-def literal(value: str | float) -> str:
+def literal(value: object) -> str:
+    """Of a text, a number, None, or tuples of those."""
     if isinstance(value, str):
         return ascii(str.__str__(value))
-    if math.isfinite(value):
-        return repr(value)
-    if math.isnan(value):
-        return "math.nan"
-    return "math.inf" if value > 0 else "-math.inf"
+    if isinstance(value, tuple):
+        return as_tuple(list(map(literal, value)))
+    if isinstance(value, float) and not math.isfinite(value):
+        return repr(value).replace("nan", "math.nan").replace("inf", "math.inf")
+    return repr(value)
 
 
 def as_tuple(items: Sequence[str]) -> str:
@@ -57,8 +48,7 @@ def _both_sums(first: Step, second: Step | None) -> list[Expr]:
 class _PythonSpelling(Spelling):
     """What the spellings for floats and for arrays share.
 
-    It adds to `needs` the names that it takes from the runtime. `kernels` tells, by a kernel's
-    name, its class and whether it gives a sequence of results.
+    It adds to `needs` the names that it takes from the runtime. `kernels` are those of the plan.
     """
 
     if_start, else_if, else_start, if_end = "if {test}:", "elif {test}:", "else:", ""
@@ -66,7 +56,7 @@ class _PythonSpelling(Spelling):
     invocation = "{procedure}({arguments})"
     method: str
 
-    def __init__(self, needs: set[str], kernels: Mapping[str, tuple[str, bool]]) -> None:
+    def __init__(self, needs: set[str], kernels: Mapping[str, Kernel]) -> None:
         self.needs, self.kernels = needs, kernels
 
     def comment(self, text: str) -> str:
@@ -84,7 +74,7 @@ class _PythonSpelling(Spelling):
             if not isinstance(step, Comment):
                 first, *rest = self.step(step, margin)
                 if sums := _both_sums(step, following):
-                    first = f"{margin}weight, moment = {', '.join(map(self.assigned, sums))}"
+                    first = f"{margin}weight, moment = {', '.join(map(self.whole, sums))}"
                 yield from (first + beside, *rest)
                 beside = ""
             elif step.heading or isinstance(following, Comment | None):
@@ -95,20 +85,16 @@ class _PythonSpelling(Spelling):
 
     def step(self, step: Step, margin: str) -> Iterator[str]:
         if isinstance(step, Assign):  # never by `+=`, which would change an array that names share
-            yield f"{margin}{' = '.join(map(self, step.targets))} = {self.assigned(step.value)}"
+            yield f"{margin}{' = '.join(map(self, step.targets))} = {self.whole(step.value)}"
         else:
             yield from super().step(step, margin)
 
     def run(self, step: Run, margin: str) -> Iterator[str]:
-        owner, several = self.kernels[step.kernel]
-        self.needs.add(f"{owner}.{self.method}")
+        several = isinstance(self.kernels[step.kernel], SparseTable | DenseTable)
         names = list(map(self, step.targets))
         groups = ", ".join(as_tuple(list(map(self, group))) for group in step.arguments)
         results = as_tuple(names) if several else names[0]
         yield f"{margin}{results} = {step.kernel}.{self.method}({groups})"
-
-    def assigned(self, value: Expr) -> str:
-        return self(value)
 
     def operation(self, op: Op | Function, operands: Sequence[Expr]) -> Spelt:
         match op, operands:
@@ -119,8 +105,8 @@ class _PythonSpelling(Spelling):
         return super().operation(op, operands)
 
     def call(self, name: str, operands: Sequence[Expr], *before: str) -> Spelt:
-        self.needs.add(name.partition(".")[0])
-        return f"{name}({', '.join([*before, *map(self, operands)])})", ATOM
+        self.needs.add(name)
+        return f"{name}({', '.join([*before, *map(self, operands)])})", s.ATOM
 
 
 class RowSpelling(_PythonSpelling):
@@ -141,17 +127,17 @@ class RowSpelling(_PythonSpelling):
                 self.needs.add(module)
                 name = f"{module}.{called.__name__}".removeprefix("builtins.")
                 return self.call("value_or_nan", operands, name)
-            case Op.NOT, [test] if not _is_equality(test):
-                return f"not {self.within(test, COMPARISON)}", LOGICAL
+            case Op.NOT, [test] if getattr(test, "op", None) is not Op.EQUAL:
+                return f"not {self.within(test, COMPARISON)}", s.LOGICAL
             case Op.WITHIN, [x, low, high]:
                 return " <= ".join(self.within(each, SUM) for each in (low, x, high)), COMPARISON
             case Op.WHERE, _:
-                condition, then, otherwise = (self.within(each, LOGICAL) for each in operands)
-                return f"{then} if {condition} else {otherwise}", CONDITIONAL
+                condition, then, otherwise = (self.within(each, s.LOGICAL) for each in operands)
+                return f"{then} if {condition} else {otherwise}", s.CONDITIONAL
             case Op.MINIMUM | Op.MAXIMUM, _:
                 # Several times as fast as calling min or max.
                 a, b = (self.within(each, SUM) for each in operands)
-                return f"{a} if {a} {'<' if op is Op.MINIMUM else '>'} {b} else {b}", CONDITIONAL
+                return f"{a} if {a} {'<' if op is Op.MINIMUM else '>'} {b} else {b}", s.CONDITIONAL
         return super().operation(op, operands)
 
     def body(self, procedure: Procedure) -> str:
@@ -166,16 +152,9 @@ class RowSpelling(_PythonSpelling):
             rows = self.rows(replace(table, remarks={}))  # the steps for batches cite the rules
             lines += [comment(table.about), f"{table.name} = [", *rows, "]"]
         parameters = ", ".join(f"{each.name}: list[float]" for each in procedure.parameters)
-        lines += [
-            "",
-            f"def {procedure.name}({parameters}) -> None:",
-            f'{INDENT}"""{procedure.about}"""',
-        ]
-        return "\n".join([*lines, self.body(procedure)]).lstrip("\n")
-
-
-def _is_equality(test: Expr) -> bool:
-    return isinstance(test, Operation) and test.op is Op.EQUAL
+        lines += ["", f"def {procedure.name}({parameters}) -> None:"]
+        lines += [f'{INDENT}"""{procedure.about}"""', self.body(procedure)]
+        return "\n".join(lines).lstrip("\n")
 
 
 class BatchSpelling(_PythonSpelling):
@@ -187,16 +166,26 @@ class BatchSpelling(_PythonSpelling):
     method = "of_batch"
     symbols = {**Spelling.symbols, Op.NOT: "~"}  # noqa: RUF012
 
-    def __init__(self, needs: set[str], kernels: Mapping[str, tuple[str, bool]], like: str) -> None:
+    def __init__(self, needs: set[str], kernels: Mapping[str, Kernel], like: str) -> None:
         super().__init__(needs, kernels)
         self.like = like
 
-    def assigned(self, value: Expr) -> str:
+    def whole(self, value: Expr) -> str:
         if isinstance(value, Var | Operation):
             return self(value)
         if value is False:
             return f"np.zeros({self.like}.shape, bool)"
         return "zero" if self._is_zero(value) else f"np.full({self.like}.shape, {self(value)})"
+
+    def procedure(self, procedure: Procedure) -> str:
+        """One that returns its results."""
+        parameters = ", ".join(f"{parameter.name}: Floats" for parameter in procedure.parameters)
+        if isinstance(procedure.results, tuple):
+            kind, result = "tuple[Floats, ...]", as_tuple(list(map(self, procedure.results)))
+        else:
+            kind, result = "Floats", self(procedure.results)
+        head = f"def {procedure.name}({parameters}) -> {kind}:"
+        return "\n".join([head, *self.lines(procedure.steps), f"{INDENT}return {result}"])
 
     def condition(self, test: Expr) -> str:
         match test:
@@ -219,9 +208,9 @@ class BatchSpelling(_PythonSpelling):
         match op, operands:
             case Op.AND | Op.OR, _:
                 symbol = " & " if op is Op.AND else " | "
-                return symbol.join(self.within(each, UNARY) for each in operands), LOGICAL
+                return symbol.join(self.within(each, s.UNARY) for each in operands), s.LOGICAL
             case Op.WHERE, [test, 1.0, 0.0]:
-                return f"({self(test)}).astype(np.float64)", ATOM
+                return f"({self(test)}).astype(np.float64)", s.ATOM
             case Op.WHERE, _:
                 return self.call("where", operands)
             case Op.MAXIMUM, [value, other] if self._is_zero(other):

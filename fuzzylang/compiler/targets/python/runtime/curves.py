@@ -1,23 +1,19 @@
-"""The centroid and the bisector of curved terms, from tables that are made on first use."""
+"""The centroid and the bisector of curved terms, from tables that are made on first use or, for
+one row of Gaussians, in closed form."""
 
 import math
+from bisect import bisect
 from collections.abc import Iterable, Sequence
 from functools import cached_property
-from typing import NamedTuple
+from math import copysign, erf, erfc, exp, log, sqrt
+from statistics import NormalDist
+from typing import Any, NamedTuple
 
 import numpy as np
 
 from fuzzylang.compiler.kernels.cuts import TermCurves
-from fuzzylang.compiler.targets.python.runtime import (
-    LEAST_AREA,
-    Floats,
-    Indices,
-    maximum,
-    minimum,
-    where,
-)
-from fuzzylang.compiler.targets.python.runtime.integrator import BatchIntegrator
-from fuzzylang.compiler.targets.python.runtime.quadrature import BatchQuadrature
+from fuzzylang.compiler.targets.python.runtime import LEAST_AREA, Floats, Indices, maximum, minimum
+from fuzzylang.compiler.targets.python.runtime.integrator import BatchIntegrator, centroid_of
 
 TRAPEZOIDS = np.r_[0.5, np.ones(63), 0.5] / 64
 
@@ -33,6 +29,12 @@ LOWEST_LEVEL = 1e-19
 
 # A row whose levels are all below this is integrated on its own.
 LOWEST_TOP = 1e-11
+
+# The area of exp(-z²) from 0 on, and the place up to which it has a given share of its whole area.
+HALF_AREA = sqrt(math.pi) / 2
+QUANTILE = NormalDist(0, sqrt(0.5)).inv_cdf
+
+Numbers = Sequence[float]
 
 
 def trapezoid_error(y: Floats) -> Floats:
@@ -54,31 +56,27 @@ class PanelHeights(NamedTuple):
     fine: Floats
 
 
-class BatchEnvelope:
+class BatchEnvelope(BatchIntegrator):
     """Terms clipped or scaled, and joined by max. In most panels one curve is on top throughout,
     and its tabulated mean gives the area. Panels with a corner are sampled finely, and the rare row
-    for which that is not enough goes to the integrator."""
-
-    def __init__(self, centroid: bool, integrator: BatchIntegrator) -> None:
-        self.centroid, self.integrator = centroid, integrator
+    for which that is not enough gets adaptive panels."""
 
     @cached_property
     def grid(self) -> PanelHeights:
-        integrator = self.integrator
-        cuts = integrator.smooth_cuts(64, 2e-5)
-        probed = integrator.probe(cuts, 65)
+        cuts = self.smooth_cuts(64, 2e-5)
+        probed = self.probe(cuts, 65)
         simpson = np.r_[1, np.tile([4, 2], 31), 4, 1] / 192
         mean = np.tensordot(simpson, probed, 1)
-        first, last = integrator.inside_ends(cuts)
+        first, last = self.inside_ends(cuts)
         return PanelHeights(
-            (cuts[:-1] - integrator.low) / integrator.span,
-            np.diff(cuts) / integrator.span,
+            (cuts[:-1] - self.low) / self.span,
+            np.diff(cuts) / self.span,
             np.concatenate([first, last, (first + last) / 2, mean], axis=1),
             probed.transpose(1, 2, 0).copy(),
         )
 
     def _highest(self, levels: Floats, heights: Iterable[Floats]) -> Floats:
-        implied = map(self.integrator.implication, levels[..., None], heights)
+        implied = map(self.imply, levels[..., None], heights)
         top = next(implied)
         for each in implied:
             np.maximum(top, each, out=top)
@@ -91,9 +89,8 @@ class BatchEnvelope:
         """Each row's result as a share of the span, and a bound on its error."""
         starts, widths, coarse, _ = self.grid
         count = levels.shape[1]
-        first, last, between, mean = (
-            self._highest(levels, coarse).reshape(count, 4, -1).swapaxes(0, 1)
-        )
+        highest = self._highest(levels, coarse)
+        first, last, between, mean = highest.reshape(count, 4, -1).swapaxes(0, 1)
         # Taking the mean and taking the highest commute only if one curve is highest at both ends.
         bent = np.abs(first + last - 2 * between) > 1e-14 * between
         rows, panels = np.divmod(np.flatnonzero(bent), len(starts))
@@ -102,11 +99,11 @@ class BatchEnvelope:
         areas[rows, panels] = y @ TRAPEZOIDS * widths[panels]
         area = areas.sum(axis=1)
         error = np.bincount(rows, trapezoid_error(y) * widths[panels], count) + 1e-8 * area
-        if self.centroid:
+        if self.defuzzify is centroid_of:
             leaning = (last - first) / 12
             leaning[rows, panels] = y @ LEANING
             moment = areas @ (starts + widths / 2) + leaning @ widths**2
-            return moment / area, where(area > LEAST_AREA, error / area, np.inf)
+            return moment / area, np.where(area > LEAST_AREA, error / area, np.inf)
         return self._halve(levels, areas, error)
 
     def _halve(self, levels: Floats, areas: Floats, error: Floats) -> tuple[Floats, Floats]:
@@ -124,22 +121,133 @@ class BatchEnvelope:
         bound = (error / 2 + within_panel) / minimum(y0, y1)
         # At the very end of a panel, the next area may lie across a gap.
         clear = (minimum(left_over, own - left_over) > error) & (area > LEAST_AREA)
-        return place, where(clear, bound, np.inf)
+        return place, np.where(clear, bound, np.inf)
 
     def of_batch(self, levels: Sequence[Floats] | Floats) -> Floats:
-        integrator, stacked = self.integrator, np.array(levels)
-        step = max(8, 12_000 // len(self.grid.starts))
+        stacked, step = np.array(levels), max(8, 12_000 // len(self.grid.starts))
         parts = (stacked[:, k : k + step] for k in range(0, stacked.shape[1], step))
         place, error = np.concatenate([self._solve(part) for part in parts], 1)
-        values: Floats = integrator.low + integrator.span * place
-        unsure = np.flatnonzero(~(error < 16 * integrator.tolerance))
-        if len(unsure):
-            values[unsure] = integrator.of_batch(stacked[:, unsure])
+        values: Floats = self.low + self.span * place
+        if len(unsure := np.flatnonzero(~(error < 16 * self.tolerance))):
+            values[unsure] = super().of_batch(stacked[:, unsure])
         return values
 
-    def of_row(self, levels: Sequence[float]) -> float:
-        with np.errstate(all="ignore"):
-            return float(self.of_batch(np.array(levels)[:, None])[0])
+
+class GaussianEnvelope(BatchEnvelope):
+    """A term has a mean, a width and a height, and is `height * exp(-z²)` at z widths from its
+    mean. Places are shares of the span. Terms are `clipped` only for a bisector, at heights of 1.
+
+    A Gaussian is above a wider one on a single interval. So the terms are laid over each other
+    from the widest to the narrowest, each on the interval where it is above all before it.
+    """
+
+    def __init__(self, gaussians: Sequence[Numbers], **others: Any) -> None:
+        super().__init__(**others)
+        self.clipped = self.implication == "min"
+        self.share = gaussian_centroid if self.defuzzify is centroid_of else gaussian_bisector
+        pair = crossings if self.clipped else log_ratio
+        order = sorted(range(len(gaussians)), key=lambda k: -gaussians[k][1])
+        self.layers = [
+            (k, gaussians[k], [(j, pair(gaussians[k], gaussians[j])) for j in order[:rank]])
+            for rank, k in enumerate(order)
+        ]
+
+    def of_row(self, levels: Numbers) -> float:
+        share = self.share(*self._pieces(levels)) if any(levels) else math.nan
+        return super().of_row(levels) if share is None else self.low + self.span * share
+
+    def _pieces(self, levels: Numbers) -> tuple[Numbers, Sequence[Numbers]]:
+        """Where each piece of the set ends, and its term's mean, width, scale and flat widths."""
+        ends, tops = [1.0], [(0.0, 1.0, 0.0, 0.0)]
+        # A depth is -log(level). For a clipped term it is the root: how many widths are flat.
+        clipped, depths = self.clipped, [1e4] * len(levels)
+        for k, (mean, width, height), pairs in self.layers:
+            if not (level := levels[k] * height) > 0.0:
+                continue
+            depths[k] = depth = sqrt(abs(log(level))) if clipped else -log(level)
+            left, right = -mean, 1.0 - mean
+            for j, pair in pairs:
+                if clipped:
+                    first, last, apart, wide = pair
+                    if depth <= depths[j]:  # it is also above wherever it exceeds the other's level
+                        reach = width * depths[j]
+                        first = first if first < -reach else -reach
+                        last = last if last > reach else reach
+                    elif apart > 0.0:  # it is not above where the other exceeds its level
+                        first = first if first > wide * depth - apart else wide * depth - apart
+                    else:
+                        last = last if last < -wide * depth - apart else -wide * depth - apart
+                else:
+                    a, b, c = pair
+                    c += depths[j] - depth
+                    if (discriminant := b * b + a * c) <= 0.0:
+                        break
+                    root = b + copysign(sqrt(discriminant), b)
+                    first, last = (-c / root, root / a) if root > 0.0 else (root / a, -c / root)
+                left, right = first if first > left else left, last if last < right else right
+                if left >= right:
+                    break
+            else:
+                left, right = mean + left, mean + right
+                start, stop = bisect(ends, left, 0, len(ends) - 1), bisect(ends, right)
+                top = (mean, width, 1.0, depth) if clipped else (mean, width, level, 0.0)
+                ends[start:stop], tops[start:stop] = (left, right), (tops[start], top)
+        return ends, tops
+
+
+def log_ratio(term: Numbers, wider: Numbers) -> Numbers:
+    """At u from its mean, the term is exp(c + 2bu - au²) times the wider one, heights aside."""
+    apart, steepness = term[0] - wider[0], wider[1] ** -2
+    return max(term[1] ** -2 - steepness, 1e-100), apart * steepness, apart**2 * steepness
+
+
+def crossings(term: Numbers, wider: Numbers) -> Numbers:
+    """Where the two cross, from the term's mean; how far apart they are, and the other's width."""
+    apart, width, wide = term[0] - wider[0], term[1], wider[1]
+    places = -apart * width / (wide + width), apart * width / (wide - width + 1e-100)
+    return *sorted(places), apart, wide
+
+
+def gaussian_centroid(ends: Numbers, tops: Sequence[Numbers]) -> float | None:
+    start = area = moment = 0.0
+    for end, (mean, width, scale, _) in zip(ends, tops):  # noqa: B905, as `strict` is slow
+        if end > start:
+            a, b, start = (start - mean) / width, (end - mean) / width, end
+            own = scale * width * HALF_AREA * (erf(b) - erf(a))
+            area += own
+            moment += own * mean + scale * width * width * 0.5 * (exp(-a * a) - exp(-b * b))
+    return moment / area if area > LEAST_AREA else None
+
+
+def gaussian_bisector(ends: Numbers, tops: Sequence[Numbers]) -> float | None:
+    """None where the set is so low at its bisector that it may lie in a gap."""
+    start = area = 0.0
+    up_to, pieces = [], []
+    for end, (mean, width, scale, flat) in zip(ends, tops):  # noqa: B905
+        if end > start:
+            level, tail = exp(-flat * flat), erfc(flat)
+            before = area_from_mean((start - mean) / width, flat, level, tail)
+            up_to.append(area)
+            pieces.append((before, mean, width, scale, flat, level, tail))
+            after = area_from_mean((end - mean) / width, flat, level, tail)
+            area, start = area + scale * width * (after - before), end
+    if not area > LEAST_AREA:
+        return None
+    k = bisect(up_to, area / 2) - 1
+    before, mean, width, scale, flat, level, tail = pieces[k]
+    wanted = before + (area / 2 - up_to[k]) / (scale * width)
+    if (on_flank := abs(wanted) - level * flat) > 0.0:
+        z = copysign(QUANTILE(max((tail - on_flank / HALF_AREA) / 2, 1e-300)), wanted)
+    else:
+        z = wanted / level
+    return mean + width * z if scale * min(exp(-z * z), level) > 1e-5 * area else None
+
+
+def area_from_mean(z: float, flat: float, level: float, tail: float) -> float:
+    """Under exp(-z²), clipped at the `level` that it has at `flat`, where erfc is `tail`."""
+    if z > flat:
+        return level * flat + HALF_AREA * (tail - erfc(z))
+    return level * z if z >= -flat else HALF_AREA * (erfc(-z) - tail) - level * flat
 
 
 class AreaTables(NamedTuple):
@@ -156,9 +264,9 @@ class BatchClippedCurves:
     clipped higher; under `sum`, on its level alone. Where tables of that would be too large or
     too coarse, the set is integrated row by row instead."""
 
-    def __init__(self, summed: bool, untabulated: BatchEnvelope | BatchQuadrature) -> None:
-        self.summed, self.untabulated, self.integrator = summed, untabulated, untabulated.integrator
-        self.members: list[int] = self.integrator.members.tolist()
+    def __init__(self, integrator: BatchIntegrator) -> None:
+        self.integrator, self.summed = integrator, integrator.aggregation == "sum"
+        self.members: list[int] = integrator.members.tolist()
 
     @cached_property
     def tables(self) -> AreaTables | None:
@@ -168,7 +276,7 @@ class BatchClippedCurves:
     def of_batch(self, levels: Sequence[Floats]) -> Floats:
         integrator, tables = self.integrator, self.tables
         if tables is None:
-            return self.untabulated.of_batch(levels)
+            return integrator.of_batch(levels)
         count = len(levels[0])
         higher = np.zeros((len(levels), count), np.uint16)
         for k in range(0 if self.summed else len(levels)):
@@ -190,7 +298,7 @@ class BatchClippedCurves:
         value: Floats = integrator.low + integrator.span * moment / area
         faint = np.flatnonzero((top > 0) & (top < LOWEST_TOP))
         if len(faint):
-            value[faint] = self.untabulated.of_batch([level[faint] for level in levels])
+            value[faint] = integrator.of_batch([level[faint] for level in levels])
         return value
 
     @cached_property
@@ -204,14 +312,14 @@ class BatchClippedCurves:
         if not ranked[0][0]:
             return math.nan
         if ranked[0][0] < LOWEST_TOP or self.tables is None:
-            return self.untabulated.of_row(levels)
+            return self.integrator.of_row(levels)
         scale, starts, areas, moments = self._plain_tables
         area = moment = 0.0
         higher, overlapping = 0, not self.summed
         for level, term in ranked:
             if level < LOWEST_LEVEL:
                 break
-            place = math.sqrt(math.log(level) * scale)
+            place = sqrt(log(level) * scale)
             step = int(place)
             after = (place - step) * level
             before = level - after
@@ -231,7 +339,7 @@ def curve_samples(curves: TermCurves, tolerance: float) -> tuple[Floats, Floats,
         cuts = np.union1d(cuts, ((cuts[1:] + cuts[:-1]) / 2)[steep])
     count = 128
     widths = np.diff(cuts)[:, None] / count
-    nodes = np.arange(count) + 0.5 + (np.arange(count) % 2 - 0.5) * (2 / math.sqrt(3) - 1)
+    nodes = np.arange(count) + 0.5 + (np.arange(count) % 2 - 0.5) * (2 / sqrt(3) - 1)
     x = (cuts[:-1, None] + widths * nodes).ravel()  # two-point Gauss rules, side by side
     weights = widths.repeat(count) / curves.span
     return (x - curves.low) / curves.span, weights, np.array(curves.terms(x))
@@ -276,7 +384,7 @@ def area_tables(
             if steps * len(kinds) > 1 << 22:
                 break
             # Twice as many steps as are kept, to measure the error halfway between them.
-            unit = steps / math.sqrt(-math.log(LOWEST_LEVEL))
+            unit = steps / sqrt(-log(LOWEST_LEVEL))
             levels = np.exp(-((np.arange(2 * steps + 3) / (2 * unit)) ** 2))
             sums = [clipped_sums(levels, x, weights, *layer) for layer in layers]
             areas, moments = kinds @ np.array(sums).swapaxes(0, 1) / levels

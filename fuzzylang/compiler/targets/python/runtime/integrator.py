@@ -1,7 +1,7 @@
-"""Defuzzification of any terms under any operators, by adaptive refinement."""
+"""Defuzzification of any terms under any operators, by adaptive refinement or by a fixed rule."""
 
 from collections.abc import Callable, Sequence
-from functools import cached_property
+from functools import cached_property, reduce
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -9,24 +9,28 @@ import numpy as np
 from fuzzylang.compiler.kernels.cuts import (
     INTERPOLATION,
     MOST_PANELS,
-    PANEL_PLACES,
     PROBE_PLACES,
     TermCurves,
     simpson_error,
+    subdivided,
 )
-from fuzzylang.compiler.targets.python.runtime import (
-    LEAST_AREA,
-    SLIVER,
-    SUM_TIE,
-    TIE,
-    Floats,
-    Indices,
-    Mask,
-    Pairwise,
-    maximum,
-    where,
-)
-from fuzzylang.compiler.targets.python.runtime.maxima import BatchMaxima
+from fuzzylang.compiler.targets.python.runtime import LEAST_AREA, TIE, Floats, Indices, Mask, where
+from fuzzylang.semantics.precision import DOUBLE
+
+SLIVER = DOUBLE.sliver
+SUM_TIE = DOUBLE.sum_tie
+
+# The Gauss-Lobatto-Kronrod rule. It has nodes at both ends, so no steep tail hides between them.
+# Those two lie a little inside, on the panel's own side of a vertical edge.
+NODES = np.array([-1 + 1e-9, -((2 / 3) ** 0.5), -(0.2**0.5), 0, 0.2**0.5, (2 / 3) ** 0.5, 1 - 1e-9])
+
+# From a panel's start and width to its nodes.
+TO_NODES = np.array([np.ones(7), (1 + NODES) / 2])
+
+# From the heights at the nodes to their Legendre coefficients, and on to the area and the moment
+# of a panel from 0 to 1 and two measures of the error. One alone could vanish by chance.
+SERIES = np.linalg.inv(np.polynomial.legendre.legvander(NODES, 6))
+TO_SUMS = np.array([SERIES[0], SERIES[0] / 2 + SERIES[1] / 6, SERIES[5] / 64, SERIES[6] / 4])
 
 # Each term that is concluded, with its level in every row.
 Active = list[tuple[int, Floats]]
@@ -49,8 +53,8 @@ class Panels(NamedTuple):
         means: Floats = np.dot([1 / 12, 4 / 12, 2 / 12, 4 / 12, 1 / 12], self.y)
         return means * (self.width / span)
 
-    def row_areas(self, span: float, count: int) -> Floats:
-        return np.bincount(self.row, self.areas(span), count).astype(np.float64, copy=False)
+    def row_areas(self, span: float) -> Floats:
+        return np.bincount(self.row, self.areas(span)).astype(np.float64, copy=False)
 
 
 def joined_panels(parts: Sequence[Panels]) -> Panels:
@@ -60,28 +64,27 @@ def joined_panels(parts: Sequence[Panels]) -> Panels:
 class BatchIntegrator(TermCurves):
     """The aggregated set of each row, cut into panels that are divided until they are smooth.
 
-    `members` has the term that each level applies to. `tolerance` is the share of the area that one
-    panel may be off by. `nilpotent` tells which of the two norms is. A set that is lower than
+    `defuzzify` takes the results from those. `members` has the term that each level applies to.
+    `tolerance` is the share of the area that one panel may be off by. A set that is lower than
     `sliver_height` and very thin is an effect of rounding, and has no area.
     """
 
     def __init__(
         self,
-        terms: Callable[[Floats], Sequence[Floats]],
-        knots: Sequence[float],
-        edges: Sequence[float],
-        saturating: bool,
+        defuzzify: Callable[["BatchIntegrator", Active, Panels], Floats],
+        implication: str,
+        imply: Callable[[Floats, Floats], Floats],
+        aggregate: Callable[[Floats, Floats], Floats],
         members: Sequence[int],
-        implication: Pairwise,
-        aggregation: Pairwise,
         tolerance: float,
-        nilpotent: tuple[bool, bool],
         sliver_height: float,
+        maxima: Any,
+        **curves: Any,
     ) -> None:
-        super().__init__(terms, knots, edges, saturating)
-        self.members = np.array(members)
-        self.implication, self.aggregation = implication, aggregation
-        self.tolerance, self.nilpotent, self.sliver_height = tolerance, nilpotent, sliver_height
+        super().__init__(**curves)
+        self.defuzzify, self.maxima, self.members = defuzzify, maxima, np.array(members)
+        self.implication, self.imply, self.aggregate = implication, imply, aggregate
+        self.tolerance, self.sliver_height = tolerance, sliver_height
 
     @cached_property
     def cuts(self) -> Floats:
@@ -102,18 +105,12 @@ class BatchIntegrator(TermCurves):
         step = max(8, 8192 // len(self.cuts))
         for rows in (fired[k : k + step] for k in range(0, len(fired), step)):
             active = self._active(stacked[:, rows])
-            panels = self._refine(active, self.tolerance)
-            area = panels.row_areas(self.span, len(rows))
-            highest = np.zeros(len(rows))
+            panels, highest = self.refined(active, self.tolerance), np.zeros(len(rows))
             np.maximum.at(highest, panels.row, panels.y.max(axis=0))
-            value = self._value(active, panels, area, highest)
             sliver = where(highest < self.sliver_height, SLIVER, TIE / 10) * highest
-            values[rows] = where(area > maximum(sliver, LEAST_AREA), value, np.nan)
+            has_area = panels.row_areas(self.span) > np.maximum(sliver, LEAST_AREA)
+            values[rows] = where(has_area, self.defuzzify(self, active, panels), np.nan)
         return values
-
-    def _value(self, active: Active, panels: Panels, area: Floats, highest: Floats) -> Floats:
-        """Each row's result. `area` is a share of the span, and `highest` the set's top."""
-        raise NotImplementedError
 
     def _active(self, levels: Floats) -> Active:
         """Terms and their levels, packed so that rules that do not fire cost nothing."""
@@ -124,14 +121,11 @@ class BatchIntegrator(TermCurves):
             active += [(term, level) for level in packed[packed.any(axis=1)]]
         return active
 
-    def _aggregate(self, active: Active, rows: Indices, heights: Any) -> Floats:
-        implied = (self.implication(level[rows], heights[term]) for term, level in active)
-        total = next(implied)
-        for each in implied:
-            total = self.aggregation(total, each)
-        return total
+    def _heights(self, active: Active, rows: Indices, of_terms: Any) -> Floats:
+        implied = (self.imply(level[rows], of_terms[term]) for term, level in active)
+        return reduce(self.aggregate, implied)
 
-    def _divided(self, active: Active, panels: Panels) -> Panels:
+    def divided(self, active: Active, panels: Panels) -> Panels:
         row, start, width, y = panels
         # With few panels, time goes into the calls rather than the samples: take longer strides.
         parts = 2 if len(row) > 200 else 4 if len(row) > 40 else 16
@@ -139,27 +133,24 @@ class BatchIntegrator(TermCurves):
         fine = np.empty((4 * parts + 1, len(row)))
         fine[::parts] = y
         heights = self.terms(start + width * (steps[:, None] / (4 * parts)))
-        fine[steps] = self._aggregate(active, row, heights)
+        fine[steps] = self._heights(active, row, heights)
         width = width / parts
         starts = (start + width * np.arange(parts)[:, None]).ravel()
         y = np.concatenate([fine[k : k + 4 * parts : 4] for k in range(5)]).reshape(5, len(starts))
         return Panels(np.tile(row, parts), starts, np.tile(width, parts), y)
 
-    def _divisible(self, panels: Panels) -> Mask:
+    def divisible(self, panels: Panels) -> Mask:
         return (panels.width > self.finest) & (np.bincount(panels.row) < MOST_PANELS)[panels.row]
 
-    def _refine(self, active: Active, tolerance: float) -> Panels:
-        count, cuts = len(active[0][1]), self.cuts
-        rows = np.arange(count)
-        y = self._aggregate(active, rows[:, None], self._first_heights)
-        starts, widths = np.tile(cuts[:-1], count), np.tile(np.diff(cuts), count)
-        panels = Panels(rows.repeat(len(cuts) - 1), starts, widths, y.reshape(5, -1))
-        area = panels.row_areas(self.span, count)
+    def refined(self, active: Active, tolerance: float) -> Panels:
+        rows, cuts = np.arange(len(active[0][1])), self.cuts
+        y = self._heights(active, rows[:, None], self._first_heights).reshape(5, -1)
+        starts, widths = np.tile(cuts[:-1], len(rows)), np.tile(np.diff(cuts), len(rows))
+        panels = Panels(rows.repeat(len(cuts) - 1), starts, widths, y)
         # The allowed error is a share of the area, so a guess that is too high costs a turn.
         for _ in range(8):
-            guess, panels = area, self._smooth(active, panels, tolerance)
-            area = panels.row_areas(self.span, count)
-            if (area >= guess / 4).all():
+            guess, panels = panels.row_areas(self.span), self._smooth(active, panels, tolerance)
+            if (panels.row_areas(self.span) >= guess / 4).all():
                 break
         return panels
 
@@ -171,116 +162,246 @@ class BatchIntegrator(TermCurves):
             if len(active) > 2:
                 # Evenly spaced corners, one between each two samples, look like a parabola to them.
                 heights = self.terms(panels.start + panels.width * PROBE_PLACES)
-                misfit = self._aggregate(active, panels.row, heights) - INTERPOLATION @ panels.y
+                misfit = self._heights(active, panels.row, heights) - INTERPOLATION @ panels.y
                 roughness += np.abs(misfit).max(axis=0)
-            if any(self.nilpotent):
+            if self.implication == "nilpotent_min" or self.aggregation == "nilpotent_max":
                 roughness += self._near_jump(active, panels)
             allowed = tolerance * (settled_area + np.bincount(panels.row, areas, count))
-            rough = (
-                roughness * (panels.width / self.span) > allowed[panels.row]
-            ) & self._divisible(panels)
+            is_off = roughness * (panels.width / self.span) > allowed[panels.row]
+            rough = is_off & self.divisible(panels)
             settled.append(panels.pick(~rough))
             if not rough.any():
                 return joined_panels(settled)
             settled_area += np.bincount(panels.row, areas * ~rough, count)
-            panels = self._divided(active, panels.pick(rough))
+            panels = self.divided(active, panels.pick(rough))
 
     def _near_jump(self, active: Active, panels: Panels) -> Mask:
         """Where a nilpotent norm might jump between the samples, unseen by them."""
-        heights = self.terms(panels.start + panels.width * PANEL_PLACES.clip(1e-9, 1 - 1e-9))
-        implied = np.array([self.implication(h[panels.row], heights[term]) for term, h in active])
+        heights = self.terms(panels.start + panels.width * np.linspace([1e-9], [1 - 1e-9], 5))
+        implied = np.array([self.imply(h[panels.row], heights[term]) for term, h in active])
         near: Mask = np.zeros(len(panels.row), bool)
-        if self.nilpotent[0]:
+        if self.implication == "nilpotent_min":
             near |= (implied.any(axis=1) & ~implied.all(axis=1)).any(axis=0)
-        if self.nilpotent[1] and len(active) > 1:
+        if self.aggregation == "nilpotent_max" and len(active) > 1:
             excess = np.sort(implied, axis=0)[-2:].sum(axis=0) - (1 - SUM_TIE)
             near |= (excess.min(axis=0) < 0) & (excess.max(axis=0) >= 0)
             near |= np.abs(excess).min(axis=0) < np.abs(np.diff(excess, 2, axis=0)).sum(axis=0)
         return near
 
 
-class CentroidIntegrator(BatchIntegrator):
-    def _value(self, active: Active, panels: Panels, area: Floats, highest: Floats) -> Floats:
-        starts, widths = (panels.start - self.low) / self.span, panels.width / self.span
-        inner = np.dot([0, 1 / 12, 1 / 12, 3 / 12, 1 / 12], panels.y) * widths**2
-        moments = panels.areas(self.span) * starts + inner
-        return self.low + self.span * (np.bincount(panels.row, moments, len(area)) / area)
+def centroid_of(integrator: BatchIntegrator, active: Active, panels: Panels) -> Floats:
+    low, span = integrator.low, integrator.span
+    inner = np.dot([0, 1 / 12, 1 / 12, 3 / 12, 1 / 12], panels.y) * (panels.width / span) ** 2
+    moments = panels.areas(span) * ((panels.start - low) / span) + inner
+    return low + span * (np.bincount(panels.row, moments) / panels.row_areas(span))
 
 
-class BisectorIntegrator(BatchIntegrator):
-    def _value(self, active: Active, panels: Panels, area: Floats, highest: Floats) -> Floats:
-        rows, tolerance = np.arange(len(active[0][1])), self.tolerance
-        values = np.empty(len(rows))
-        while True:
-            values[rows], spread = self._median(panels, len(rows), max(4 * tolerance, 20 * TIE))
-            # Where the set is low at its bisector, a small error in the area moves it far.
-            unsure = spread > 60 * self.tolerance * self.span
-            if not unsure.any() or tolerance < 2e-13:
-                return values
-            closer = 20 * self.tolerance * self.span / spread[unsure].max()
-            rows, tolerance = rows[unsure], max(tolerance * closer, TIE / 10)
-            active = [(term, level[unsure]) for term, level in active]
-            panels = self._refine(active, tolerance)
-
-    def _median(self, panels: Panels, count: int, doubt: float) -> tuple[Floats, Floats]:
-        """The middle and the length of the interval with half of the area, give or take `doubt`."""
-        panels = panels.pick(np.lexsort((panels.start, panels.row)))
-        row, start, width, y = panels
-        areas = panels.areas(self.span)
-        total = np.bincount(row, areas, count) + LEAST_AREA
-        shares = areas / total[row]
-        up_to = shares.cumsum()
-        first = np.searchsorted(row, np.arange(count + 1))
-        wanted = (up_to - shares)[first[:-1]] + np.array([[0.5 - doubt], [0.5 + doubt]])
-        k = np.searchsorted(up_to, wanted).clip(first[:-1], first[1:] - 1)
-        # Each half of a panel is a parabola; find the half, then the place in it.
-        left_over = (wanted - (up_to - shares)[k]) * total / (width[k] / self.span / 2)
-        first_half = (y[0, k] + 4 * y[1, k] + y[2, k]) / 6
-        second = left_over > first_half
-        left_over -= first_half * second
-        y0, y1, y2 = (y[2 * second + j, k] for j in range(3))
-        square, cube = (4 * y1 - 3 * y0 - y2) / 2, 2 * (y0 - 2 * y1 + y2) / 3
-        t, step = np.zeros(k.shape), 1.0
-        while step > doubt:
-            step /= 16
-            tried = t + step * np.arange(1, 16)[:, None, None]
-            t += step * (tried * (y0 + tried * (square + tried * cube)) < left_over).sum(axis=0)
-        left, right = start[k] + (second + t) * width[k] / 2
-        # If the set is 0 on a part of that interval, it is that part whose middle counts.
-        ends, owners = np.concatenate([start, start + width]), np.tile(row, 2)
-        empty = (y[[0, 4]].ravel() == 0) & (ends >= left[owners]) & (ends <= right[owners])
-        lowest, highest = np.full(count, np.inf), np.full(count, -np.inf)
-        np.minimum.at(lowest, owners[empty], ends[empty])
-        np.maximum.at(highest, owners[empty], ends[empty])
-        return where(lowest <= highest, lowest + highest, left + right) / 2, right - left
+def bisector_of(integrator: BatchIntegrator, active: Active, panels: Panels) -> Floats:
+    rows, tolerance, span = np.arange(len(active[0][1])), integrator.tolerance, integrator.span
+    values, enough = np.empty(len(rows)), 60 * tolerance * span
+    while True:
+        values[rows], spread = medians(panels, span, len(rows), max(4 * tolerance, 20 * TIE))
+        # Where the set is low at its bisector, a small error in the area moves it far.
+        unsure = spread > enough
+        if not unsure.any() or tolerance < 2e-13:
+            return values
+        rows, tolerance = rows[unsure], max(tolerance * enough / 3 / spread[unsure].max(), TIE / 10)
+        active = [(term, level[unsure]) for term, level in active]
+        panels = integrator.refined(active, tolerance)
 
 
-class MaximaIntegrator(BatchIntegrator):
-    def __init__(self, maxima: BatchMaxima, **others: Any) -> None:
-        super().__init__(**others)
-        self.maxima = maxima
+def medians(panels: Panels, span: float, count: int, doubt: float) -> tuple[Floats, Floats]:
+    """The middle and the length of the interval with half of the area, give or take `doubt`."""
+    panels = panels.pick(np.lexsort((panels.start, panels.row)))
+    row, start, width, y = panels
+    areas = panels.areas(span)
+    total = np.bincount(row, areas, count) + LEAST_AREA
+    shares = areas / total[row]
+    up_to = shares.cumsum()
+    first = np.searchsorted(row, np.arange(count + 1))
+    wanted = (up_to - shares)[first[:-1]] + np.array([[0.5 - doubt], [0.5 + doubt]])
+    k = np.searchsorted(up_to, wanted).clip(first[:-1], first[1:] - 1)
+    # Each half of a panel is a parabola; find the half, then the place in it.
+    left_over = (wanted - (up_to - shares)[k]) * total / (width[k] / span / 2)
+    first_half = (y[0, k] + 4 * y[1, k] + y[2, k]) / 6
+    second = left_over > first_half
+    left_over -= first_half * second
+    y0, y1, y2 = (y[2 * second + j, k] for j in range(3))
+    square, cube = (4 * y1 - 3 * y0 - y2) / 2, 2 * (y0 - 2 * y1 + y2) / 3
+    t, step = np.zeros(k.shape), 1.0
+    while step > doubt:
+        step /= 16
+        tried = t + step * np.arange(1, 16)[:, None, None]
+        t += step * (tried * (y0 + tried * (square + tried * cube)) < left_over).sum(axis=0)
+    left, right = start[k] + (second + t) * width[k] / 2
+    # If the set is 0 on a part of that interval, it is that part whose middle counts.
+    ends, owners = np.concatenate([start, start + width]), np.tile(row, 2)
+    empty = (y[[0, 4]].ravel() == 0) & (ends >= left[owners]) & (ends <= right[owners])
+    lowest, highest = np.full(count, np.inf), np.full(count, -np.inf)
+    np.minimum.at(lowest, owners[empty], ends[empty])
+    np.maximum.at(highest, owners[empty], ends[empty])
+    return where(lowest <= highest, lowest + highest, left + right) / 2, right - left
 
-    def _value(self, active: Active, panels: Panels, area: Floats, highest: Floats) -> Floats:
-        return self.maxima.of_batch(*self._tops(active, panels, highest))
 
-    def _tops(self, active: Active, panels: Panels, highest: Floats) -> Floats:
-        """The intervals on which each row's set is highest, as `BatchMaxima` takes them."""
-        highest, settled = highest.copy(), []
-        while len(panels.row):
-            np.maximum.at(highest, panels.row, panels.y.max(axis=0))
-            overshoot = np.abs(np.diff(panels.y, 2, axis=0)).sum(axis=0)
-            possible = panels.y.max(axis=0) + overshoot >= highest[panels.row] * (1 - TIE)
-            panels, overshoot = panels.pick(possible), overshoot[possible]
-            top, most, lowest = highest[panels.row], panels.y.max(axis=0), panels.y.min(axis=0)
-            floor, noise = top * (1 - TIE), 4e-15 * top
-            level = (lowest >= floor) & (overshoot <= 10 * noise)
-            blurred = (most - lowest <= noise) & (panels.width < SLIVER * self.span)
-            unsure = ~level & ~blurred & self._divisible(panels)
-            settled.append(panels.pick(~unsure & (most >= floor)))
-            panels = self._divided(active, panels.pick(unsure))
-        panels = joined_panels(settled)
-        row, start, width, y = panels.pick(np.argsort(panels.row, kind="stable"))
-        place = np.arange(len(row)) - np.searchsorted(row, row)
-        tops = np.zeros((place.max() + 1, 3, len(highest)))
-        tops[place, :, row] = np.array([y.max(axis=0), start, start + width]).T
-        return tops
+def maxima_of(integrator: BatchIntegrator, active: Active, panels: Panels) -> Floats:
+    """Divides the panels that may hold a set's top until they are level, and picks among them."""
+    highest, settled = np.zeros(len(active[0][1])), []
+    while len(panels.row):
+        np.maximum.at(highest, panels.row, panels.y.max(axis=0))
+        overshoot = np.abs(np.diff(panels.y, 2, axis=0)).sum(axis=0)
+        possible = panels.y.max(axis=0) + overshoot >= highest[panels.row] * (1 - TIE)
+        panels, overshoot = panels.pick(possible), overshoot[possible]
+        top, most, lowest = highest[panels.row], panels.y.max(axis=0), panels.y.min(axis=0)
+        floor, noise = top * (1 - TIE), 4e-15 * top
+        level = (lowest >= floor) & (overshoot <= 10 * noise)
+        blurred = (most - lowest <= noise) & (panels.width < SLIVER * integrator.span)
+        unsure = ~level & ~blurred & integrator.divisible(panels)
+        settled.append(panels.pick(~unsure & (most >= floor)))
+        panels = integrator.divided(active, panels.pick(unsure))
+    panels = joined_panels(settled)
+    row, start, width, y = panels.pick(np.argsort(panels.row, kind="stable"))
+    place = np.arange(len(row)) - np.searchsorted(row, row)
+    tops = np.zeros((place.max() + 1, 3, len(highest)))
+    tops[place, :, row] = np.array([y.max(axis=0), start, start + width]).T
+    values: Floats = integrator.maxima.of_batch(*tops)
+    return values
+
+
+class NodeGrid(NamedTuple):
+    """Where terms are flat, nodes share their heights. `columns` leads from each node to those."""
+
+    cuts: Floats
+    panels: Floats
+    heights: Floats
+    columns: Indices
+
+
+class BatchQuadrature(BatchIntegrator):
+    """The centroid under norms that add no corners to the terms' knots, except where `min` clips
+    a term. A row whose error is too large tries finer panels, and then adaptive ones."""
+
+    @cached_property
+    def clipped(self) -> bool:
+        return self.implication == "min"
+
+    @cached_property
+    def grids(self) -> list[NodeGrid]:
+        grids, coarse = [], self.halved(self.knots, self.tolerance / 4, sixth_difference, 7)
+        for cuts in (subdivided(coarse, parts) for parts in (1, 2, 6)):
+            panels, heights = self._sample(cuts[None])
+            grids.append(NodeGrid(cuts, panels, *np.unique(heights, axis=1, return_inverse=True)))
+        return grids
+
+    @cached_property
+    def flanks(self) -> tuple[Floats, Floats, Floats]:
+        """The inverse of each stretch on which a term rises or falls, all in one table: each
+        term's offsets into it, the heights plus those offsets, and their places."""
+        x = subdivided(self.grids[0].cuts, 256)
+        terms = [(y, monotonic_runs(y)) for y in self.terms(x)]
+        offsets = np.zeros((len(terms), max(len(runs) for _, runs in terms)))
+        keys, places = [np.zeros(1)], [x[:1]]
+        for term, (y, runs) in enumerate(terms):
+            for number, run in enumerate(runs):
+                offsets[term, number] = 2 * len(keys)
+                keys.append(y[run] + 2 * len(keys))
+                places.append(x[run])
+        return offsets, np.concatenate(keys), np.concatenate(places)
+
+    @cached_property
+    def supports(self) -> Floats:
+        """For each term, the cuts beyond which it is 0."""
+        cuts, _, heights, columns = self.grids[0]
+        shown = heights[:, columns].reshape(len(heights), -1, 7).max(axis=2) > 0
+        return np.array([cuts[shown.argmax(axis=1)], cuts[-1 - shown[:, ::-1].argmax(axis=1)]])
+
+    def _under(self, terms: Indices, cuts: Floats) -> Floats:
+        """For each row, a run of the cuts that reaches under all of its terms."""
+        firsts, lasts = cuts.searchsorted(self.supports)[:, terms]
+        first, last = firsts.min(axis=0), lasts.max(axis=0)
+        run: Indices = first[:, None] + np.arange(1 + (last - first).max())
+        return cuts.take(run, mode="clip")
+
+    def _sample(self, cuts: Floats) -> tuple[Floats, Floats]:
+        """The panels' starts and widths in spans, and a line of heights for each term and row."""
+        panels = np.array([cuts[:, :-1], cuts[:, 1:] - cuts[:, :-1]])
+        x = panels.reshape(2, -1).T.dot(TO_NODES).reshape(len(cuts), -1)
+        return panels / self.span, np.concatenate(self.terms(x))
+
+    def _sums(self, levels: Floats, terms: Indices, grid: NodeGrid) -> Floats:
+        """Each row's area, moment and two errors, from its levels above 0, as (level, row)."""
+        count, levels, (cuts, panels, heights, columns) = levels.shape[1], levels[..., None], grid
+        if self.clipped:
+            # A level that a flank does not reach gives some other place, which does no harm.
+            offsets, keys, places = self.flanks
+            corners = np.interp(offsets.take(terms, 0) + levels, keys, places)
+            fixed = self._under(terms, cuts) if count > 1 else cuts[None]
+            cuts = np.concatenate([fixed, *corners], 1)
+            cuts.sort()
+            panels, heights = self._sample(cuts)
+            terms = terms * count + np.arange(count) if count > 1 else terms
+        y = self.imply(levels, heights.take(terms, 0))
+        while half := len(y) // 2:
+            y[:half] = self.aggregate(y[:half], y[-half:])
+            y = y[:-half]
+        y = y if self.clipped else y.take(columns, 2)
+        starts, widths = panels[0], panels[1]
+        sums: Floats = TO_SUMS.dot(y.reshape(-1, 7).T).reshape(4, count, -1) * widths
+        sums[1] = sums[0] * starts + sums[1] * widths
+        sums[2:] = np.abs(sums[2:])
+        totals: Floats = np.einsum("ijk->ij", sums)  # faster than `sum` over a short axis
+        return totals
+
+    def _grids_for(self, count: int) -> list[NodeGrid]:
+        """Each clipped level adds panels for all levels, so the integrator is faster for many."""
+        return [] if self.clipped and count > 36 else self.grids
+
+    def _is_sure(self, area: Any, odd: Any, even: Any) -> Any:
+        # The table of flanks has too few digits to place the corners of a very faint set.
+        return odd + even + (1e-13 if self.clipped else LEAST_AREA) < 8 * self.tolerance * area
+
+    def of_batch(self, levels: Sequence[Floats] | Floats) -> Floats:
+        stacked = np.array(levels)
+        fired = np.ascontiguousarray((stacked > 0).T)
+        counts, values = np.einsum("ij->i", fired, dtype=np.intp), np.full(stacked.shape[1], np.nan)
+        # Rows with as many levels above 0 go together, so rules that do not fire cost nothing.
+        for count in np.unique(counts[counts > 0]).tolist():
+            rows = np.flatnonzero(counts == count)
+            for grid in self._grids_for(count):
+                votes = (np.flatnonzero(fired.take(rows, 0)) % len(stacked)).reshape(-1, count).T
+                own, terms = stacked[votes, rows], self.members[votes]
+                step = 1 + 12_000 // ((count + 2) * (len(grid.cuts) + 2 * count * self.clipped))
+                parts = (slice(k, k + step) for k in range(0, len(rows), step))
+                sums = [self._sums(own[:, part], terms[:, part], grid) for part in parts]
+                area, moment, *errors = np.concatenate(sums, 1)
+                values[rows] = self.span * (moment / area)
+                if not len(rows := rows[~self._is_sure(area, *errors)]):
+                    break
+            else:
+                values[rows] = super().of_batch(stacked[:, rows])
+        return values
+
+    def of_row(self, levels: Sequence[float]) -> float:
+        own = np.array(levels)
+        if not len(votes := own.nonzero()[0][:, None]):
+            return np.nan
+        with np.errstate(all="ignore"):
+            for grid in self._grids_for(len(votes)):
+                sums = self._sums(own[votes], self.members[votes], grid)
+                area, moment, *errors = sums.ravel().tolist()
+                if self._is_sure(area, *errors):
+                    return float(self.span * (moment / area))
+        return super().of_row(levels)
+
+
+def sixth_difference(y: Floats) -> Floats:
+    """About the error that the rule would find, from seven evenly spaced heights."""
+    error: Floats = np.abs(np.diff(y, 6, axis=0)[0]) / 57
+    return error
+
+
+def monotonic_runs(y: Floats) -> list[Indices]:
+    """The indices of each stretch on which the heights rise or fall, from its lowest up."""
+    moves = np.flatnonzero(np.abs(np.diff(y)) > 1e-14)
+    turns = np.flatnonzero(np.diff(y[moves + 1] > y[moves])) + 1
+    runs = [np.arange(run[0], run[-1] + 2) for run in np.split(moves, turns) if len(run)]
+    return [run if y[run[0]] < y[run[-1]] else run[::-1] for run in runs]

@@ -115,14 +115,14 @@ class Rows:
         self.given = [c if c.shape == shape else np.broadcast_to(c, shape) for c in given.values()]
 
     def blocks(self, size: int) -> Iterator[tuple[int, list[NDArray[Any]]]]:
-        # Once it has freed a large array, glibc reuses memory between blocks, at twice the speed.
-        np.empty(2_000_000 if self.count > 1000 else 0)
         # Reshaping a broadcast or transposed array would copy all of it, and `flat` only a block.
         flat = [c.reshape(-1) if c.ndim < 2 or c.flags.c_contiguous else c.flat for c in self.given]
         for start in range(0, self.count, size):
             yield min(size, self.count - start), [column[start : start + size] for column in flat]
 
     def gather(self, types: Sequence[type], blocks: Iterable[Sequence[Any]]) -> list[NDArray[Any]]:
+        # Once it has freed a large array, glibc reuses memory between blocks, at twice the speed.
+        np.empty(2_000_000 if self.count > 1000 else 0)
         results: list[NDArray[Any]] = [np.empty(self.count, kind) for kind in types]
         start = 0
         with np.errstate(all="ignore"):

@@ -9,18 +9,17 @@ import numpy as np
 from fuzzylang.compiler.targets.python.runtime import Floats, Indices
 
 
-class BatchLines:
+class BatchAxis:
     """Each piece of the axis has lines (base, rise, origin, run), from term `firsts[piece]` on."""
 
-    def __init__(self, starts: Sequence[float], firsts: Sequence[int], lines: Any) -> None:
-        self.starts, self.firsts = starts, firsts
+    def __init__(self, starts: Sequence[float], lines: Any, firsts: Sequence[int]) -> None:
+        self.starts, self.firsts = np.array(starts), np.array(firsts)
         self.base, self.rise, self.origin, self.run = np.array(lines).T.copy()
         self.between_0_and_1 = not self.base.any() and bool((self.rise == 1).all())
-        self.sorted_starts = np.array(starts)
 
     def locate(self, x: Floats) -> Indices:
         if len(self.starts) > 32 or x.size < 1000:
-            return self.sorted_starts.searchsorted(x, "right")
+            return self.starts.searchsorted(x, "right")
         passed = np.zeros(x.shape, np.uint8)
         for start in self.starts:
             passed += (x >= start).view(np.uint8)
@@ -34,24 +33,28 @@ class BatchLines:
             mu += self.base[slot].take(piece, mode="clip")
         return mu
 
+
+class BatchLines(BatchAxis):
     def of_batch(self, places: Sequence[Floats]) -> Floats:
         return self.degree(0, places[0], self.locate(places[0]))
 
 
 class BatchSparseTable:
-    """A rule is its term on each axis, its target and its cf. `both` is the conjunction."""
+    """A rule is its term on each axis, its target and its cf. `coefficients` has a row a target."""
 
-    def __init__(self, axes: Sequence[BatchLines], sizes: Any, both: np.ufunc, rules: Any) -> None:
-        self.axes, self.both = axes, both
-        self.strides = [math.prod(sizes[k + 1 :]) for k in range(len(sizes))]
-        self.bases = [np.multiply(a.firsts, s) for a, s in zip(axes, self.strides, strict=True)]
-        self.offsets = [0]
-        for axis, stride in zip(axes, self.strides, strict=True):
-            self.offsets = [at + k * stride for at in self.offsets for k in range(len(axis.base))]
+    def __init__(
+        self, axes: Sequence[BatchAxis], sizes: Any, rules: Any, coefficients: Any, **norms: str
+    ) -> None:
+        self.axes, self.both = axes, np.minimum if norms["conjunction"] == "min" else np.multiply
+        self.merge = np.maximum if norms["reduction"] == "highest" else np.add
+        strides = [math.prod(sizes[k + 1 :]) for k in range(len(sizes))]
+        self.bases = [axis.firsts * stride for axis, stride in zip(axes, strides, strict=True)]
+        self.offsets = np.dot([*np.ndindex(*(len(axis.base) for axis in axes))], strides).tolist()
         *terms, targets, certainties = np.array(rules).T
-        cells = np.dot(self.strides, terms).astype(np.intp)
-        self.spare = int(targets.max()) + 1  # the target of the cells that have no rule
-        self.targets, self.cfs = np.full(math.prod(sizes), self.spare), np.ones(math.prod(sizes))
+        cells, size = np.dot(strides, terms).astype(np.intp), math.prod(sizes)
+        # The cells that have no rule get one more target, whose coefficients are 0.
+        self.columns = np.pad(coefficients, [(0, 1), (0, 0)]).T.copy()
+        self.targets, self.cfs = np.full(size, len(coefficients)), np.ones(size)
         self.targets[cells], self.cfs[cells] = targets, certainties
         self.certain = bool((certainties == 1).all())
 
@@ -63,10 +66,9 @@ class BatchSparseTable:
             base += bases.take(piece, mode="clip")
             degrees.append([axis.degree(slot, x, piece) for slot in range(len(axis.base))])
         for offset, truth in zip(self.offsets, self.corners(degrees), strict=True):
-            activation = (
-                truth if self.certain else truth * self.cfs[offset:].take(base, mode="clip")
-            )
-            yield self.targets[offset:].take(base, mode="clip"), activation
+            if not self.certain:
+                truth = truth * self.cfs[offset:].take(base, mode="clip")
+            yield self.targets[offset:].take(base, mode="clip"), truth
 
     def corners(self, degrees: list[list[Floats]]) -> Iterator[Floats]:
         if len(degrees) == 1:
@@ -74,39 +76,31 @@ class BatchSparseTable:
         return (self.both(a, b) for a in self.corners(degrees[:-1]) for b in degrees[-1])
 
 
-class MergedCells:
-    """The level of each of `count` targets: the highest or the sum of its activations."""
-
-    def __init__(self, merge: np.ufunc, count: int, table: BatchSparseTable) -> None:
-        self.merge, self.count, self.table = merge, count, table
+class MergedCells(BatchSparseTable):
+    """The level of each target: the highest or the sum of its activations."""
 
     def of_batch(self, values: Sequence[Floats]) -> Floats:
-        levels, rows = np.zeros((self.count + 1, len(values[0]))), np.arange(len(values[0]))
-        for places, activation in self.table.fire(values):
+        rows = np.arange(len(values[0]))
+        levels = np.zeros((self.columns.shape[1], len(rows)))
+        for places, activation in self.fire(values):
             places *= len(rows)
             places += rows
             self.merge.at(levels.ravel(), places, activation)
-        levels[self.table.spare] = 0
         return levels[:-1]
 
 
-class WeightedCells:
+class WeightedCells(BatchSparseTable):
     """Each column of the targets' coefficients, summed with the activations as weights."""
-
-    def __init__(self, coefficients: Sequence[Sequence[float]], table: BatchSparseTable) -> None:
-        self.table = table
-        spare = [0.0] * len(coefficients[0])
-        self.columns = np.array([*coefficients[: table.spare], spare]).T.copy()
 
     def of_batch(self, values: Sequence[Floats]) -> Floats:
         totals = np.zeros((len(self.columns), len(values[0])))
-        for targets, activation in self.table.fire(values):
+        for targets, activation in self.fire(values):
             for total, column in zip(totals, self.columns, strict=True):
                 total += column.take(targets, mode="clip") * activation
         return totals
 
 
-class ClippedCells(WeightedCells):
+class ClippedCells(BatchSparseTable):
     """The summed area and moment of the targets, each clipped at its rule's activation.
 
     The coefficients are seven a band: its floor, its depth, and those of its two polynomials.
@@ -114,7 +108,7 @@ class ClippedCells(WeightedCells):
 
     def of_batch(self, values: Sequence[Floats]) -> Floats:
         totals = np.zeros((2, len(values[0])))
-        for targets, activation in self.table.fire(values):
+        for targets, activation in self.fire(values):
             for band in self.columns.reshape(-1, 7, self.columns.shape[1]):
                 floor, depth, a1, a2, m1, m2, m3 = (c.take(targets, mode="clip") for c in band)
                 u = (activation - floor).clip(0, depth)
@@ -123,27 +117,13 @@ class ClippedCells(WeightedCells):
         return totals
 
 
-def matrix_product(matrix: Floats, stacked: Floats) -> Floats:
-    result = np.empty((len(matrix), stacked.shape[1]))
-    # Products this small stay on one thread; waking others costs far more on a busy machine.
-    step = max(64, (1 << 18) // matrix.size // 8 * 8)
-    for k in range(0, stacked.shape[1], step):
-        np.matmul(matrix, stacked[:, k : k + step], out=result[:, k : k + step])
-    return result
-
-
 class BatchDenseTable:
     """A rule table under `product`: the weighted sums of its coefficients are matrix products.
 
     A rule is its term of each input, its target and its cf. `coefficients` has a row a target.
     """
 
-    def __init__(
-        self,
-        sizes: Sequence[int],
-        rules: Sequence[Sequence[float]],
-        coefficients: Sequence[Sequence[float]],
-    ) -> None:
+    def __init__(self, sizes: Sequence[int], coefficients: Any, rules: Any) -> None:
         listed = np.array(rules)
         *cells, targets = listed[:, :-1].astype(np.intp).T
         self.width = len(coefficients[0])
@@ -162,7 +142,11 @@ class BatchDenseTable:
         products = np.array(degrees[self.split])
         for terms in degrees[self.split + 1 :]:
             products = (products[:, None] * np.array(terms)).reshape(-1, count)
-        totals = matrix_product(self.matrix, products)
+        totals = np.empty((len(self.matrix), count))
+        # Products this small stay on one thread; waking others costs far more on a busy machine.
+        step = max(64, (1 << 18) // self.matrix.size // 8 * 8)
+        for k in range(0, count, step):
+            np.matmul(self.matrix, products[:, k : k + step], out=totals[:, k : k + step])
         for terms in reversed(degrees[: self.split]):
             totals = np.einsum("jtn,tn->jn", totals.reshape(-1, len(terms), count), np.array(terms))
         return totals
