@@ -3,7 +3,6 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 from functools import cache, cached_property
-from operator import getitem
 
 import numpy as np
 
@@ -85,8 +84,8 @@ class _RuleTrie:
         conclusions = [each.conclusions for each in self.outputs]
         columns = self.antecedents.T, self.conclusions.T, self.cf, self.matches
         for named, concluded, cf, matches in zip(*(x.tolist() for x in columns), strict=True):
-            antecedent = all_of(map(getitem, conditions, named))
-            consequent = tuple(map(getitem, conclusions, concluded))
+            antecedent = all_of(own[term] for own, term in zip(conditions, named, strict=True))
+            consequent = tuple(own[term] for own, term in zip(conclusions, concluded, strict=True))
             yield Rule(antecedent, consequent, cf, comments=comments(matches))
 
 

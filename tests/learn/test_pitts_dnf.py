@@ -44,6 +44,7 @@ OPERATORS = {
     "expand": evolution.expand,
     "contract": evolution.contract,
     "shift_conclusion": evolution.shift_conclusion,
+    "split": evolution.split,
     "best_split": lambda parent, _: best_split(parent),
     "refit": lambda parent, _: refit_conclusions(parent),
     "tune": lambda parent, _: tune(parent),

@@ -18,14 +18,14 @@ import numpy as np
 
 from fuzzylang.analysis.cells import Budget, summarise
 from fuzzylang.learn import peaks
-from fuzzylang.learn.arrays import Floats
+from fuzzylang.learn.arrays import Floats, Integers
 from fuzzylang.learn.pitts.individual import CubeSpace, Individual, RowGrid, assemble
 
 _POPULATION = 32
 # Beyond these, costs differ only by rounding.
 _COST_DIGITS = 9
 _CROSSOVER_RATE = 0.15
-_MUTATION_RATES = 8, 3, 1
+_MUTATION_RATES = 8, 3, 3, 1
 _MOST_REMNANTS = 2
 _MOST_ROWS_REPAIRED = 6
 
@@ -51,7 +51,7 @@ def evolve(grid: RowGrid, most: int, rounds: Iterable[int], random: Random) -> l
     def breed(parent: Individual) -> Individual | None:
         if random.random() < _CROSSOVER_RATE:
             return cross(parent, tournament(), random)
-        [mutation] = random.choices([expand, contract, shift_conclusion], _MUTATION_RATES)
+        [mutation] = random.choices([expand, contract, split, shift_conclusion], _MUTATION_RATES)
         return mutation(parent, random)
 
     for _ in rounds:
@@ -160,6 +160,13 @@ def contract(parent: Individual, random: Random) -> Individual | None:
     return parent.changed([position], [rest], refit=True) if lost <= _MOST_ROWS_REPAIRED else None
 
 
+def split(parent: Individual, random: Random) -> Individual | None:
+    """Give part of a rule a conclusion of its own."""
+    position, cut = random.randrange(parent.size), random.randrange(len(parent.grid.sides))
+    conclusions = parent.rules[position].conclusions
+    return _divided(parent, position, cut, conclusions, conclusions)
+
+
 def shift_conclusion(parent: Individual, random: Random) -> Individual | None:
     """Move one of a rule's conclusions to a neighbouring term."""
     position = random.randrange(parent.size)
@@ -194,31 +201,59 @@ def refit_conclusions(parent: Individual) -> Individual:
 
 def best_split(parent: Individual) -> Individual | None:
     """The best of the few splits that promise most, with all conclusions refitted."""
-    grid, shares = parent.grid, parent.activations() / parent.weight
-    # A split leaves each row's total activation alone. So what each side would gain by a value of
-    # its own comes from two matrix products, for all outputs, rules and cuts at once.
-    weighted = shares * grid.row_weights
-    pulls, squares = weighted * (grid.targets - parent.predictions)[:, None], weighted * shares
-    sides = grid.sides.T, 1 - grid.sides.T
-    gains = sum((pulls @ side) ** 2 / (squares @ side**2 + 1) for side in sides)
+    grid = parent.grid
+    outputs = (_split_gains(parent, output) for output in range(len(grid.levels)))
+    gains, near, far = map(np.array, zip(*outputs, strict=True))
     order = np.argsort(-np.tensordot(grid.scales, gains, 1), None, "stable").tolist()
-    divided = (_divided(parent, *divmod(choice, len(grid.sides))) for choice in order)
+    places = (divmod(choice, len(grid.sides)) for choice in order)
+    divided = (_divided(parent, k, cut, near[:, k, cut], far[:, k, cut]) for k, cut in places)
     # A promise may rest on a conclusion that the rows do not allow, so several are tried.
     # If none pays at once, the most promising may still lead on to one that does.
-    splits = islice((child for child in divided if child.size > parent.size), _SPLITS_TRIED)
+    splits = islice((x for x in divided if x and x.size > parent.size), _SPLITS_TRIED)
     tried = sorted(splits, key=lambda child: min(child.cost, parent.cost - _LEAST_GAIN))
     children = map(refit_conclusions, tried[:_SPLITS_REFITTED])
     return min(children, key=lambda child: child.cost, default=None)
 
 
-def _divided(parent: Individual, position: int, cut: int) -> Individual:
-    """With a rule split at one of the space's cuts, if it lies on both sides."""
-    grid, (antecedent, conclusions, *_) = parent.grid, parent.rules[position]
+def _split_gains(parent: Individual, output: int) -> tuple[Floats, Integers, Integers]:
+    """For each rule and cut, what a split promises for one output, and the terms of both sides."""
+    # A split leaves each row's total activation alone, so the error is a quadratic in the two
+    # new conclusions. Its coefficients come for all rules and cuts from three matrix products.
+    grid, shares = parent.grid, parent.activations() / parent.weight
+    weighted = shares * grid.row_weights
+    pulls, squares = weighted * (grid.targets - parent.predictions)[output], weighted * shares
+    near_pull, near_square = pulls @ grid.sides.T, squares @ (grid.sides**2).T
+    mixed = squares @ grid.sides.T - near_square
+    far_pull = pulls.sum(axis=1, keepdims=True) - near_pull
+    far_square = squares.sum(axis=1, keepdims=True) - near_square - 2 * mixed
+
+    # For each conclusion on the near side, the far side takes the term closest to its optimum.
+    levels = grid.levels[output]
+    present = levels[[rule.conclusions[output] for rule in parent.rules], None]
+    near_steps = levels[:, None, None] - present
+    remaining = far_pull - near_steps * mixed
+    optimum = present + remaining / np.maximum(far_square, 1e-9)
+    far_terms = np.searchsorted((levels[1:] + levels[:-1]) / 2, optimum)
+    far_steps = levels[far_terms] - present
+    gains = near_steps * (2 * near_pull - near_steps * near_square)
+    gains += far_steps * (2 * remaining - far_steps * far_square)
+    # Where no pair of terms gains anything, the split that free values would favour comes first.
+    free_gain = near_pull**2 / (near_square + 1) + far_pull**2 / (far_square + 1)
+    near = gains.argmax(axis=0)
+    far = np.take_along_axis(far_terms, near[None], axis=0)[0]
+    return gains.max(axis=0) + 0.1 * free_gain, near, far
+
+
+def _divided(
+    parent: Individual, position: int, cut: int, near: Iterable[int], far: Iterable[int]
+) -> Individual | None:
+    """With a rule split at one of the space's cuts. Refitting starts from these conclusions."""
+    grid, antecedent = parent.grid, parent.rules[position].antecedent
     index, side = grid.space.cuts[cut]
     other_side = grid.space.fields[index] & ~side
     if not (antecedent & side and antecedent & other_side):
-        return parent
-    parts = [grid.rule(antecedent & ~each, conclusions) for each in (other_side, side)]
+        return None
+    parts = grid.rule(antecedent & ~other_side, near), grid.rule(antecedent & ~side, far)
     return parent.changed([position], parts, refit=True)
 
 
