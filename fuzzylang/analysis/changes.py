@@ -283,8 +283,7 @@ class ChangeBound:
         systems = [system for system, _ in versions]
         known = dict(zip(map(id, systems), shared or map(SharedBounds, systems), strict=True))
         self._enclosers = [Encloser(x, y, budget, subject, known[id(x)]) for x, y in versions]
-        self._nominal = self._outputs[0].nominal and not isinstance(subject, m.Score)
-        self._shifts = None
+        self._nominal, self._shifts = self._enclosers[0].is_label, None
         if changed and isinstance(subject, m.Score):
             self._shifts = _log_odds_shifts(versions, changed, subject)
         self._changed = [

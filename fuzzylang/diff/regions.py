@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fuzzylang import model as m
 from fuzzylang.analysis.cells import Budget, Cells, Cube, OutOfBudget, Point, Region
-from fuzzylang.analysis.cells.search import count, find, summarise, widen
+from fuzzylang.analysis.cells.search import common, count, find, summarise, widen
 from fuzzylang.analysis.claims import MAX_PARTNERS, Claim, Claims, Conflicts, cores_are_cells
 from fuzzylang.analysis.conditions import box_sides
 from fuzzylang.analysis.gaps import NewGap, new_gaps
@@ -17,7 +17,6 @@ from fuzzylang.diff.declarations import TermChanges
 from fuzzylang.engine.wording import place_of
 from fuzzylang.model.conditions import parts_of, with_propositions
 from fuzzylang.model.rules import Naming
-from fuzzylang.model.terms import Hedges
 from fuzzylang.rewrite.algebra import Algebra
 from fuzzylang.rewrite.equivalence import Proof
 from fuzzylang.rewrite.pairing import Pair, Side, hull
@@ -33,14 +32,11 @@ _COUNTING_DIVISOR = 4
 class _Consequent(NamedTuple):
     """What a rule concludes, and how firmly."""
 
-    term: str
-    negated: bool
-    hedges: Hedges
+    conclusion: m.Conclusion
     cf: float
 
     def __str__(self) -> str:
-        conclusion = m.Conclusion("x", self.term, self.negated, self.hedges)
-        term = print_conclusion(conclusion).removeprefix("x is ")
+        term = print_conclusion(replace(self.conclusion, variable="x")).removeprefix("x is ")
         return f"{term} cf {show(self.cf)}" if self.cf < 1 else term
 
 
@@ -58,7 +54,7 @@ class _CoveringRule(NamedTuple):
     @property
     def stance(self) -> tuple[Region, str, bool]:
         """Where it concludes what. Hedges and certainty factors open no conflict."""
-        return self.cover, self.consequent.term, self.consequent.negated
+        return self.cover, self.consequent.conclusion.term, self.consequent.conclusion.negated
 
 
 class CellChanges:
@@ -115,12 +111,11 @@ class CellChanges:
         ):
             region = space.difference(space.intersection([self._changed, present]), [absent])
             cubes = summarise(space, region, budget, seeds=self._cells.reachable)
-            for number, cube in enumerate(islice(cubes, most + 1)):
-                if number == most:
-                    yield f"and more conflicts {verb}"
-                    break
+            for cube in islice(cubes, most):
                 inside = self._holding(rules, space.corner(cube))
                 yield f"conflict {verb} {print_where(self._words(cube))}: {_rivals_text(inside)}"
+            if next(cubes, None) is not None:
+                yield f"and more conflicts {verb}"
 
     def clash_lines(self, most: int, budget: Budget) -> Iterator[str]:
         """The conflicts that no changed cell shows, as where the tops of terms come to overlap."""
@@ -129,11 +124,9 @@ class CellChanges:
             return
         before, after = (self._clashes(side, rules, budget) for side, rules in sides)
         for verb, present, absent in ("opened", after, before), ("closed", before, after):
-            lines = [
-                f"conflict {verb} {text}" for key, text in present.items() if key not in absent
-            ]
-            yield from lines[:most]
-            if len(lines) > most:
+            texts = [text for key, text in present.items() if key not in absent]
+            yield from (f"conflict {verb} {text}" for text in texts[:most])
+            if len(texts) > most:
                 yield f"and more conflicts {verb}"
 
     def _clashes(self, side: Side, rules: list[_CoveringRule], budget: Budget) -> dict[object, str]:
@@ -152,8 +145,7 @@ class CellChanges:
             for other in opponents:
                 both = [covering[claims.listed[k]] for k in (other.position, position)]
                 stances = frozenset(rule.stance for rule in both)
-                shared = space.intersection(rule.cover for rule in both)
-                if stances <= kept or not find(space, shared, budget):
+                if stances <= kept or not common(space, both[0].cover, both[1].cover, budget):
                     witness = conflicts.witness(position, other, budget)
                     point = {v.name: witness[v.name] for v in system.inputs_of(side.output)}
                     place = f"at {print_point(point)}" if point else "everywhere"
@@ -166,10 +158,8 @@ class CellChanges:
         removed = _surplus(self._old, self._new, counted)
         added = _surplus(self._new, self._old, counted)
         if self._all_described:
-            removed, added = (
-                list(self._unaccounted(*each, budget))
-                for each in ((removed, added), (added, removed))
-            )
+            both_ways = (removed, added), (added, removed)
+            removed, added = (list(self._unaccounted(*each, budget)) for each in both_ways)
         consequents = list(dict.fromkeys(rule.consequent for rule in (*removed, *added)))
         harmless = set(filter(self._same_levels, consequents[:_PROOFS]))
         # A rule with two conclusions is listed once.
@@ -198,13 +188,13 @@ class CellChanges:
 
         def moved(rule: _CoveringRule) -> bool:
             changed = self._changes[rule.consequent]
-            return bool(find(space, space.intersection([rule.cover, changed]), budget))
+            return bool(common(space, rule.cover, changed, budget))
 
         replaced = _by_consequent(filter(moved, others))
         for rule in rules:
-            shared = space.intersection([rule.cover, space.union(replaced[rule.consequent])])
+            successors = space.union(replaced[rule.consequent])
             modified = _hedged_or_weighted(rule.condition) and rule.skeleton not in skeletons
-            if modified or not (moved(rule) or find(space, shared, budget)):
+            if modified or not (moved(rule) or common(space, rule.cover, successors, budget)):
                 yield rule
 
     def _merged(self, old: m.Input, new: m.Input) -> m.Input:
@@ -224,11 +214,8 @@ class CellChanges:
             condition = with_propositions(rule.antecedent, lambda p: m.Is(p.variable, name_for(p)))
             cover = self._cells.cover(condition, side.inference)
             skeleton = self._algebra.skeleton(condition, self._system)
-            consequent = _Consequent(
-                name_for(conclusion), conclusion.negated, conclusion.hedges, rule.cf
-            )
-            place = prefix + place_of(side.system, index)
-            claim = Claim(index, conclusion)
+            consequent = _Consequent(replace(conclusion, term=name_for(conclusion)), rule.cf)
+            place, claim = prefix + place_of(side.system, index), Claim(index, conclusion)
             rules.append(_CoveringRule(rule, claim, place, condition, consequent, cover, skeleton))
         return rules
 
@@ -237,8 +224,8 @@ class CellChanges:
         space, old, new = self._space, _by_consequent(self._old), _by_consequent(self._new)
 
         def only(covers: list[Region], others: list[Region]) -> Region:
-            common = set(others)
-            fresh = [cover for cover in covers if cover not in common]
+            kept = set(others)
+            fresh = [cover for cover in covers if cover not in kept]
             return space.difference(space.union(fresh), others) if fresh else 0
 
         return {c: space.union([only(old[c], new[c]), only(new[c], old[c])]) for c in old | new}
@@ -269,8 +256,8 @@ class CellChanges:
         """The cells with two terms, or with a term and its complement."""
         space = self._space
         covers = defaultdict(list)
-        for rule in rules:
-            covers[rule.consequent.term, rule.consequent.negated].append(rule.cover)
+        for cover, term, negated in (rule.stance for rule in rules):
+            covers[term, negated].append(cover)
         regions = {key: space.union(each) for key, each in covers.items()}
         plain = {term: region for (term, negated), region in regions.items() if not negated}
         denied = [
@@ -323,9 +310,8 @@ def _rule_line(verb: str, place: str, rule: m.Rule) -> str:
 def _vote_lines(changes: Iterable[tuple[str, str, m.Rule]]) -> Iterator[str]:
     """Input by input. A vote that was removed, and added with another `cf`, takes one line."""
     alike = defaultdict(list)
-    for verb, place, rule in sorted(
-        changes, key=lambda x: [p.variable for p in x[2].propositions()]
-    ):
+    by_input = sorted(changes, key=lambda change: [p.variable for p in change[2].propositions()])
+    for verb, place, rule in by_input:
         alike[rule.antecedent, rule.conclusions].append((verb, place, rule))
     for versions in alike.values():
         match versions:
@@ -408,20 +394,20 @@ class GapChanges:
                 if number == most:
                     yield f"and more gaps {verb}"
                     break
-                yield from self._gap_lines(verb, gap)
+                yield self._gap_text(verb, gap)
         if not settled:
             raise OutOfBudget
 
-    def _gap_lines(self, verb: str, gap: NewGap) -> Iterator[str]:
+    def _gap_text(self, verb: str, gap: NewGap) -> str:
         firing, cube = gap.firing, gap.cube
         self.witnesses.append(firing.point(cube))
         place = print_box(box_sides(firing, cube))
         line = f"gap {verb} {print_where(place)}"
         narrowed = (firing.axes[axis].variable.name for axis in firing.space.narrowed(cube))
         stages = [print_name(name) for name in narrowed if name in self._pair.stages]
-        yield f"{line}, if {listing(stages)} can come to that" if stages else line
         if place and not self._pair.stages:
-            yield f"  such as at {print_point(self.witnesses[-1])}"
+            return f"{line}\n  such as at {print_point(self.witnesses[-1])}"
+        return f"{line}, if {listing(stages)} can come to that" if stages else line
 
     def _over_one_range(self, old: m.Input, new: m.Input) -> tuple[m.Input, m.Input]:
         if new.nominal:

@@ -3,7 +3,8 @@
 The search is for rows at which single precision loses a value or breaks a claim. It proves nothing.
 """
 
-from collections.abc import Container, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Container, Iterator, Mapping, Sequence
+from dataclasses import replace
 from typing import NamedTuple
 
 import numpy as np
@@ -15,7 +16,7 @@ from fuzzylang.base.text import plural
 from fuzzylang.compiler.targets.interpreter import Interpreter
 from fuzzylang.engine import Model, compile, decoded, encoded
 from fuzzylang.engine.wording import as_result, result_text
-from fuzzylang.model import Diagnostic, Internal, Output, Reference, Score, Span, System, Variable
+from fuzzylang.model import Diagnostic, Internal, Output, Score, System, Variable
 from fuzzylang.semantics.intervals import Array
 from fuzzylang.semantics.precision import SINGLE
 from fuzzylang.syntax.print_places import print_point
@@ -53,6 +54,11 @@ class Difference(NamedTuple):
     expected: float
     computed: float
     lost: bool
+
+    def text(self, system: System) -> str:
+        shortest = np.float32(self.row[:, None]).astype(str).astype(float)
+        point = point_at(_table(system, shortest), 0)
+        return mismatch_text(self.output, np.array([self.computed, self.expected]), point)
 
 
 def _results_of(model: Model, rows: Array) -> tuple[Results, Array]:
@@ -105,9 +111,8 @@ class _SinglePrecision(CodeUnderTest):
         self._space = SearchSpace.of(system, missing=True)
         self._tried: dict[bytes, tuple[Array, Results, dict[str, Array]]] = {}
         for output in system.outputs:
-            self.errors |= {
-                Score(output.name, x).key: SINGLE.integration_error for x in output.labels
-            }
+            for label in output.labels:
+                self.errors[Score(output.name, label).key] = SINGLE.integration_error
             if output.range:
                 (low, high), stages = output.range, system.chains.stages_through(output)
                 error = max(system.accuracy(stage, SINGLE) for stage in stages) * (high - low)
@@ -137,9 +142,7 @@ class _SinglePrecision(CodeUnderTest):
         }
         return Results(values, by_rules & np.isfinite(values)), scores
 
-    def measure(
-        self, space: SearchSpace, points: Array, read: Iterable[Reference] = ()
-    ) -> Mapping[str, Array]:
+    def measure(self, space: SearchSpace, points: Array, read: object = ()) -> Mapping[str, Array]:
         """The inputs as they are seen, the results and the scores. The rows count as tried."""
         rows = self.as_seen(space.numbers(self.system, points))
         # A search asks again, and its last steps are too small for a float.
@@ -197,9 +200,7 @@ def _widths(variables: Sequence[Variable]) -> Array:
     return np.reshape([np.ptp(each.range or 0.0) for each in variables], (-1, 1))
 
 
-def breaches(
-    run: TestRun, code: CodeUnderTest, known: Container[str]
-) -> Iterator[tuple[str, Span | None]]:
+def breaches(run: TestRun, code: CodeUnderTest, known: Container[str]) -> Iterator[Diagnostic]:
     """Where other code breaks a claim that passed, if all that the claim reads is `known` of it."""
     for outcome in run.outcomes:
         for claim in (each.expectation for each in outcome.judgements if each.verdict.passes):
@@ -207,10 +208,8 @@ def breaches(
                 continue
             if isinstance(found := judge(Subject(code, outcome.scenario, claim)), Failure):
                 shown = "; ".join(observation_text(claim, found, x) for x in found.observations)
-                yield (
-                    f'"{outcome.scenario.name}": {summary(Judgement(claim, found))}: {shown}',
-                    claim.span,
-                )
+                text = f'"{outcome.scenario.name}": {summary(Judgement(claim, found))}: {shown}'
+                yield Diagnostic(f"single precision breaks {text}", claim.span)
 
 
 def check_floats(
@@ -218,28 +217,21 @@ def check_floats(
 ) -> tuple[list[Diagnostic], str, list[Difference]]:
     """The lost values and broken claims, a summary of the search, and its worst rows."""
     system, code = run.system, _SinglePrecision(run.system, compiled, progress)
-    broken = breaches(run, code, code.survey())
-    faults = [(f"single precision breaks {text}", span) for text, span in broken]
-    worst = code.differences()
-    for each in {each.output.name: each for each in reversed(worst) if each.lost}.values():
-        message = f"in single precision, `{each.output.name}` loses its value"
-        faults.append((f"{message}: {_text(system, each)}", each.output.span))
+    faults, worst = list(breaches(run, code, code.survey())), code.differences()
+    very_worst = {each.output.name: each for each in reversed(worst)}
+    for name, each in very_worst.items():
+        if each.lost:
+            message = f"in single precision, `{name}` loses its value: {each.text(system)}"
+            faults.append(Diagnostic(message, each.output.span))
     lines = [f"single precision was tried on {plural(code.count, 'row')}: a search, and no proof"]
     tested = {each.variable for scenario in system.tests for each in scenario.expectations}
     if amounts := [f"{x:.2g} in `{name}`" for name, x in code.errors.items() if name in tested]:
         lines.append(f"  it allows the tests that pass a rounding error of {', '.join(amounts)}")
-    for output in () if faults else system.results:
-        largest = next((each for each in worst if each.output is output), None)
-        if largest and largest.expected != largest.computed:
-            lines.append(f"  the largest difference in `{output.name}`: {_text(system, largest)}")
-    diagnostics = [Diagnostic(*each, code="precision", source=system.source) for each in faults]
-    return diagnostics, "\n".join(lines), worst
-
-
-def _text(system: System, found: Difference) -> str:
-    shortest = np.float32(found.row[:, None]).astype(str).astype(float)
-    point = point_at(_table(system, shortest), 0)
-    return mismatch_text(found.output, np.array([found.computed, found.expected]), point)
+    for name in () if faults else (output.name for output in system.results):
+        if (largest := very_worst.get(name)) and largest.expected != largest.computed:
+            lines.append(f"  the largest difference in `{name}`: {largest.text(system)}")
+    faults = [replace(each, code="precision", source=system.source) for each in faults]
+    return faults, "\n".join(lines), worst
 
 
 def mismatch_text(output: Output, values: Array, point: Point) -> str:

@@ -16,7 +16,7 @@ from fuzzylang.model import Norm
 from fuzzylang.testing.subjects import CodeUnderTest, Subject
 from fuzzylang.testing.symmetry import judge_symmetry
 from fuzzylang.testing.trends import allows_no_slope, judge_slope, judge_trend
-from fuzzylang.testing.values import judge_comparison, judge_continuity, judge_label
+from fuzzylang.testing.values import judge_comparison, judge_continuity
 from fuzzylang.testing.verdicts import Doubt, Failure, Judgement, TestOutcome, TestRun
 
 _STEPS = 200_000_000
@@ -60,8 +60,6 @@ def run_tests(
 def judge(subject: Subject) -> Failure | Doubt | None:
     """If the subject has no steps, only a failure counts."""
     claim = subject.expectation
-    if subject.is_label:
-        return judge_label(subject)
     if claim.relation is m.Relation.CONTINUOUS:
         return judge_continuity(subject)
     if claim.along:
@@ -119,7 +117,7 @@ def _only_within_ranges(subject: Subject) -> bool:
     in_formula = {each.key for each in claim.references()}
     if any(system.outside(v) is not m.Outside.CLAMP or v.name in in_formula for v in free):
         return True
-    return any(v.name == claim.slope_by for v in free) and not allows_no_slope(claim)
+    return any(v.name == claim.slope_by for v in free) and not allows_no_slope(subject)
 
 
 def _with_offer(subject: Subject, doubt: Doubt) -> Doubt:

@@ -18,18 +18,18 @@ from fuzzylang.rewrite.mirroring import mirrored
 from fuzzylang.rewrite.restating import Mismatch
 from fuzzylang.semantics.precision import DOUBLE
 from fuzzylang.testing.subjects import Subject
-from fuzzylang.testing.values import prove, refute, value_limit
+from fuzzylang.testing.values import comparison_side, prove, refute
 from fuzzylang.testing.verdicts import Doubt, Failure
 
 
 def judge_symmetry(subject: Subject) -> Failure | Doubt | None:
-    limits = [value_limit(subject, sign, 0.0) for sign in (1.0, -1.0)]
-    if failure := refute(limits):
+    obligations = [comparison_side(subject, sign, 0.0) for sign in (1.0, -1.0)]
+    if failure := refute(obligations):
         return failure
     if subject.steps and subject.space.free and _equals_its_mirror_image(subject):
         subject.allowance = 0.0  # the rules are exactly symmetric, however the code rounds
-        limits = [value_limit(subject, 1.0, MAX_MAGNITUDE)]  # which only asks for a value
-    return prove(subject, limits)
+        obligations = [comparison_side(subject, 1.0, MAX_MAGNITUDE)]  # which only asks for a value
+    return prove(subject, obligations)
 
 
 def _equals_its_mirror_image(subject: Subject) -> bool:

@@ -16,7 +16,7 @@ from fuzzylang.analysis.bounds.enclosures import Encloser
 from fuzzylang.analysis.boxes import Boxes, Dimension, SearchSpace
 from fuzzylang.analysis.cells import OutOfBudget
 from fuzzylang.analysis.search import Estimate, SearchResult, climb, maximize, or_infinity, probing
-from fuzzylang.model import Expectation, Relation
+from fuzzylang.model import Relation
 from fuzzylang.semantics.intervals import Array
 from fuzzylang.testing.subjects import Subject
 from fuzzylang.testing.values import STRICT, Obligation, prove, refute, sides
@@ -130,10 +130,8 @@ class _Trend(Obligation):
             real = excess > min(self.subject.noise, threshold)
             return pairs, or_infinity(np.where(real, excess / distance * self.width, -np.inf))
 
-        space, budget, axes = self.subject.space, encloser.budget, self._partners
-        return maximize(
-            space, bound, probe, threshold, budget, connected=[self.axis], preferred=axes
-        )
+        space, budget, axis, axes = self.subject.space, encloser.budget, self.axis, self._partners
+        return maximize(space, bound, probe, threshold, budget, connected=[axis], preferred=axes)
 
     @cached_property
     def _partners(self) -> list[int]:
@@ -239,11 +237,11 @@ def _judge_flat(gain: _Trend) -> Failure | Doubt | None:
     return subject.failure(gain.ends(across(best.point[:, None])[:, 0]), None, flat=True)
 
 
-def allows_no_slope(expectation: Expectation) -> bool:
+def allows_no_slope(subject: Subject) -> bool:
     """Whether a slope of 0 meets it."""
-    miss = max(-sign * limit for sign, limit in sides(expectation))
-    tolerance = expectation.tolerance or 0.0
-    return miss < tolerance if expectation.relation in STRICT else miss <= tolerance
+    miss = max(-sign * limit for sign, limit in sides(subject))
+    tolerance = subject.expectation.tolerance or 0.0
+    return miss < tolerance if subject.expectation.relation in STRICT else miss <= tolerance
 
 
 class _Slope(_Trend):
@@ -266,6 +264,6 @@ def judge_slope(subject: Subject) -> Failure | Doubt | None:
     provable = min(1.0, width / (_SHORT_INTERVAL * (high - low)))
     if strict := claim.relation in STRICT and not subject.error:
         threshold, free, provable = -subject.noise, math.inf, 1.0
-    widened = [(sign, limit + sign * (claim.tolerance or 0.0)) for sign, limit in sides(claim)]
-    limits = [_Slope(subject, threshold, free, *side, width, provable, strict) for side in widened]
-    return refute(limits) or prove(subject, limits)
+    widened = [(sign, limit + sign * (claim.tolerance or 0.0)) for sign, limit in sides(subject)]
+    obligations = [_Slope(subject, threshold, free, *x, width, provable, strict) for x in widened]
+    return refute(obligations) or prove(subject, obligations)

@@ -15,7 +15,7 @@ from fuzzylang.analysis.bounds.enclosures import excess_bound
 from fuzzylang.analysis.boxes import Boxes
 from fuzzylang.analysis.cells import OutOfBudget
 from fuzzylang.analysis.search import Estimate, SearchResult, climb, maximize, or_infinity, probing
-from fuzzylang.model import Expectation, Interval, Relation
+from fuzzylang.model import Interval, Relation
 from fuzzylang.semantics.intervals import Array
 from fuzzylang.semantics.precision import DOUBLE
 from fuzzylang.semantics.ranges import before
@@ -60,11 +60,9 @@ class Obligation:
 
     def proofs(self) -> Iterator[SearchResult]:
         """Attempts to bound the objective. One that passes is enough."""
-        encloser, threshold = self.subject.encloser(), self.threshold
-        bound = excess_bound(encloser, self.objective, self.sign, self.limit, threshold)
-        yield maximize(
-            self.subject.space, bound, probing(self.objective), threshold, encloser.budget
-        )
+        encloser, probe = self.subject.encloser(), probing(self.objective)
+        bound = excess_bound(encloser, self.objective, self.sign, self.limit, self.threshold)
+        yield maximize(self.subject.space, bound, probe, self.threshold, encloser.budget)
 
     def passes(self, miss: float, threshold: float) -> bool:
         """Whether the miss is within a threshold. The subject notes the allowance that it needs."""
@@ -73,33 +71,31 @@ class Obligation:
         return miss <= threshold
 
 
-def refute(limits: Sequence[Obligation]) -> Failure | None:
+def refute(obligations: Sequence[Obligation]) -> Failure | None:
     """The worst counterexample that climbing finds."""
-    failures = filter(None, (each.counterexample() for each in limits))
-    return max(
-        failures, key=lambda each: math.inf if each.miss is None else each.miss, default=None
-    )
+    failures = filter(None, (each.counterexample() for each in obligations))
+    return max(failures, key=lambda x: math.inf if x.miss is None else x.miss, default=None)
 
 
-def prove(subject: Subject, limits: Sequence[Obligation]) -> Failure | Doubt | None:
-    """Once they were not refuted. If the test gives one row, that has settled them."""
+def prove(subject: Subject, obligations: Sequence[Obligation]) -> Failure | Doubt | None:
+    """It follows `refute`, which has settled a test that gives only one row."""
     closest: dict[Obligation, SearchResult] = {}
-    for limit in limits if subject.space.free else ():
+    for each in obligations if subject.space.free else ():
         attempts = []
-        for proof in limit.proofs():
-            if limit.passes(proof.upper, limit.threshold * limit.provable):
+        for proof in each.proofs():
+            if each.passes(proof.upper, each.threshold * each.provable):
                 break
-            is_broken = proof.best.value > limit.threshold
-            if is_broken and (failure := limit.counterexample(proof.best.point)):
+            is_broken = proof.best.value > each.threshold
+            if is_broken and (failure := each.counterexample(proof.best.point)):
                 return failure
             attempts.append(proof)
         else:
-            closest[limit] = min(attempts, key=lambda each: each.upper)
-            if closest[limit].upper == math.inf:
+            closest[each] = min(attempts, key=lambda proof: proof.upper)
+            if closest[each].upper == math.inf:
                 break
     if not closest:
         return None
-    excesses = {limit: proof.upper / limit.unit for limit, proof in closest.items()}
+    excesses = {each: proof.upper / each.unit for each, proof in closest.items()}
     worst, claim = max(excesses, key=excesses.__getitem__), subject.expectation
     box = closest[worst].open_box
     if subject.is_label:
@@ -126,9 +122,10 @@ def _bound_text(sign: float, limit: float, excess: float) -> str:
     return f"at {'most' if sign > 0 else 'least'} {bound + 0.0:.15g}"
 
 
-def sides(expectation: Expectation) -> Iterator[tuple[float, float]]:
-    """A comparison as signs and limits. A difference is compared with 0."""
-    target, relation = expectation.value, expectation.relation
+def sides(subject: Subject) -> Iterator[tuple[float, float]]:
+    """A comparison as signs and limits. A difference is compared with 0, and a label by index."""
+    target, relation = subject.expectation.value, subject.expectation.relation
+    target = float(subject.output.term_index[target]) if isinstance(target, str) else target
     low = high = target if isinstance(target, float) else 0.0
     if isinstance(target, Interval):
         low, high = target.low, target.high
@@ -138,12 +135,10 @@ def sides(expectation: Expectation) -> Iterator[tuple[float, float]]:
         yield -1.0, low
 
 
-def value_limit(subject: Subject, sign: float, limit: float) -> Obligation:
+def comparison_side(subject: Subject, sign: float, limit: float) -> Obligation:
     """What only rounding sets apart is equal, so it meets `<=` and fails `<`."""
-    tolerance, size = (
-        subject.expectation.tolerance,
-        subject.size if subject.is_difference else limit,
-    )
+    tolerance = subject.expectation.tolerance
+    size = subject.size if subject.is_difference else limit
     threshold, free = subject.thresholds(tolerance and tolerance * (1 + 1e-12), size)
     if subject.expectation.relation in STRICT:
         allowed = -subject.rounding(size) if tolerance is None else tolerance
@@ -152,37 +147,14 @@ def value_limit(subject: Subject, sign: float, limit: float) -> Obligation:
 
 
 def judge_comparison(subject: Subject) -> Failure | Doubt | None:
-    limits = [value_limit(subject, *side) for side in sides(subject.expectation)]
+    obligations = [comparison_side(subject, *side) for side in sides(subject)]
     if len(subject.space.free) > _MANY_INPUTS:  # then one enclosure is far quicker than a search
         with suppress(OutOfBudget):
             found = subject.encloser().enclose(subject.space.whole).value
-            holds = (found.excess(x.sign, x.limit) <= min(x.threshold, x.free) for x in limits)
+            holds = (found.excess(x.sign, x.limit) <= min(x.threshold, x.free) for x in obligations)
             if not found.undefined.any() and all(holds):
                 return None
-    return refute(limits) or prove(subject, limits)
-
-
-class _Label(Obligation):
-    """The objective is 1 where the label's index is not the `limit`."""
-
-    def objective(self, points: Array) -> Array:
-        return np.where(self.subject.values(points) == self.limit, 0.0, 1.0)
-
-    def proofs(self) -> Iterator[SearchResult]:
-        encloser = self.subject.encloser()
-
-        def bound(boxes: Boxes) -> Estimate:
-            found = encloser.enclose(boxes).value
-            right = (found.low == self.limit) & (found.high == self.limit) & ~found.undefined
-            return Estimate(np.where(right, 0.0, 1.0))
-
-        yield maximize(self.subject.space, bound, probing(self.objective), 0.0, encloser.budget)
-
-
-def judge_label(subject: Subject) -> Failure | Doubt | None:
-    index = subject.output.term_index[str(subject.expectation.value)]
-    limits = [_Label(subject, 0.0, 0.0, limit=index)]
-    return refute(limits) or prove(subject, limits)
+    return refute(obligations) or prove(subject, obligations)
 
 
 class _Jump(Obligation):

@@ -95,6 +95,13 @@ def test_json(cli, write):
     assert (same["verdict"], same["outputs"]["fan"]["bound"]) == ("same", 0)
 
 
+def test_in_json_a_gap_and_its_example_are_one_change(cli, write):
+    new = write("b.fz", FAN.replace("if temperature is cold then fan is off", ""))
+    found = json.loads(cli("diff", write("a.fz", FAN), new, "--format", "json").stdout)
+    [gap] = (each["text"] for each in found["outputs"]["fan"]["changes"] if each["kind"] == "gap")
+    assert "(temperature = 0), such as at temperature = 0" in gap
+
+
 def test_json_has_null_for_what_is_missing(cli, write):
     new = write("b.fz", FAN.replace("[0, 40]", "[0, 40] default 0"))
     found = json.loads(cli("diff", write("a.fz", FAN), new, "--format", "json").stdout)

@@ -268,11 +268,11 @@ def test_claims_are_tried_on_another_evaluator():
     def broken(error, known=("e", "du")):
         code = Biased(system)
         code.errors["du"] = error
-        return [text for text, _ in breaches(proved, code, known)]
+        return [each.message for each in breaches(proved, code, known)]
 
     assert broken(0.0101) == broken(0, known=()) == []
     texts = broken(0.0099)
-    assert [(text[:3], text.count(" at ")) for text in texts] == [('"a"', 2), ('"b"', 1)]
+    assert [(text.split('"')[1], text.count(" at ")) for text in texts] == [("a", 2), ("b", 1)]
     assert texts[1].endswith("0.01: du = -0.01 at e = 0, de = 0, where e / 4 = 0")
 
 

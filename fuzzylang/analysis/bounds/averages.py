@@ -6,7 +6,7 @@ Between two points, y = Σwz / Σw changes by (ΣΔw (z - y) + Σw Δz) / Σw. T
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cache, cached_property, partial
 from typing import NamedTuple
 
 import numpy as np
@@ -169,7 +169,7 @@ def _entries(targets: Array, levels: Dual, among: Iterable[int]) -> Iterator[tup
         yield target, active & (targets == target)
 
 
-class _Factoring(NamedTuple):
+class _Factoring:
     """Under `product`, an activation is the clauses that read a source times those that do not.
 
     Votes with the same `fixed` clauses form a *line*, as in a row of a table. The lines are `alike`
@@ -177,48 +177,34 @@ class _Factoring(NamedTuple):
     Votes with the same `varying` clauses form a *column*.
     """
 
-    varying: Array
-    fixed: Array
-    lines: Array
-    columns: Array
-    alike: bool
-    simple: bool
+    def __init__(self, votes: VoteArrays, scales: Array, along: SignalKey) -> None:
+        reading = np.array([along in each for each in votes.reads] + [False])[votes.operands]
+        both = np.sort(np.where([reading, ~reading], votes.operands, len(votes.clauses)))
+        self.varying, self.fixed = both[0, :, : max(1, reading.sum(1).max())], both[1]
+        self.lines = np.unique(self.fixed, axis=0, return_inverse=True)[1].ravel()
+        self.columns = np.unique(self.varying, axis=0, return_inverse=True)[1].ravel()
+        contents = defaultdict(list)
+        for line, row, scale in zip(self.lines, self.varying.tolist(), scales[:-1], strict=False):
+            contents[line].append((*row, f"{scale:.13e}"))
+        self.alike = len({tuple(sorted(each)) for each in contents.values()}) == 1
+        self.simple = all(each == {along} for each in votes.reads if along in each)
 
 
 class Average:
     """`areas` scale the levels of the sets, and `merge` is None where each vote counts in full."""
 
     def __init__(self, votes: VoteArrays, places: Places, areas: Array = 1.0) -> None:
-        self.votes, self.places, self.areas = votes, places, np.full(len(votes.sets), areas)
+        self.places, self.areas = places, np.full(len(votes.sets), areas)
         self.sums, aggregation = votes.inference.defuzzifier.sums, votes.inference.aggregation
         self.merge = None if aggregation is m.Norm.SUM else aggregation
         self.scales = votes.cfs * self.areas[votes.targets]
-        self.factors = cache(self._factors)
+        self.factors = cache(partial(_Factoring, votes, self.scales))
 
     def __call__(self, firing: LevelBounds) -> ValueBounds:
         found = _Weighing(self, firing)
         fired = Truth(found.total.low > LEAST_SURE_WEIGHT, found.active.any(1))
         jumps = ((found.weights.jumps | found.places.jumps) & found.active).any(1)
         return ValueBounds(found.value, fired, jumps, found.slope)
-
-    def _factors(self, along: SignalKey) -> _Factoring:
-        votes, always = self.votes, len(self.votes.clauses)
-        reading = np.array([along in each for each in votes.reads] + [False])[votes.operands]
-        varying, fixed = (
-            np.sort(np.where(mask, votes.operands, always), axis=1) for mask in (reading, ~reading)
-        )
-        varying = varying[:, : max(1, reading.sum(1).max())]
-        lines, columns = (
-            np.unique(x, axis=0, return_inverse=True)[1].ravel() for x in (fixed, varying)
-        )
-        contents: dict[int, list[tuple[object, ...]]] = {}
-        for line, row, scale in zip(
-            lines.tolist(), varying.tolist(), self.scales[:-1], strict=False
-        ):
-            contents.setdefault(line, []).append((*row, f"{scale:.13e}"))
-        alike = len({tuple(sorted(each)) for each in contents.values()}) == 1
-        simple = all(each == {along} for each in votes.reads if along in each)
-        return _Factoring(varying, fixed, lines, columns, alike, simple)
 
 
 class _Weighing:

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
 from functools import lru_cache, partial
-from typing import Any, TypeVar
+from typing import Any, TypeVar, cast
 
 import numpy as np
 
@@ -84,9 +84,9 @@ class Encloser:
         self.subject, self._mirror = subject or m.Reference(output.name), mirror
         read, chains = list(self.subject.references()), system.chains
         self.scored = {x.variable for x in (*read, *chains.scores.values()) if type(x) is m.Score}
-        self.needed = {x.variable for x in read}.union(
-            *(chains.behind.get(x.variable, ()) for x in read)
-        )
+        self.needed = {x.variable for x in read}
+        self.needed.update(*(chains.behind.get(x.variable, ()) for x in read))
+        self.is_label = output.nominal and type(self.subject) is m.Reference
         self.shared = shared or SharedBounds(system)
         self.stages = {y.name: self.shared.stage(y) for y in chains.stages if y.name in self.needed}
         self._batch = max(1, _ELEMENTS // max(each.elements_a_box for each in self.stages.values()))
@@ -106,9 +106,8 @@ class Encloser:
         there = self._in_batches(replace(boxes, space=boxes.space.mirrored), of_batch, along)
         with np.errstate(all="ignore"):
             slopes = {x: slope - there.slopes[x] * self._mirror for x, slope in here.slopes.items()}
-            return Enclosure(
-                here.value + there.value * self._mirror, here.jumps | there.jumps, slopes
-            )
+            value = here.value + there.value * self._mirror
+        return Enclosure(value, here.jumps | there.jumps, slopes)
 
     def readings(self, boxes: Boxes, with_output: bool = False) -> Readings:
         """`with_output` adds what later stages see of the output itself."""
@@ -163,8 +162,7 @@ class Encloser:
         batches = [boxes[k : k + self._batch] for k in range(0, len(boxes), self._batch)]
         with np.errstate(all="ignore"):
             parts = list(map(evaluated, batches))
-        found: _Record = _concatenated(parts, list(map(len, batches)))
-        return found
+        return cast(_Record, _concatenated(parts, list(map(len, batches))))
 
 
 def excess_bound(
@@ -190,7 +188,7 @@ def excess_bound(
         upper = np.where(found.undefined & (not values_only), np.inf, found.excess(sign, limit))
         negligible = _NEGLIGIBLE * np.minimum(abs(found.low), abs(found.high))
         negligible = np.minimum(negligible, abs(threshold) / 1000)
-        too_high = (upper > threshold) & np.isfinite(upper)
+        too_high = (upper > threshold) & np.isfinite(upper) & (not encloser.is_label)
         return centred(boxes, upper, too_high, objective, slopes, negligible)
 
     return bound
@@ -236,10 +234,8 @@ class _BoxEvaluator(StageEvaluator):
             self._encloser.budget.spend(4 * len(read) * (STEPS_A_CALL + self.count))
             return Dual.of(formula.evaluate({k: x.along(name) for k, x in read.items()}, SLOPES))
 
-        found = along(None)
-        return Enclosure(
-            found.value, found.jumps, {x: along(x).slope for x in self._along}
-        ).settled()
+        found, slopes = along(None), {name: along(name).slope for name in self._along}
+        return Enclosure(found.value, found.jumps, slopes).settled()
 
     def signal_keys(self) -> Iterator[SignalKey]:
         """Of all that rules can read so far."""
@@ -251,12 +247,10 @@ class _BoxEvaluator(StageEvaluator):
 
     def signal(self, key: SignalKey) -> Enclosure:
         if isinstance(key, str):
-            number: Enclosure = self.values[key]
-            return number
+            return cast(Enclosure, self.values[key])
         name, term = key
         if name in self.passed_activations:
-            level: Enclosure = self.passed_activations[name][term]
-            return level
+            return cast(Enclosure, self.passed_activations[name][term])
         index = self.values[name]
         possible = index.labels[self.system.variables[name].term_index[term]]
         certain = possible & (index.value.low == index.value.high)

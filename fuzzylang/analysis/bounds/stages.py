@@ -40,14 +40,6 @@ class Enclosure:
     slopes: Mapping[Any, Intervals] = field(default_factory=dict)
     labels: Array = None
 
-    @property
-    def lacks_value(self) -> Array:
-        return self.value.absent.surely
-
-    @property
-    def may_lack_value(self) -> Array:
-        return self.value.undefined
-
     def along(self, key: SignalKey | None) -> Dual:
         return Dual(self.value, self.slopes.get(key or "", NO_SLOPE), self.jumps)
 
@@ -55,9 +47,8 @@ class Enclosure:
         """With more boxes in which it may jump. Where it is `constant`, it has no slope or jump."""
         if not np.any(where | constant):
             return self
-        slopes = {
-            k: x.hull(UNBOUNDED, where).replaced(constant, 0.0) for k, x in self.slopes.items()
-        }
+        slopes = {key: x.hull(UNBOUNDED, where) for key, x in self.slopes.items()}
+        slopes = {key: x.replaced(constant, 0.0) for key, x in slopes.items()}
         return replace(self, jumps=(self.jumps | where) & ~constant, slopes=slopes)
 
     def or_else(self, test: Truth, constant: float) -> "Enclosure":
