@@ -22,7 +22,7 @@ class Evaluation:
 
     `unfired` and `lacking` have a mask for every output, internal or not: the rows in which no rule
     gave it a value, and those in which one of its inputs was missing and had no default.
-    `out_of_range` and `missing` flag the values between stages too, unlike the functions below.
+    `out_of_range` and `missing` flag the values between stages too, unlike `faulty_rows`.
     """
 
     outputs: dict[str, NDArray[Any]]
@@ -71,30 +71,20 @@ def decoded(variable: Variable, values: NDArray[Any]) -> NDArray[Any]:
     return rows.as_labels(declared(variable), values.ravel()).reshape(values.shape)
 
 
-def missing_rows(system: System, variable: Input, column: NDArray[Any]) -> Mask:
-    """Where a column of floats, or of labels and None, gives the input no value of its own."""
-    if variable.nominal:
-        return ~column.astype(bool)
-    _, present = system.outside(variable).admit(ARRAYS, column, *variable.bounds)
-    return ~np.asarray(present, bool)
+def faulty_rows(
+    system: System, inputs: Iterable[Input], columns: Mapping[str, NDArray[Any]], found: Evaluation
+) -> tuple[Mask, Mask]:
+    """Where any of these inputs has no value of its own, and where any is out of its range.
 
-
-def incomplete_rows(
-    system: System, inputs: Iterable[Input], columns: Mapping[str, NDArray[Any]], count: int
-) -> Mask:
-    """Where any of the inputs has no value of its own."""
-    found = np.zeros(count, bool)
-    for variable in inputs:
-        found |= missing_rows(system, variable, columns[variable.name])
-    return found
-
-
-def out_of_range_rows(
-    inputs: Iterable[Input], columns: Mapping[str, NDArray[Any]], count: int
-) -> Mask:
-    found = np.zeros(count, bool)
-    for variable in inputs:
-        if variable.range:
-            (low, high), column = variable.range, columns[variable.name]
-            found |= (column < low) | (column > high)
-    return found
+    The `columns` hold floats, or labels and None, and `found` is their evaluation.
+    """
+    missing, beyond = np.zeros_like(found.missing), np.zeros_like(found.missing)
+    for variable in inputs if found.missing.any() or found.out_of_range.any() else ():
+        column = columns[variable.name]
+        if variable.nominal:
+            missing |= ~column.astype(bool)
+        else:
+            low, high = variable.bounds
+            missing |= np.logical_not(system.outside(variable).admit(ARRAYS, column, low, high)[1])
+            beyond |= (column < low) | (column > high)
+    return missing & found.missing, beyond & found.out_of_range

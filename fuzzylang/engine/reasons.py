@@ -11,13 +11,7 @@ from numpy.typing import NDArray
 
 from fuzzylang import model as m
 from fuzzylang.compiler.targets.python.runtime import Floats, Indices, Mask
-from fuzzylang.engine.evaluation import (
-    Evaluate,
-    Evaluation,
-    incomplete_rows,
-    missing_rows,
-    out_of_range_rows,
-)
+from fuzzylang.engine.evaluation import Evaluate, Evaluation, faulty_rows
 from fuzzylang.engine.trace import NO_RULE, Trace
 from fuzzylang.engine.votes import Votes, has_contributions
 from fuzzylang.engine.wording import place_of
@@ -29,18 +23,10 @@ from fuzzylang.semantics.rules import in_conjunction
 _FLOORS = 0.49, ARRAYS.precision.smallest
 # Each is a whole column, and rules may have as many different operands as they like.
 _KEPT_TRUTHS = 512
+# Of several that apply, the first is given.
+_STATUSES = np.array(["missing", "unfired", "undefined", "out of range", "ok"], object)
 
 Column = NDArray[Any]
-
-
-class RowStatus(StrEnum):
-    """Of several that apply, the first is given."""
-
-    MISSING = "missing"
-    UNFIRED = "unfired"
-    UNDEFINED = "undefined"
-    OUT_OF_RANGE = "out of range"
-    OK = "ok"
 
 
 class Trouble(StrEnum):
@@ -53,9 +39,6 @@ class Trouble(StrEnum):
     DEFAULTED = "used an input's default"
     SAFE = "gave a safe state"
     OVERSHOOTING = "with a result beyond its output's range"
-
-
-_STATUSES = np.array([status.value for status in RowStatus], object)
 
 
 class Reasons:
@@ -88,18 +71,14 @@ class Reasons:
 
     def _status(self, table: Mapping[str, Column], evaluation: Evaluation, rows: int) -> Column:
         system, output = self._system, self._output
-        inputs, results = system.inputs_of(output), evaluation.of(output.name)
-        missing, unfired = np.zeros((2, rows), bool)
-        if evaluation.missing.any():
-            missing = incomplete_rows(system, inputs, table, rows)
+        missing, beyond = faulty_rows(system, system.inputs_of(output), table, evaluation)
+        unfired = np.zeros(rows, bool)
         for stage in system.chains.stages_through(output):
             if stage is output or stage.name in system.chains.by_value:
                 unfired |= evaluation.unfired[stage.name]
-        missing |= evaluation.lacking[output.name] & ~unfired
-        undefined = np.zeros(rows, bool) if output.nominal else ~np.isfinite(results)
-        faults = [missing, unfired, undefined, out_of_range_rows(inputs, table, rows)]
-        status: Column = _STATUSES[np.select(faults, range(len(faults)), len(faults))]
-        return status
+        missing = missing | (evaluation.lacking[output.name] & ~unfired)
+        undefined = False if output.nominal else ~np.isfinite(evaluation.of(output.name))
+        return np.take(_STATUSES, np.select([missing, unfired, undefined, beyond], range(4), 4))
 
 
 class RuleTree:
@@ -168,13 +147,11 @@ def troubled_rows(
 ) -> dict[Trouble, Mask]:
     """For each trouble, the rows of an evaluated table that have it in any input or result."""
     found = {trouble: np.zeros(rows, bool) for trouble in Trouble}
-    beyond = out_of_range_rows(system.inputs, table, rows)
-    found[Trouble.OUT_OF_RANGE] |= result.out_of_range & beyond
-    for variable in system.inputs if result.missing.any() else ():
-        missing = result.missing & missing_rows(system, variable, table[variable.name])
-        found[Trouble.MISSING] |= missing
-        if variable.default is not None:
-            found[Trouble.DEFAULTED] |= missing
+    missing, beyond = faulty_rows(system, system.inputs, table, result)
+    found[Trouble.MISSING] |= missing
+    found[Trouble.OUT_OF_RANGE] |= beyond
+    with_default = (variable for variable in system.inputs if variable.default is not None)
+    found[Trouble.DEFAULTED] |= faulty_rows(system, with_default, table, result)[0]
     for output in system.used_stages:
         unfired, lacking = result.unfired[output.name], result.lacking[output.name]
         in_vain = np.zeros_like(unfired)

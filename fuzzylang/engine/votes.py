@@ -213,7 +213,7 @@ class Votes(Ballot):
         trace, output = self._trace, self._output
         if self.subject is not None or not output.nominal:
             return np.full(trace.count, self.subject or 0, np.intp)
-        return np.nan_to_num(trace.defuzzify(output).value).astype(np.intp)
+        return np.asarray(np.nan_to_num(trace.defuzzify(output).value), np.intp)
 
     def _rivals(self) -> Indices:
         trace, output = self._trace, self._output

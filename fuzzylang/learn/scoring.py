@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fuzzylang import engine
-from fuzzylang.engine.evaluation import incomplete_rows, out_of_range_rows
+from fuzzylang.engine.evaluation import faulty_rows
 from fuzzylang.learn.arrays import Column, Flags, Floats, Integers, is_missing
 from fuzzylang.learn.weights import label_codes, unequal
 from fuzzylang.model import Diagnostic, Norm, Output, Severity, System
@@ -285,7 +285,7 @@ def score(
     rows, weights = len(next(iter(columns.values()))), unequal(weights)
     model = engine.compile(system)
     evaluation = model.evaluate(columns)
-    out_of_range = evaluation.out_of_range & out_of_range_rows(system.inputs, columns, rows)
+    _, out_of_range = faulty_rows(system, system.inputs, columns, evaluation)
     scores = []
     for output in (output for output in system.outputs if output.name in columns):
         actual = columns[output.name]
@@ -302,10 +302,8 @@ def score(
         stalled = np.zeros(rows, bool)
         for name in earlier.keys() & system.chains.by_value.keys():
             stalled |= earlier[name] & is_missing(evaluation.of(name)) & lacking
-        defaulted = np.zeros(rows, bool)
-        if evaluation.missing.any():
-            with_default = [v for v in system.inputs_of(output) if v.default is not None]
-            defaulted = incomplete_rows(system, with_default, columns, rows)
+        with_default = [v for v in system.inputs_of(output) if v.default is not None]
+        defaulted, _ = faulty_rows(system, with_default, columns, evaluation)
         scores.append(
             OutputScore(
                 output,

@@ -10,6 +10,7 @@ import pickle
 import sys
 import time
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import replace
 from subprocess import PIPE, Popen
 from typing import Any
@@ -94,6 +95,7 @@ def _trimmed(finding: Diagnostic) -> Diagnostic:
 
 if __name__ == "__main__":
     gc.freeze()  # spares every later collection a walk through the imported modules
-    while sys.stdin.buffer.peek(1):  # type: ignore[attr-defined]
-        pickle.dump(findings(pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
-        sys.stdout.buffer.flush()
+    with suppress(EOFError):
+        while True:
+            pickle.dump(findings(pickle.load(sys.stdin.buffer)), sys.stdout.buffer)
+            sys.stdout.buffer.flush()
