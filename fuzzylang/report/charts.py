@@ -1,41 +1,35 @@
 """The geometry of the charts that are drawn before the page is opened."""
 
 import math
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from dataclasses import dataclass
-from typing import NamedTuple
 
 import numpy as np
 
 from fuzzylang.analysis.sampling import Column
 from fuzzylang.engine.wording import result_text
-from fuzzylang.model import Output, System, Variable
+from fuzzylang.model import System, Variable
 from fuzzylang.plots import samples
 
 _CHARACTER_WIDTH = 6.6
+_MOST_TICKS = 7
 _LONG_TICK = 7
 # The pixels between an end of an axis and the edge of its picture.
 _OVERHANG = 22
 _DRAWN_TERMS = 60
-_DRAWN_ROWS = 2_000
 
 
-class Tick(NamedTuple):
-    value: float
-    text: str
-
-
-def ticks(low: float, high: float, most: int = 7) -> list[Tick]:
-    """Round numbers between two others."""
-    rough = (high - low) / (most - 1)
+def ticks(low: float, high: float) -> list[tuple[float, str]]:
+    """Round numbers between two others, each with its text."""
+    rough = (high - low) / (_MOST_TICKS - 1)
     power = 10.0 ** math.floor(math.log10(max(rough, 1e-300)))
     step = next(power * m for m in (1, 2, 2.5, 5, 10, 20) if power * m >= rough * (1 - 1e-9))
     first, last = math.ceil(low / step - 1e-9), math.floor(high / step + 1e-9)
-    values = [k * step for k in range(first, last + 1)[:most]]
+    values = [k * step for k in range(first, last + 1)[:_MOST_TICKS]]
     texts = [result_text(value, *values) for value in values]
     if max(map(len, texts), default=0) > _LONG_TICK:
         texts = [min(text, _with_exponent(text), key=len) for text in texts]
-    return list(map(Tick, values, texts))
+    return list(zip(values, texts, strict=True))
 
 
 def _with_exponent(text: str) -> str:
@@ -65,15 +59,14 @@ class Scale:
         return round(self.start + share * (self.end - self.start), 1)
 
     @property
-    def ticks(self) -> list[Tick]:
+    def ticks(self) -> list[tuple[float, str]]:
         """Those that fit side by side, and within the picture."""
         found = ticks(self.low, self.high)
-        room = (max((len(tick.text) for tick in found), default=0) + 1) * _CHARACTER_WIDTH
-        spacing = abs(self(found[1].value) - self(found[0].value)) if found[1:] else room
+        room = (max((len(text) for _, text in found), default=0) + 1) * _CHARACTER_WIDTH
+        spacing = abs(self(found[1][0]) - self(found[0][0])) if found[1:] else room
+        first, last = self.start + room / 2 - _OVERHANG, self.end - room / 2 + _OVERHANG
         spread = found[:: math.ceil(room / spacing)]
-        margin = room / 2 - _OVERHANG
-        first, last = min(self.start, self.end) + margin, max(self.start, self.end) - margin
-        return [tick for tick in spread if first <= self(tick.value) <= last]
+        return [(value, text) for value, text in spread if first <= self(value) <= last]
 
 
 @dataclass(frozen=True)
@@ -98,41 +91,3 @@ def terms_chart(variable: Variable, system: System) -> TermsChart | None:
     captions = captions if len(graphs) <= _DRAWN_TERMS else []
     y = Scale(0, 1, 132, 14 + 13 * max([1, *(caption.row + 1 for caption in captions)]))
     return TermsChart(x, y, graphs, captions)
-
-
-@dataclass(frozen=True)
-class Scatter:
-    """Predicted against actual. `path` has a dot for each of the `drawn` rows."""
-
-    x: Scale
-    y: Scale
-    path: str
-    drawn: int
-
-
-def scatter(output: Output, predicted: Column, actual: Column) -> Scatter:
-    known = np.flatnonzero(np.isfinite(predicted) & np.isfinite(actual))
-    low, high = value_range(np.concatenate([predicted[known], actual[known]]), output.bounds)
-    if len(known) > _DRAWN_ROWS:
-        # A sample could hide the very rows that a reader is looking for.
-        ranked = known[np.argsort(-abs(predicted[known] - actual[known]))]
-        worst, others = np.split(ranked, [_DRAWN_ROWS // 100])
-        picked = np.random.RandomState(0).permutation(others)[: _DRAWN_ROWS - len(worst)]
-        known = np.concatenate([worst, picked])
-    x, y = _square(low, high)
-    path = "".join(f"M{x(actual[row]):g} {y(predicted[row]):g}h0" for row in known)
-    return Scatter(x, y, path, len(known))
-
-
-def calibration_chart(curve: Sequence[tuple[float, float, int]]) -> Scatter:
-    """For groups of rows with similar scores, the share that came true against the mean score."""
-    # The scores of a rare event would be lost in a corner of the unit square.
-    top = min(max(1e-3, *(share for point in curve for share in point[:2])) * 1.1, 1.0)
-    x, y = _square(0.0, top)
-    path = "".join(f"M{x(score):g} {y(observed):g}h0" for score, observed, _ in curve)
-    return Scatter(x, y, path, len(curve))
-
-
-def _square(low: float, high: float) -> tuple[Scale, Scale]:
-    margin = (high - low) / 30
-    return Scale(low - margin, high + margin, 64, 410), Scale(low - margin, high + margin, 356, 10)

@@ -7,11 +7,9 @@ import hashlib
 import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import cache, partial
-from importlib.resources import files
 from itertools import groupby
-from pathlib import PureWindowsPath
+from pathlib import Path, PureWindowsPath
 from textwrap import dedent
 from typing import TYPE_CHECKING, Any
 
@@ -21,14 +19,12 @@ from fuzzylang import __version__, model as m
 from fuzzylang.base.diagnostics import printable
 from fuzzylang.base.text import plural
 from fuzzylang.checks import Config, examine
-from fuzzylang.compiler.targets.javascript import generate_for_page
 from fuzzylang.compiler.targets.spelling import templates
 from fuzzylang.engine import compile
 from fuzzylang.engine.wording import CrispValue, place_of, result_text
 from fuzzylang.plots.samples import COLOURS
 from fuzzylang.report import charts
-from fuzzylang.report.reasons import conditions_within
-from fuzzylang.report.views import case_link, view_data
+from fuzzylang.report.views import case_link, code_and_data
 from fuzzylang.syntax import print_rule, print_term, printer
 from fuzzylang.syntax.names import RESERVED
 from fuzzylang.testing import caveat_text, run_tests
@@ -38,11 +34,8 @@ from fuzzylang.testing.text import detail_lines, summary
 if TYPE_CHECKING:
     from fuzzylang.tables import Columns
 
-_LISTED_RULES = 5_000
 _LISTED_FINDINGS = 200
-_NOTEBOOK_RULES = 30
 _NOTEBOOK_CELLS = 500
-_NOTEBOOK_VARIABLES = 24
 
 _QUOTED = r'"(?:\\.|[^"\\])*"'
 _RESERVED = "|".join(sorted(RESERVED - {"is"}))
@@ -52,7 +45,7 @@ _NAME_OR_LONG_NUMBER = re.compile(_QUOTED + r"|\b(?P<whole>\d+)\.\d{9,}(?:e[-+]?
 _COMMENT_OR_INDENT = re.compile(r"(?m)^ *(//.*\n)?")
 
 # In the order in which they run.
-_SCRIPTS = """drawing state links inference reasons inputs results cells map_cells rule_map
+_SCRIPTS = """drawing inference state links reasons inputs results cells map_cells rule_map
     field flat solid surface rules page"""
 
 
@@ -80,22 +73,13 @@ class ReportPage:
 
             lint = examine(system, data.values, config, data.place)
             fits = list(predictions(model, data)) if len(data) else []
-        findings = _linked(system, lint.diagnostics)
-        flags = defaultdict(list)
-        for finding in findings:
-            for rule in finding.flagged:
-                flags[rule].append(finding)
-        fired: dict[int, int] = {}
-        for each in (each for fit in fits for each in fit.score.rules):
-            fired[each.rule] = max(each.fires, fired.get(each.rule, 0))
         conflicts = any(verdict.has_conflicts for verdict in lint.verdicts)
         allowed = conflicts and all(each.code != "conflict" for each in lint.diagnostics)
-        notes = sum(each.severity is m.Severity.NOTE for each in lint.diagnostics)
-        traced = {output.name: conditions_within(system, output) for output in system.outputs}
-        rules = f"const RULES = {generate_for_page(system, traced).rstrip()};"
+        code, views = code_and_data(model, held or {}, lint.verdicts)
         scripts = [*_SCRIPTS.split(), *(["watch"] if live else [])]
         own = _COMMENT_OR_INDENT.sub("", "\n".join(_resource(f"{name}.js") for name in scripts))
-        script = "\n".join(['"use strict";', rules, own])
+        script = f'"use strict";\nconst RULES = {code};\n{own}'
+        rule_scores = sorted((each.fires, each.rule) for fit in fits for each in fit.score.rules)
         self._system = system
         self._render = partial(
             _render,
@@ -103,18 +87,13 @@ class ReportPage:
             system,
             script=script,
             script_hash=base64.b64encode(hashlib.sha256(script.encode()).digest()).decode(),
-            views=view_data(model, held or {}, lint.verdicts) | {"allowedConflicts": allowed},
-            verdicts=lint.verdicts,
-            warnings=len(lint.diagnostics) - notes,
-            notes=notes,
-            findings=findings,
-            flags=flags,
+            views=views | {"allowedConflicts": allowed},
+            lint=lint,
+            **_findings(system, lint.diagnostics),
             live=live,
-            listed_rules=_LISTED_RULES,
             data=data,
-            data_name=data is not None and PureWindowsPath(data.file).name,
             fits=fits,
-            fired=fired,
+            fired={rule: fires for fires, rule in rule_scores},
         )
 
     def html(self, progress: Progress = lambda share, name: None) -> str:
@@ -129,34 +108,25 @@ class ReportPage:
 
 def system_html(system: m.System) -> str:
     """The terms, tables and first rules, as a fragment with no script and no style sheet."""
-    tables, room = [], _NOTEBOOK_CELLS
-    in_tables: set[int] = set()
+    tables, in_tables, room = [], set[int](), _NOTEBOOK_CELLS
     for table, indices in system.table_ranges:
         if (room := room - len(table.rows) * len(table.columns)) >= 0:
             tables.append(table)
             in_tables.update(indices)
-    return _render(
-        "notebook.html.jinja",
-        system,
-        tables=tables,
-        rules=[rule for index, rule in enumerate(system.rules) if index not in in_tables],
-        listed_rules=_NOTEBOOK_RULES,
-        listed_variables=_NOTEBOOK_VARIABLES,
-    )
+    rules = [rule for index, rule in enumerate(system.rules) if index not in in_tables]
+    return _render("notebook.html.jinja", system, tables=tables, rules=rules)
 
 
 def _render(template: str, system: m.System, **context: Any) -> str:
-    # Only the file's own name: the page is passed around, and the folder may be private.
-    file = PureWindowsPath(system.source.name).name if system.source else ""
-    title = system.name or file or "rule base"
-    page = _environment().get_template(template)
-    return page.render(
-        system=system, variables=_variables(system), file=file, title=title, **context
-    )
+    file = _file_name(system.source.name) if system.source else ""
+    context |= {"file": file, "title": system.name or file or "rule base"}
+    variables = *system.inputs, *system.chains.stages
+    return _environment().get_template(template).render(context, system=system, variables=variables)
 
 
-def _variables(system: m.System) -> tuple[m.Variable, ...]:
-    return *system.inputs, *system.chains.stages
+def _file_name(path: str) -> str:
+    """Without its folder, which may be private: the page is passed around."""
+    return PureWindowsPath(path).name
 
 
 @cache
@@ -182,7 +152,7 @@ def _environment() -> Environment:
         words=_rule_words,
         written=_written,
         terms_chart=charts.terms_chart,
-        calibration_chart=charts.calibration_chart,
+        file_name=_file_name,
         count="{:,}".format,
     )
     return environment
@@ -193,57 +163,29 @@ def _visible(value: object) -> object:
 
 
 def _resource(name: str) -> str:
-    return (files(__package__) / "templates" / name).read_text("utf-8")
+    return (Path(__file__).parent / "templates" / name).read_text("utf-8")
 
 
-@dataclass(frozen=True)
-class LinkedFinding:
-    """`rule` and `variable` are positions of what it is about; `related` pairs a rule with each
-    mention. `case` is a link to its witness."""
+def _findings(system: m.System, diagnostics: Sequence[m.Diagnostic]) -> dict[str, Any]:
+    """The first `findings`, warnings before notes, and what stands at the places that they name.
 
-    number: int
-    diagnostic: m.Diagnostic
-    rule: int | None
-    variable: int | None
-    related: list[tuple[int | None, str]]
-    case: str | None
-
-    @property
-    def flagged(self) -> list[int]:
-        """The rules that show it. A conflict belongs to all of its rules."""
-        partners = [rule for rule, _ in self.related if self.diagnostic.code == "conflict"]
-        return [rule for rule in dict.fromkeys([self.rule, *partners]) if rule is not None]
-
-
-def _linked(system: m.System, diagnostics: Sequence[m.Diagnostic]) -> list[LinkedFinding]:
-    """The first findings, warnings before notes."""
-    variables = _variables(system)
-    rules: dict[m.Span | None, int] = {r.span: i for i, r in enumerate(system.rules) if r.span}
-    owners: dict[m.Span | None, int] = {
-        part.span: number
-        for number, variable in enumerate(variables)
-        for part in (variable, *variable.terms)
-        if part.span
-    }
-
-    def output_at(span: m.Span | None) -> str | None:
-        if span in rules:
-            return system.rules[rules[span]].conclusions[0].variable
-        owner = variables[owners[span]] if span in owners else None
-        return owner.name if isinstance(owner, m.Output) else None
-
-    ordered = sorted(diagnostics, key=lambda diagnostic: diagnostic.severity is m.Severity.NOTE)
-    return [
-        LinkedFinding(
-            number,
-            each,
-            rules.get(each.span),
-            owners.get(each.span),
-            [(rules.get(other.span), other.message) for other in each.related],
-            case_link(each.witness, output_at(each.span)) if each.witness else None,
-        )
-        for number, each in enumerate(ordered[:_LISTED_FINDINGS])
-    ]
+    `flags` has the numbers of each rule's findings, by code. A conflict belongs to all its rules.
+    """
+    findings = sorted(diagnostics, key=lambda d: d.severity is m.Severity.NOTE)[:_LISTED_FINDINGS]
+    rule_at = {rule.span: index for index, rule in enumerate(system.rules) if rule.span}
+    output_at = {rule.span: rule.conclusions[0].variable for rule in system.rules if rule.span}
+    variable_at: dict[m.Span, int] = {}
+    for number, variable in enumerate([*system.inputs, *system.chains.stages]):
+        spans = [part.span for part in (variable, *variable.terms) if part.span]
+        variable_at |= dict.fromkeys(spans, number)
+        output_at |= dict.fromkeys(spans if isinstance(variable, m.Output) else (), variable.name)
+    flags: dict[int, dict[str, int]] = defaultdict(dict)
+    for number, finding in enumerate(findings):
+        partners = finding.related if finding.code == "conflict" else ()
+        for span in rule_at.keys() & [finding.span, *(other.span for other in partners)]:
+            flags[rule_at[span]].setdefault(finding.code, number)
+    places = {"rule_at": rule_at, "variable_at": variable_at, "output_at": output_at}
+    return {"findings": findings, "flags": flags} | places
 
 
 def _rule_words(rule: m.Rule) -> list[tuple[bool, str]]:

@@ -1,8 +1,8 @@
-"""What the page's scripts start from: their data, and the links that load a case."""
+"""What the page's scripts start from: the compiled rules, their data, and links to cases."""
 
 import math
 from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from itertools import islice
 from typing import Any
@@ -10,23 +10,25 @@ from urllib.parse import urlencode
 
 import numpy as np
 
+from fuzzylang import model as m
 from fuzzylang.analysis.boxes import SearchSpace
-from fuzzylang.analysis.cells import Budget, Cells, OutOfBudget, Region, disjoint_cubes
-from fuzzylang.analysis.cells.conclusions import least_activations
+from fuzzylang.analysis.cells import Budget, Cells, OutOfBudget, Region, bitset, disjoint_cubes
+from fuzzylang.analysis.cells.faintness import least_activations
 from fuzzylang.analysis.cells.memberships import peak
 from fuzzylang.analysis.sampling import sample
 from fuzzylang.base.text import show
 from fuzzylang.checks.check import Clash
 from fuzzylang.checks.verdicts import OutputVerdict
+from fuzzylang.compiler.targets.javascript import generate_for_page
 from fuzzylang.engine import Evaluation, Model
-from fuzzylang.engine.votes import usual_row
+from fuzzylang.engine.clauses import clause_texts, edges_of, is_clause
+from fuzzylang.engine.votes import Ballot, has_contributions, usual_row
 from fuzzylang.engine.wording import result_text
-from fuzzylang.model import Expression, Internal, Missing, Norm, Output, OutputKind, System, Term
 from fuzzylang.model.terms import knots_within
 from fuzzylang.plots.samples import held_inputs
 from fuzzylang.report.charts import ticks, value_range
-from fuzzylang.report.reasons import reasons_data
 from fuzzylang.semantics.ranges import MISSING_PLACE
+from fuzzylang.syntax import print_condition
 
 _SAMPLED_ROWS = 2_000
 _FEW_INPUTS = 3
@@ -51,43 +53,43 @@ def case_link(values: Mapping[str, float | str | None], output: str | None) -> s
     return f"#{urlencode({**state, **chosen, 'at': 'behaviour'}, errors='replace')}"
 
 
-def view_data(model: Model, held: Mapping[str, Any], verdicts: Sequence[OutputVerdict]) -> _Data:
+def code_and_data(
+    model: Model, held: Mapping[str, Any], verdicts: Sequence[OutputVerdict]
+) -> tuple[str, _Data]:
     """`held` gives values for the case that the page opens with.
 
-    The `inputs` of the result are the real ones and then the chained outputs, which only maps use.
+    The data's `inputs` are the real ones and then the chained outputs.
     """
     system = model.system
     cubes, space = Cubes(system), SearchSpace.of(system)
     sampled = model.evaluate(space.table(sample(space, _SAMPLED_ROWS)))
     verdict_of = {verdict.output: verdict for verdict in verdicts}
-    outputs = [
-        _output(system, output)
-        | reasons_data(system, output)
-        | _surface(system, output, sampled)
-        | _rule_map(system, output, cubes, verdict_of.get(output.name))
-        for output in system.chains.stages
-    ]
+    outputs, traced = [], {}
+    for output in system.chains.stages:
+        rules = _Rules(system, output, cubes)
+        outputs.append(_output(system, output, sampled) | rules.data(verdict_of.get(output.name)))
+        traced[output.name] = list(rules.parts), list(map(output.concluded, rules.conclusions))
+    inputs = [_input(system, cubes.cells, axis) for axis in range(len(cubes.cells.inputs))]
     first = next(iter([*system.results, *system.outputs]), None)
     defaults = {each.name: each.default for each in system.inputs if each.default is not None}
     case = held_inputs(model, first, {**defaults, **held}) if first else {}
     # The middle of [0.1, 0.2] is 0.15, and not 0.15000000000000002.
     case |= {name: float(f"{x:.15g}") for name, x in case.items() if isinstance(x, float)}
-    return {
-        "inputs": [_input(system, cubes.cells, axis) for axis in range(len(cubes.cells.inputs))],
-        "outputs": outputs,
-        "clauses": list(cubes.clauses),
-        "usual": {name: value_text(value) for name, value in usual_row(system).items()},
-        "opening": {name: value_text(value) for name, value in case.items()},
-    }
+    for own, (name, usual) in zip(inputs, usual_row(system).items(), strict=False):
+        own |= {"usual": value_text(usual), "opening": value_text(case.get(name))}
+    grid = {"full": hex(cubes.cells.space.full), "reachable": hex(cubes.cells.reachable)}
+    return generate_for_page(system, traced).rstrip(), {"inputs": inputs, "outputs": outputs} | grid
 
 
-def _input(system: System, cells: Cells, axis: int) -> _Data:
+def _input(system: m.System, cells: Cells, axis: int) -> _Data:
     """`terms` are those that make cells, and `umbrellas` the others, with the terms under each."""
     variable, names = cells.inputs[axis], [term.name for term in cells.picks[axis]]
     if axis in cells.opposites:
         names.append(f"not ({' or '.join(names)})" if names[1:] else f"not {names[0]}")
     return {
         "name": variable.name,
+        "axis": axis,
+        "offset": cells.space.offsets[axis],
         "range": variable.range,
         "ticks": variable.range and ticks(*variable.range),
         "terms": names,
@@ -95,164 +97,181 @@ def _input(system: System, cells: Cells, axis: int) -> _Data:
         "opposite": len(names) - 1 if axis in cells.opposites else None,
         "missingTerm": variable.missing_term,
         "umbrellas": [
-            [umbrella, [k for k, name in enumerate(names) if name in under]]
+            (umbrella, [name for name in names if name in under])
             for umbrella, under in cells.umbrellas[axis].items()
         ],
-        "reachable": f"{cells.space.atoms(cells.reachable, axis):x}",
         "stage": variable.name in system.chains.chained,
+        "byActivation": variable.name in system.chains.by_activation,
         "outside": system.outside(variable),
         "default": None if variable.default is None else result_text(variable.default),
     }
 
 
-def _output(system: System, output: Output) -> _Data:
-    """`default` is its value where no rule fires, and `safe` where something is missing."""
-    safe = output.default if system.inference(output).missing is Missing.DEFAULT else None
-    shaped = system.kind(output) is OutputKind.MAMDANI
-    return {
-        "name": output.name,
-        "position": system.outputs.index(output),
-        "internal": isinstance(output, Internal),
-        "range": output.range,
-        "labels": output.labels or None,
-        "passesActivations": output.name in system.chains.by_activation,
-        "default": result_text(output.default),
-        "safe": result_text(safe),
-        "knots": knots_within(output.terms, output.domain) if shaped else None,
-        "setTicks": ticks(*output.domain) if shaped else None,
-    }
+def _output(system: m.System, output: m.Output, sampled: Evaluation) -> _Data:
+    """`default` is its value where no rule fires, and `safe` where something is missing.
 
-
-def _surface(system: System, output: Output, sampled: Evaluation) -> _Data:
-    """Heights run from `low` to `high`, so that a surface's scale stays still as the case moves."""
-    axes = {variable.name: axis for axis, variable in enumerate(system.inputs)}
-    behind = [variable.name for variable in system.inputs_of(output)]
+    Heights run from `low` to `high`, so that a surface's scale stays still as the case moves.
+    """
+    inference, behind = system.inference(output), [each.name for each in system.inputs_of(output)]
     stages = system.chains.stages_through(output)
     rules = (system.rules[index] for stage in stages for index, _ in system.conclusions(stage))
     named = Counter(each.variable for rule in rules for each in rule.propositions())
-    first = sorted(behind, key=lambda name: -named[name]) if len(behind) > _FEW_INPUTS else []
-    found = {"behind": [axes[name] for name in behind], "firstAxes": [axes[n] for n in first[:2]]}
-    if output.nominal:
-        return found
-    given = ~(sampled.unfired[output.name] | sampled.lacking[output.name])
-    low, high = value_range(sampled.of(output.name)[given], output.bounds)
-    return found | {"low": low, "high": high, "ticks": ticks(low, high)}
-
-
-class Cubes:
-    """Encodes a region of cells as cubes, each a list of positions in `clauses`.
-
-    A clause is the number of an input and, in hexadecimal, the set of its terms that it allows.
-    """
-
-    def __init__(self, system: System) -> None:
-        self.cells = Cells(system)
-        self.clauses: dict[tuple[int, str], int] = {}
-        self.complete = True
-        self._budget, self._spare = Budget(_STEPS), _EXTRA_CUBES
-
-    def encode(self, region: Region) -> list[list[int]]:
-        space, found = self.cells.space, []
-        if isinstance(region, int):
-            found = [region] if region else []
-        else:
-            most, finished = min(_CUBES_A_RULE, self._spare + 1), False
-            with suppress(OutOfBudget):
-                found.extend(islice(disjoint_cubes(space, region, self._budget), most + 1))
-                finished = len(found) <= most
-            self.complete &= finished
-            self._spare = max(self._spare - len(found[1:]), 0)
-        return [
-            [self._clause(axis, space.atoms(cube, axis)) for axis in space.narrowed(cube)]
-            for cube in found
-        ]
-
-    def around(self, clash: Clash) -> list[int]:
-        """The cube of the terms that hold at the witness, of the inputs that the rules name."""
-        rules = (self.cells.system.rules[index] for index in (clash.first, clash.second))
-        named = {each.variable for rule in rules for each in rule.propositions()}
-        cube = []
-        for axis, variable in enumerate(self.cells.inputs):
-            x = clash.witness.get(variable.name)
-            if variable.name in named and x is not None:
-                terms = self.cells.picks[axis]
-                holds = (t.name == x if isinstance(x, str) else t.membership(x) for t in terms)
-                cube.append(self._clause(axis, sum(1 << k for k, true in enumerate(holds) if true)))
-        return cube
-
-    def _clause(self, axis: int, terms: int) -> int:
-        return self.clauses.setdefault((axis, f"{terms:x}"), len(self.clauses))
-
-
-def _rule_map(system: System, output: Output, cubes: Cubes, verdict: OutputVerdict | None) -> _Data:
-    """An entry of `rules` has a rule's index, numbers for its conclusion and for the set of inputs
-    that it names, and its cubes.
-
-    If the cells in which it gives a value are other ones, their cubes follow. An entry of
-    `tables` has the columns and then the rows, each as an input's number and its terms in order.
-    """
-    inference, cells = system.inference(output), cubes.cells
-    live = [(i, c) for i, c in system.conclusions(output) if system.rules[i].cf]
-    concluded = sorted(
-        dict.fromkeys(c for _, c in live), key=lambda c: (output.term_index[c.term], c.negated)
-    )
-    numbers = {key: number for number, key in enumerate(concluded)}
-    covers = [cells.cover(system.rules[index].antecedent, inference) for index, _ in live]
-    cubes.complete = True
-    named: dict[frozenset[str], int] = {}
-
-    def naming(index: int) -> int:
-        names = frozenset(each.variable for each in system.rules[index].propositions())
-        return named.setdefault(names, len(named))
-
-    rules: list[list[Any]] = [
-        [index, numbers[c], naming(index), cubes.encode(cover)]
-        for (index, c), cover in zip(live, covers, strict=True)
-    ]
-    covers_known = cubes.complete
-    least = least_activations(system, output)
-    for entry, cover in zip(rules, covers, strict=True):
-        if (fired := cells.fired(system.rules[entry[0]], inference, least[entry[0]])) != cover:
-            entry.append(cubes.encode(fired))
-    shades = _shades(system, output, [output.term(c.term) for c in concluded])
-    axes = {variable.name: axis for axis, variable in enumerate(cells.inputs)}
-    return {
-        "reads": [axes[variable.name] for variable in system.chains.sources(output)],
+    most_named = sorted(behind, key=lambda name: -named[name])[:2]
+    found: _Data = {
+        "name": output.name,
+        "position": system.outputs.index(output),
+        "internal": isinstance(output, m.Internal),
+        "range": output.range,
+        "labels": output.labels or None,
+        "default": result_text(output.default),
+        "safe": result_text(output.default if inference.missing is m.Missing.DEFAULT else None),
+        "reads": [variable.name for variable in system.chains.sources(output)],
+        "behind": behind,
+        "firstAxes": most_named if len(behind) > _FEW_INPUTS else [],
+        "averages": inference.conjunction is m.Norm.MEAN,
+        "additive": system.has_votes(output),
+        "votes": vars(Ballot(system, output)) if has_contributions(system, output) else None,
         "tables": [
-            [[axes[side[0].variable], [each.term for each in side]] for side in (t.columns, t.rows)]
+            [(side[0].variable, [each.term for each in side]) for side in (t.columns, t.rows)]
             for t in system.tables
             if t.output == output.name and t.rules
         ],
-        "conclusions": [
-            {"term": c.term, "negated": c.negated, "label": output.concluded(c).label, "shade": x}
-            for c, x in zip(concluded, shades, strict=True)
-        ],
-        "rules": rules,
-        "consistent": bool(verdict and verdict.consistent),
-        "clashes": [
-            {"rules": [each.first, each.second], "votes": each.votes, "cube": cubes.around(each)}
-            for each in (verdict.clashes if verdict else ())
-        ],
-        "firesOtherwise": any(entry[4:] for entry in rules),
-        "averages": inference.conjunction is Norm.MEAN,
-        "additive": system.has_votes(output),
-        "hasBaseline": inference.aggregation is Norm.SUM
-        and any(system.rules[index].antecedent is None for index, _ in live),
-        "coversKnown": covers_known,
-        "firingKnown": cubes.complete,
     }
+    if not output.nominal:
+        given = ~(sampled.unfired[output.name] | sampled.lacking[output.name])
+        low, high = value_range(sampled.of(output.name)[given], output.bounds)
+        found |= {"low": low, "high": high, "ticks": ticks(low, high)}
+    if system.kind(output) is m.OutputKind.MAMDANI:
+        found["knots"] = knots_within(output.terms, output.domain)
+        found["setTicks"] = ticks(*output.domain)
+    return found
 
 
-def _shades(system: System, output: Output, terms: Sequence[Term]) -> list[float]:
-    """From 0 to 1, by where each term peaks; a formula is taken in the middle of the ranges."""
-    middle = {name: variable.centre for name, variable in system.chains.by_value.items()}
-    middle |= dict.fromkeys((score.key for score in system.chains.scores.values()), 0.5)
+class Cubes:
+    """Regions of cells as cubes in hexadecimal, for as long as the page has room for them."""
 
-    def place(term: Term) -> float:
-        if isinstance(term.definition, Expression):
-            return float(term.definition.evaluate(middle))
-        return peak(term, output.range) if output.range else output.term_index[term.name]
+    def __init__(self, system: m.System) -> None:
+        self.cells = Cells(system)
+        self._budget, self._spare = Budget(_STEPS), _EXTRA_CUBES
 
-    places = np.nan_to_num(np.array(list(map(place, terms)), float))
-    low, high = value_range(places, output.range or (0, len(output.terms)))
-    return [round(float(x - low) / (high - low), 3) for x in places]
+    def of(self, region: Region) -> tuple[list[str], bool]:
+        """The cubes, and whether they are all of it."""
+        if isinstance(region, int):
+            return [hex(region)] if region else [], True
+        found: list[int] = []
+        most, complete = min(_CUBES_A_RULE, self._spare + 1), False
+        with suppress(OutOfBudget):
+            found.extend(islice(disjoint_cubes(self.cells.space, region, self._budget), most + 1))
+            complete = len(found) <= most
+        self._spare = max(self._spare - len(found[1:]), 0)
+        return list(map(hex, found)), complete
+
+    def around(self, clash: Clash) -> str:
+        """The cube of the terms that hold at the witness, of the inputs that the rules name."""
+        cells, cube = self.cells, self.cells.space.full
+        first, second = (cells.system.rules[index] for index in (clash.first, clash.second))
+        for name in (*first.variables, *second.variables):
+            if (x := clash.witness.get(name)) is not None:
+                terms = cells.picks[cells.axes[name]]
+                holds = [t.name == x if isinstance(x, str) else t.membership(x) for t in terms]
+                cube &= cells.space.slab(cells.axes[name], bitset(np.flatnonzero(holds).tolist()))
+        return hex(cube)
+
+
+class _Rules:
+    """An output's rules as a table, which refers to `parts` and `conclusions` by their numbers.
+
+    The parts are those of the conditions, down to the clauses. The compiled rules give the truth of
+    each part and the value of each conclusion.
+    """
+
+    def __init__(self, system: m.System, output: m.Output, cubes: Cubes) -> None:
+        self._system, self._output, self._cubes = system, output, cubes
+        self._inference = system.inference(output)
+        concluded = dict.fromkeys(conclusion for _, conclusion in system.conclusions(output))
+        ordered = sorted(concluded, key=lambda c: (output.term_index[c.term], c.negated))
+        self.conclusions = {conclusion: number for number, conclusion in enumerate(ordered)}
+        self.parts: dict[m.Condition, int] = {}
+        self._described: list[_Data] = []
+
+    def data(self, verdict: OutputVerdict | None) -> _Data:
+        """An entry of `rules` has a rule's index, its `cf`, the parts that its `and` joins, its
+        conclusions, and the cubes that it covers. If it gives a value in others, those follow."""
+        system, cubes, cells = self._system, self._cubes, self._cubes.cells
+        rules = {index: system.rules[index] for index, _ in system.conclusions(self._output)}
+        entries: dict[int, list[Any]] = {}
+        covers, covers_known = {}, True
+        for index, rule in rules.items():
+            covers[index] = cells.cover(rule.antecedent, self._inference) if rule.cf else 0
+            covered, complete = cubes.of(covers[index])
+            covers_known &= complete
+            own = [self.conclusions[c] for c in rule.conclusions if c in self.conclusions]
+            entries[index] = [index, rule.cf, self._operands(rule.antecedent), own, covered]
+        firing_known, least = covers_known, least_activations(system, self._output)
+        for index, rule in rules.items():
+            if (region := cells.fired(rule, self._inference, least[index])) != covers[index]:
+                fired, complete = cubes.of(region)
+                firing_known &= complete
+                entries[index].append(fired)
+        always = any(rule.cf and not rule.antecedent for rule in rules.values())
+        return {
+            "rules": list(entries.values()),
+            "parts": self._described,
+            "conclusions": list(self._conclusions()),
+            "coversKnown": covers_known,
+            "firingKnown": firing_known,
+            "hasBaseline": always and self._inference.aggregation is m.Norm.SUM,
+            "consistent": bool(verdict and verdict.consistent),
+            "clashes": [
+                {"rules": [x.first, x.second], "votes": x.votes, "cube": cubes.around(x)}
+                for x in (verdict.clashes if verdict else ())
+            ],
+        }
+
+    def _operands(self, condition: m.Condition | None) -> list[int]:
+        """A mean or a weighted `and` is not joined two at a time, so it stays whole."""
+        if condition is None:
+            return []
+        is_plain = isinstance(condition, m.And) and not condition.weighted
+        whole = not is_plain or is_clause(condition) or self._inference.conjunction is m.Norm.MEAN
+        return list(map(self._number, [condition] if whole else condition.children))
+
+    def _number(self, part: m.Condition) -> int:
+        if part in self.parts:
+            return self.parts[part]
+        own: _Data = {"kind": type(part).__name__.lower(), "text": print_condition(part)}
+        if is_clause(part):
+            own |= {"kind": "clause", "name": part.variables[0], "opposite": clause_texts(part)[1]}
+            if (edges := edges_of(self._system, part, self._inference)) is not None:
+                own["edges"] = [(edge.relation, edge.value) for edge in edges]
+        else:
+            own["operands"] = list(map(self._number, part.children))
+            own["importances"] = part.importances if isinstance(part, m.Group) else None
+        self._described.append(own)
+        return self.parts.setdefault(part, len(self.parts))
+
+    def _conclusions(self) -> Iterator[_Data]:
+        """`targets` are the labels that each supports, or else its own number.
+
+        A `shade` runs from 0 to 1, by where the term peaks. A formula gets middling inputs.
+        """
+        chains, output = self._system.chains, self._output
+        middle = {name: variable.centre for name, variable in chains.by_value.items()}
+        middle |= dict.fromkeys(chains.scores, 0.5)
+
+        def place(term: m.Term) -> float:
+            if isinstance(term.definition, m.Expression):
+                return float(term.definition.evaluate(middle))
+            return peak(term, output.range) if output.range else 0.0
+
+        places = np.nan_to_num([place(output.term(c.term)) for c in self.conclusions])
+        low, high = value_range(places, output.range or (0, 1))
+        for c, number in self.conclusions.items():
+            labels = [output.term_index[label] for label in output.supported_terms(c)]
+            yield {
+                "term": c.term,
+                "negated": c.negated,
+                "label": output.concluded(c).label,
+                "targets": labels if output.nominal else [number],
+                "shade": round(float(places[number] - low) / (high - low), 3),
+            }

@@ -18,9 +18,10 @@ from tests.samples import EXAMPLES, FAN
 LOAN = (EXAMPLES / "loan.fz").read_text()
 in_both = pytest.mark.parametrize("report", ["chromium", "firefox"], indirect=True)
 
-SEEN = """const now = new Case(INPUTS.map((input) => valueOf(input)));
+SEEN = """const now = new Case();
+const firing = (y) => now.firing(y).map(({ rule, strength }) => ({ rule: rule.index, strength }));
 return {
-    outputs: DATA.outputs.map((y) => [y.name, resultText(y, now.result(y)), now.rules(y)]),
+    outputs: OUTPUTS.map((y) => [y.name, now.text(y), firing(y)]),
     inputs: DATA.inputs.map((x) => [x.name, [...now.memberships(x)]]),
 }"""
 
@@ -67,9 +68,10 @@ def test_a_typed_case_shows_its_results_and_reasons(report):
 
 
 @in_both
-def test_the_aggregated_set_is_drawn_with_its_result(report):
-    report.open(FAN, held={"temperature": 26, "humidity": 80})
-    system, row = fuzzylang.parse(FAN), {"temperature": 26, "humidity": 80}
+@pytest.mark.parametrize("rules", [FAN, FAN.replace("fan is medium", "fan is very medium", 1)])
+def test_the_aggregated_set_is_drawn_with_its_result(report, rules):
+    system, row = fuzzylang.parse(rules), {"temperature": 26, "humidity": 80}
+    report.open(system, held=row)
     points = report.find("#set .area").get_attribute("points").split()
     (left, floor), *line, (right, _) = [tuple(map(float, point.split(","))) for point in points]
     x, y = np.transpose(line)

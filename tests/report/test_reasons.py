@@ -11,12 +11,12 @@ from tests import strategies
 from tests.engine.votes import PREMIUM, vote_systems
 from tests.samples import FAN
 
-REASONS = """const now = currentCase();
-return DATA.outputs.map((y) => [y.name, {
-    limits: now.rules(y).filter(({ strength, cf }) => strength < cf).map(({ rule }) =>
-        [rule, limitOf(now, y, y.conditions.get(rule)).truth]),
-    nearest: now.rules(y).length || now.found.lacking[y.position] ? [] : nearestRules(now, y),
-    sum: y.contributors && !faultOf(now.found, y) && contributionsTo(now, y),
+REASONS = """const now = new Case();
+return OUTPUTS.map((y) => [y.name, {
+    limits: now.firing(y).filter(({ strength, rule }) => strength < rule.cf).map(({ rule }) =>
+        [rule.index, limitOf(now, y, rule).truth]),
+    nearest: now.firing(y).length || now.fault(y) === "lacking" ? [] : nearestRules(now, y),
+    sum: y.votes && !now.fault(y) && contributionsTo(now, y),
 }])"""
 
 
@@ -34,7 +34,7 @@ def test_any_case_has_the_reasons_of_explain(report, data):
         told = explained[name]
         limits = {rule["index"]: rule["limit"]["truth"] for rule in told["rules"] if rule["limit"]}
         assert dict(seen["limits"]) == pytest.approx(limits)
-        assert [(each["rule"], len(each["obstacles"])) for each in seen["nearest"]] == [
+        assert [(each["index"], len(each["obstacles"])) for each in seen["nearest"]] == [
             (rule["index"], len(rule["held_back_by"])) for rule in told["nearest"]
         ]
         assert bool(seen["sum"]) == ("baseline" in told)

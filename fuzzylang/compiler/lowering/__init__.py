@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 
 from fuzzylang import model as m
 from fuzzylang.compiler.lowering.builder import Body, Program, norm_procedure
@@ -11,17 +12,17 @@ from fuzzylang.compiler.lowering.memberships import heights_procedure
 from fuzzylang.compiler.lowering.outputs import OutputLowering
 from fuzzylang.compiler.lowering.single_precision import extent, in_single_precision
 from fuzzylang.compiler.lowering.stages import StageLowering
-from fuzzylang.compiler.plan import InputPlan, Plan, Profile, TracedOutput, TracedRule, TracePlan
-from fuzzylang.compiler.plan.operations import Var
+from fuzzylang.compiler.plan import InputPlan, Plan, Profile, TracedOutput, TracePlan
 from fuzzylang.compiler.plan.steps import Procedure, Step
+from fuzzylang.model.terms import FuzzySet
 from fuzzylang.semantics.defuzzifiers import label_scores
 from fuzzylang.semantics.precision import SINGLE
 
-TracedConditions = Mapping[str, Sequence[m.Condition]]
-"""By an output's name, the conditions whose truths a trace has besides those of its rules."""
+Traced = Mapping[str, tuple[Sequence[m.Condition], Sequence[FuzzySet]]]
+"""By an output's name, the conditions and the concluded sets that a trace tells of."""
 
 
-def lower(system: m.System, profile: Profile, traced: TracedConditions | None = None) -> Plan:
+def lower(system: m.System, profile: Profile, traced: Traced | None = None) -> Plan:
     program, extents = Program(profile), {}
     if profile.precision is SINGLE:
         extents = {output.name: extent(system, output) for output in system.outputs}
@@ -36,76 +37,51 @@ def lower(system: m.System, profile: Profile, traced: TracedConditions | None = 
         StageLowering(system, Body(program, mode), outputs, extents) for mode in profile.modes
     )
     bodies = tuple(stages.write() for stages in (first, *others))
-    trace = None if traced is None else _trace(first.conditions, outputs, traced)
+    trace = None if traced is None else _trace(first.conditions, traced)
     return Plan(inputs, plans, program.kernels, bodies, first.write_scores(), trace)
 
 
-def _trace(
-    conditions: Conditions, outputs: Mapping[str, OutputLowering], parts: TracedConditions
-) -> TracePlan:
-    """Steps for the values that the fast ways to a result skip: every membership and every rule.
-
-    `conditions` are those of a body that has computed all the outputs.
-    """
-    chains = conditions.system.chains
+def _trace(conditions: Conditions, traced: Traced) -> TracePlan:
+    """Steps for values that the fast ways to a result skip, after a body that has all outputs."""
+    system, chains = conditions.system, conditions.system.chains
     read = {
         **chains.by_value,
         **{name: chains.chained[name] for name in sorted(chains.by_activation)},
     }
     steps: list[Step] = []
-    truths: dict[Var, int] = {}
     with conditions.body.into(steps):
         conditions.fuzzify(m.Is(name, term) for name in read for term in read[name].term_index)
-        traced = tuple(
-            _traced(conditions, each, parts[name], truths) for name, each in outputs.items()
-        )
+        outputs = tuple(_traced(conditions, y, *traced[y.name]) for y in system.outputs)
     memberships = {
         name: {term: conditions.degree(name, term) for term in variable.term_index}
         for name, variable in read.items()
     }
-    return TracePlan(steps, memberships, tuple(truths), traced)
+    return TracePlan(steps, memberships, outputs)
 
 
 def _traced(
-    conditions: Conditions,
-    lowering: OutputLowering,
-    parts: Sequence[m.Condition],
-    truths: dict[Var, int],
+    conditions: Conditions, output: m.Output, parts: Sequence[m.Condition], sets: Sequence[FuzzySet]
 ) -> TracedOutput:
-    """Gives a position in `truths` to each one that the rules need."""
     system, body, program = conditions.system, conditions.body, conditions.body.program
-    output, inference, sets = lowering.output, lowering.inference, lowering.sets
-    names = output.labels or tuple(each.label for each in sets)
-    numbers = {each: number for number, each in enumerate(sets)}
-    targets: dict[int, list[int]] = {}
-    for index, conclusion in system.conclusions(output):
-        own = targets.setdefault(index, [])
-        if output.nominal:
-            own += (output.term_index[label] for label in output.supported_terms(conclusion))
-        else:
-            own.append(numbers[output.concluded(conclusion)])
-    rules = []
-    for index, own in targets.items():
-        conjuncts = conditions.conjuncts(system.rules[index].antecedent, inference)
-        positions = tuple(truths.setdefault(each, len(truths)) for each in conjuncts)
-        rules.append(TracedRule(index, system.rules[index].cf, positions, tuple(own)))
+    inference = system.inference(output)
     values = [
         body.let(program.number("value", output.name, each.label), place(body, each))
         if each.term.crisp or inference.defuzzifier is m.Defuzzifier.WEIGHTED_SUM
         else math.nan
-        for each in sets
+        for each in (() if output.nominal else sets)
     ]
     functions = {
         "conjunction": norm_procedure(program, conditions.joining_norm(inference)),
         "imply": norm_procedure(program, inference.implication),
         "aggregate": norm_procedure(program, inference.aggregation),
     }
-    if lowering.kind is m.OutputKind.MAMDANI and sets:
-        functions["heights"] = heights_procedure(program, output, sets)
+    if system.kind(output) is m.OutputKind.MAMDANI and sets:
+        # A kernel may have the heights of these sets in another order.
+        name = program.name("traced_heights", output.name)
+        functions["heights"] = replace(heights_procedure(program, output, sets), name=name)
     if output.nominal:
         functions["scores"] = _scores(program, output, inference.odds)
-    of_parts = (truths.setdefault(conditions.truth(each, inference), len(truths)) for each in parts)
-    return TracedOutput(names, tuple(rules), tuple(of_parts), tuple(values), functions)
+    return TracedOutput([conditions.truth(each, inference) for each in parts], values, functions)
 
 
 def _scores(program: Program, output: m.Output, odds: float | None) -> Procedure:

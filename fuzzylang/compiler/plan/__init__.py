@@ -88,29 +88,16 @@ class Profile:
     modes: tuple[Mode, ...]
 
 
-class TracedRule(NamedTuple):
-    """Its activation is `cf` times the conjunction of the trace's `truths` at these positions."""
-
-    rule: int
-    cf: float
-    truths: tuple[int, ...]
-    targets: tuple[int, ...]
-
-
 @dataclass(frozen=True)
 class TracedOutput:
-    """A *target* is a label, or a set that some rule concludes. `targets` has their names.
+    """The `truths` of some conditions, and the `values` of some sets: NaN if it has no single one.
 
-    `parts` has the position in `truths` of each further condition that was asked for.
-    `values` are what the targets stand for, or NaN for one that is no single value. `functions` has
-    its norms `conjunction`, `imply` and `aggregate`. A Mamdani output also has `heights`, of each
-    target at a place, and labels have `scores`, from their levels.
+    `functions` has its norms `conjunction`, `imply` and `aggregate`. A Mamdani output also has
+    `heights`, of each set at a place, and labels have `scores`, from their levels.
     """
 
-    targets: tuple[str, ...]
-    rules: tuple[TracedRule, ...]
-    parts: tuple[int, ...]
-    values: tuple[Expr, ...]
+    truths: list[Var]
+    values: list[Expr]
     functions: Mapping[str, Procedure]
 
 
@@ -123,7 +110,6 @@ class TracePlan:
 
     steps: list[Step]
     memberships: Mapping[str, Mapping[str, Var]]
-    truths: tuple[Var, ...]
     outputs: tuple[TracedOutput, ...]
 
 

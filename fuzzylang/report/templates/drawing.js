@@ -1,9 +1,5 @@
 // What the views share. Names enter the page only as text nodes.
 const byId = (id) => document.getElementById(id);
-const DATA = JSON.parse(byId("views").textContent);
-const INPUTS = DATA.inputs.filter((input) => !input.stage);
-const inputNamed = (name) => DATA.inputs.find((input) => input.name === name);
-const outputNamed = (name) => DATA.outputs.find((output) => output.name === name);
 
 function fill(node, attributes, children) {
   for (const [key, value] of Object.entries(attributes)) node.setAttribute(key, value);
@@ -14,6 +10,7 @@ const html = (tag, attributes = {}, ...children) =>
   fill(document.createElement(tag), attributes, children);
 const svg = (tag, attributes = {}, ...children) =>
   fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+const note = (...parts) => html("p", { class: "remark" }, parts);
 const chart = (width, height, label) =>
   svg("svg", { viewBox: `0 0 ${width} ${height}`, class: "chart", role: "img", "aria-label": label });
 
@@ -21,17 +18,16 @@ function setText(node, text) {
   if (node.textContent !== text) node.textContent = text;
 }
 
-// A function that does its work only if its key is not that of the last call.
-function onChangeOf() {
-  let last;
-  return (key, work) => {
-    const text = JSON.stringify(key);
-    if (text !== last) work();
-    last = text;
-  };
+// Does a job only if its key is not the same as last time.
+const lastKeys = new Map();
+function whenChanged(job, key, work) {
+  const text = JSON.stringify(key);
+  if (text !== lastKeys.get(job)) work();
+  lastKeys.set(job, text);
 }
 
 const upTo = (count) => Array.from({ length: count }, (_, index) => index);
+const total = (numbers) => numbers.reduce((sum, number) => sum + number, 0);
 const between = (start, end, share) => start + (end - start) * share;
 const shareOf = (start, end, value) => (value - start) / (end - start);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
@@ -59,6 +55,7 @@ function degreeText(degree) {
 
 const CHARACTER_WIDTH = 7;
 const widthOf = (text) => [...text].length * CHARACTER_WIDTH;
+const widest = (marks) => Math.max(0, ...marks.map(([, text]) => widthOf(text)));
 
 // Marks along an axis of so many pixels, as [share of its length, text], and no more than fit.
 function thinned(marks, pixels, room) {

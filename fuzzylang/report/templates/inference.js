@@ -1,14 +1,21 @@
-// One case, through the compiled rules. Every formula is in `RULES`, which the compiler wrote.
-const resultText = (output, value) => {
-  if (Number.isNaN(value)) return "no value";
-  return output.labels ? output.labels[value] : numberText(value, output.range);
-};
+// The rule base, and one case through it. Every formula is in `RULES`, which the compiler wrote.
+const DATA = JSON.parse(byId("views").textContent);
+// Rules also read earlier stages, which follow the real inputs.
+const READ = new Map(DATA.inputs.map((input) => [input.name, input]));
+const INPUTS = DATA.inputs.filter((input) => !input.stage);
+const OUTPUTS = DATA.outputs;
+const inputNamed = (name) => READ.get(name);
+const outputNamed = (name) => OUTPUTS.find((output) => output.name === name);
 
-// Why an output has no value from its rules, or "" if it has one.
-function faultOf(found, { position }) {
-  if (found.lacking[position]) return "lacking";
-  if (!found.fired[position]) return "unfired";
-  return Number.isNaN(found.values[position]) ? "undefined" : "";
+for (const output of OUTPUTS) {
+  Object.assign(output, RULES.outputs[output.position]);
+  for (const key of ["reads", "behind", "firstAxes"]) output[key] = output[key].map(inputNamed);
+  output.earlier = output.reads.filter((input) => input.stage);
+  output.rules = output.rules.map(([index, cf, operands, numbers, covered, fired = covered]) => {
+    const conclusions = numbers.map((number) => output.conclusions[number]);
+    return { kind: "and", index, cf, operands, conclusions, covered, fired, targets: conclusions.flatMap((each) => each.targets) };
+  });
+  output.firesOtherwise = output.rules.some(({ covered, fired }) => fired !== covered);
 }
 
 const FAULTS = {
@@ -17,53 +24,39 @@ const FAULTS = {
   undefined: "a formula is undefined",
 };
 
-const currentCase = () => new Case(INPUTS.map((input) => valueOf(input)));
-
+// It has the values of the address, apart from some `pairs` of an input and a text.
 class Case {
-  constructor(values) {
-    this.values = values;
-    this.found = RULES.run(values, true);
-    this.firing = RULES.outputs.map((_, position) => (this.found.lacking[position] ? [] : this.fired(position)));
+  constructor(pairs = []) {
+    const texts = new Map(pairs);
+    this.values = INPUTS.map((input) => valueOf(input, texts.get(input)));
+    this.found = RULES.run(this.values, true);
+    this.strongestFirst = new Map();
   }
 
-  fired(position) {
-    const { rules, conjunction } = RULES.outputs[position];
-    const { truths } = this.found.trace;
-    const truthOf = (operands) => operands.map((k) => truths[k]).reduce((a, b) => conjunction(a, b));
-    return rules
-      .map(([rule, cf, operands, targets]) => ({ rule, cf, targets, strength: operands.length ? cf * truthOf(operands) : cf }))
-      .filter(({ strength }) => strength > 0);
+  has(pairs) { return pairs.every(([input, text]) => Object.is(valueOf(input, text), this.given(input))); }
+  result(output) { return this.found.values[output.position]; }
+  fault(output) { return faultOf(this.found, output); }
+  truth(output, part) { return this.found.trace.truths[output.position][part]; }
+  termValue(output, conclusion) { return this.found.trace.values[output.position][conclusion]; }
+  given(input) { return input.stage ? this.result(outputNamed(input.name)) : this.values[input.axis]; }
+
+  text(output) {
+    const value = this.result(output);
+    if (Number.isNaN(value)) return "no value";
+    return output.labels ? output.labels[value] : numberText(value, output.range);
   }
 
-  result(output) {
-    return this.found.values[output.position];
+  strength(output, { cf, operands }) {
+    return operands.length ? cf * operands.map((part) => this.truth(output, part)).reduce(output.conjunction) : cf;
   }
 
-  // Of one of the `parts` of an output's conditions.
-  truth(output, part) {
-    return this.found.trace.truths[RULES.outputs[output.position].parts[part]];
-  }
-
-  // The number that terms see of an input or a stage.
-  used(input) {
-    if (this.isMissing(input)) return input.default === null ? NaN : valueOf(input, DATA.usual[input.name]);
-    return input.range && input.outside === "clamp" ? clamp(this.given(input), ...input.range) : this.given(input);
-  }
-
-  // The strongest first.
-  rules(output) {
-    return [...this.firing[output.position]].sort((a, b) => b.strength - a.strength);
-  }
-
-  // Whether an input or a stage has nothing for the rules that read it.
-  lacks(input) {
-    const stage = input.stage && outputNamed(input.name);
-    if (stage?.passesActivations) return this.found.lacking[stage.position];
-    return input.default === null && input.missingTerm === null && this.isMissing(input);
-  }
-
-  given(input) {
-    return input.stage ? this.result(outputNamed(input.name)) : this.values[INPUTS.indexOf(input)];
+  // The rules that fire, the strongest first.
+  firing(output) {
+    if (!this.strongestFirst.has(output)) {
+      const all = this.fault(output) === "lacking" ? [] : output.rules.map((rule) => ({ rule, strength: this.strength(output, rule) }));
+      this.strongestFirst.set(output, all.filter(({ strength }) => strength > 0).sort((a, b) => b.strength - a.strength));
+    }
+    return this.strongestFirst.get(output);
   }
 
   isMissing(input) {
@@ -72,30 +65,46 @@ class Case {
     return input.outside === "extend" ? !Number.isFinite(value) : value !== clamp(value, ...input.range);
   }
 
+  // The number that terms see of an input or a stage.
+  used(input) {
+    if (this.isMissing(input)) return input.default === null ? NaN : valueOf(input, input.usual);
+    return input.range && input.outside === "clamp" ? clamp(this.given(input), ...input.range) : this.given(input);
+  }
+
+  // Whether an input or a stage has nothing for the rules that read it.
+  lacks(input) {
+    if (input.byActivation) return this.fault(outputNamed(input.name)) === "lacking";
+    return input.default === null && input.missingTerm === null && this.isMissing(input);
+  }
+
   // Each term of an input or a stage, with its truth.
   memberships(input) {
     const { position, terms } = RULES.variables.get(input.name);
     return new Map(this.lacks(input) ? [] : terms.map((term, k) => [term, this.found.trace.memberships[position][k]]));
   }
 
-  // Each label or concluded set, with its aggregated strength and its value or its score.
+  // The aggregated strength of each target, which is a label or else a conclusion.
   levels(output) {
-    const { targets, aggregate, scores } = RULES.outputs[output.position];
-    const levels = targets.map(() => 0);
-    for (const fired of this.firing[output.position]) {
-      for (const target of fired.targets) levels[target] = aggregate(levels[target], fired.strength);
+    const levels = (output.labels ?? output.conclusions).map(() => 0);
+    for (const { rule, strength } of this.firing(output)) {
+      for (const target of rule.targets) levels[target] = output.aggregate(levels[target], strength);
     }
-    const [shares, values] = [scores?.(...levels), this.found.trace.values[output.position]];
-    return targets.map((name, k) => ({ name, level: levels[k], score: shares?.[k], value: values[k] }));
+    return levels;
   }
 
-  // The height of a Mamdani output's aggregated set, from its terms' heights at one place.
+  // The height of a Mamdani output's aggregated set, from its conclusions' heights at one place.
   aggregated(output, heights) {
-    const { imply, aggregate } = RULES.outputs[output.position];
-    let total = 0;
-    for (const { strength, targets } of this.firing[output.position]) {
-      for (const target of targets) total = aggregate(total, imply(strength, heights[target]));
+    let height = 0;
+    for (const { rule, strength } of this.firing(output)) {
+      for (const target of rule.targets) height = output.aggregate(height, output.imply(strength, heights[target]));
     }
-    return total;
+    return height;
   }
+}
+
+// Why an output has no value from its rules, or "" if it has one.
+function faultOf(found, { position }) {
+  if (found.lacking[position]) return "lacking";
+  if (!found.fired[position]) return "unfired";
+  return Number.isNaN(found.values[position]) ? "undefined" : "";
 }

@@ -3,25 +3,21 @@ const MOST_IDLE_TERMS = 9;
 
 // A round step, of which a range has from 100 to 1,000.
 const stepOf = ({ range }) => Number(`1e${Math.floor(Math.log10((range[1] - range[0]) / 100))}`);
-
+const atStep = (input, steps) => Number((steps * stepOf(input)).toPrecision(15));
 // The text of the nearest step within the range.
-function snapped(input, value) {
-  const step = stepOf(input);
-  return `${clamp(Number((Math.round(value / step) * step).toPrecision(15)), ...input.range)}`;
-}
+const snapped = (input, value) => `${clamp(atStep(input, Math.round(value / stepOf(input))), ...input.range)}`;
 
-function buildInput(input, axis) {
-  const id = `input-${axis}`;
+function buildInput(input) {
+  const id = `input-${input.axis}`;
   const set = (text, control) => change(valueChanges([[input, text]]), control);
-  const parts = { terms: html("ul", { class: "degrees" }), remark: html("p", { class: "remark" }) };
+  const parts = { terms: html("ul", { class: "degrees" }), remark: note() };
   if (input.range) {
     const [step, [low, high]] = [stepOf(input), input.range];
-    const ends = { min: Math.floor(low / step + 1e-9) * step, max: Math.ceil(high / step - 1e-9) * step };
-    const [min, max] = [ends.min, ends.max].map((end) => Number(end.toPrecision(15)));
+    const [min, max] = [Math.floor(low / step + 1e-9), Math.ceil(high / step - 1e-9)].map((steps) => atStep(input, steps));
     // Not `type="number"`, which drops unexpected characters, so that `1,5` would become 15.
     // A phone's keypad for numbers has no minus sign.
     parts.field = html("input", { id, type: "text", autocomplete: "off", inputmode: low < 0 ? "text" : "decimal" });
-    parts.slider = html("input", { id: `slider-${axis}`, type: "range", min, max, step, "aria-label": input.name });
+    parts.slider = html("input", { id: `slider-${input.axis}`, type: "range", min, max, step, "aria-label": input.name });
     parts.clear = html("button", { type: "button", title: "Make it missing", "aria-label": `Make ${input.name} missing` }, "×");
     parts.clear.onclick = () => set("");
     parts.slider.oninput = () => set(snapped(input, parts.slider.valueAsNumber), parts.slider);
@@ -44,28 +40,25 @@ function buildInput(input, axis) {
   }
   const label = html("label", { for: id }, input.name);
   byId("inputs").append(html("div", { class: "input" }, label, parts.field, parts.clear ?? "", parts.slider ?? "", parts.terms, parts.remark));
-  return parts;
+  return (now) => drawInput(now, input, parts);
 }
 
-const inputParts = DATA.outputs.length ? INPUTS.map(buildInput) : [];
+const inputDrawers = OUTPUTS.length ? INPUTS.map(buildInput) : [];
 
-function drawInputs(now) {
-  INPUTS.forEach((input, axis) => {
-    const parts = inputParts[axis];
-    const { field, slider, terms, remark } = parts;
-    const value = now.values[axis];
-    // What was typed stays as it is, until something else changes the value.
-    if (parts.typed?.text !== textOf(input)) parts.typed = null;
-    const text = parts.typed?.raw ?? (Number.isNaN(value) ? "" : input.range ? `${value}` : textOf(input));
-    if (field.value !== text) field.value = text;
-    const invalid = parts.typed?.valid === false;
-    field.setAttribute("aria-invalid", invalid);
-    remark.classList.toggle("fault", invalid);
-    if (slider && !Number.isNaN(value)) slider.value = clamp(value, ...input.range);
-    if (slider) terms.replaceChildren(...degreeItems(now.memberships(input)));
-    setText(remark, invalid ? `Write a number such as 1234.5. The results are still for ${assignment(input, textOf(input))}.`
-      : inputRemark(now, input, value));
-  });
+function drawInput(now, input, parts) {
+  const { field, slider, terms, remark } = parts;
+  const value = now.given(input);
+  // What was typed stays as it is, until something else changes the value.
+  if (parts.typed?.text !== textOf(input)) parts.typed = null;
+  const text = parts.typed?.raw ?? (Number.isNaN(value) ? "" : input.range ? `${value}` : textOf(input));
+  if (field.value !== text) field.value = text;
+  const invalid = parts.typed?.valid === false;
+  field.setAttribute("aria-invalid", invalid);
+  remark.classList.toggle("fault", invalid);
+  if (slider && !Number.isNaN(value)) slider.value = clamp(value, ...input.range);
+  if (slider) terms.replaceChildren(...degreeItems(now.memberships(input)));
+  setText(remark, invalid ? `Write a number such as 1234.5. The results are still for ${assignment(input, textOf(input))}.`
+    : inputRemark(now, input, value));
 }
 
 function inputRemark(now, input, value) {
@@ -74,9 +67,8 @@ function inputRemark(now, input, value) {
     if (input.missingTerm !== null) return `${absent}, so it is ${input.missingTerm}.`;
     return input.default === null ? `${absent}.` : `${absent}, so its default ${input.default} stands in.`;
   }
-  const held = input.range ? clamp(value, ...input.range) : value;
-  if (held === value) return "";
-  return input.outside === "clamp" ? `Out of range, and clamped to ${numberText(held, input.range)}.` : "Out of range.";
+  if (!input.range || value === clamp(value, ...input.range)) return "";
+  return input.outside === "clamp" ? `Out of range, and clamped to ${numberText(now.used(input), input.range)}.` : "Out of range.";
 }
 
 // Of many terms, only those that hold.

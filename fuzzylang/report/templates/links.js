@@ -1,5 +1,4 @@
 // Links into the page: reading them as people write them, and following those on the page.
-const VIEW_KEYS = ["output", "at", "across", "up", "map-across", "map-up", "cell", "turn", "view", "sort", "order", "filter"];
 
 // As for `--set`, letter case and the marks between words do not count, as long as only one name fits.
 function spelt(given, names) {
@@ -22,7 +21,7 @@ function readLink(hash) {
   for (const [key, given] of new URLSearchParams(text && !text.includes("=") ? { at: text } : text)) {
     const input = inputNamed(spelt(key.replace(/^in\./i, ""), INPUTS.map(({ name }) => name)));
     if (key === "output") {
-      const name = spelt(given, DATA.outputs.map((output) => output.name));
+      const name = spelt(given, OUTPUTS.map((output) => output.name));
       if (name === null) problems.push(`There is no output “${given}”.`);
       else entries.set(key, name);
     } else if (VIEW_KEYS.includes(key) || key.startsWith("any.")) {
@@ -49,7 +48,7 @@ function openAddress() {
   const isNew = history.state !== OWN;
   // A plain anchor, such as a rule's, leaves the case as it is.
   const isAnchor = isNew && entries.length === 1 && entries[0][0] === "at";
-  cancelRewrite();
+  isAddressStale = false;
   state = isAnchor ? merged(entries) : new URLSearchParams(entries);
   if (isAnchor) history.replaceState(OWN, "", `#${state}`);
   lastChange.control = null;

@@ -1,25 +1,19 @@
 // Draws every view from the state.
 
-// Fills a pair of selects with the axes on offer, and tells which are chosen.
-function chooseAxes(ids, axes, first) {
-  const named = (id, among) => among.find((axis) => DATA.inputs[axis].name === state.get(id));
-  const usual = (among) => first.find((axis) => among.includes(axis)) ?? among[0];
-  const across = named(ids[0], axes) ?? usual(axes);
-  const others = axes.filter((axis) => axis !== across);
-  const up = state.get(ids[1]) === "" ? undefined : named(ids[1], others) ?? usual(others);
-  offer(byId(ids[0]), axes, across, []);
-  offer(byId(ids[1]), others, up, [html("option", { value: "" }, "(nothing)")]);
-  return [across, up].filter((axis) => axis !== undefined);
-}
-
-function offer(select, axes, chosen, more) {
-  if (select.dataset.axes !== `${axes}`) {
-    const options = axes.map((axis) => html("option", { value: DATA.inputs[axis].name }, DATA.inputs[axis].name));
-    select.replaceChildren(...options, ...more);
-    select.dataset.axes = `${axes}`;
+// Fills a pair of selects with the inputs on offer, and tells which are chosen.
+function chooseAxes(prefix, inputs, first) {
+  function choose(id, among, more) {
+    const usual = first.find((input) => among.includes(input)) ?? among[0];
+    const chosen = more.length && state.get(id) === "" ? null : among.find(({ name }) => name === state.get(id)) ?? usual;
+    const names = among.map(({ name }) => name);
+    whenChanged(id, names, () => byId(id).replaceChildren(...names.map((name) => new Option(name, name)), ...more));
+    byId(id).value = chosen?.name ?? "";
+    byId(id).onchange = () => change([[id, byId(id).value], ["cell", null], ["turn", null]]);
+    return chosen;
   }
-  select.value = DATA.inputs[chosen]?.name ?? "";
-  select.onchange = () => change([[select.id, select.value], ["cell", null], ["turn", null]]);
+  const across = choose(`${prefix}across`, inputs, []);
+  const up = choose(`${prefix}up`, inputs.filter((input) => input !== across), [new Option("(nothing)", "")]);
+  return [across, up].filter(Boolean);
 }
 
 // The card that the reader is working in. It keeps its place as those above it grow and shrink.
@@ -33,17 +27,17 @@ function render() {
   const widths = { surface: byId("surface").clientWidth, why: byId("why").clientWidth };
   const top = touched?.getBoundingClientRect().top;
   const output = chosenOutput();
-  const now = output && currentCase();
+  const now = output && new Case();
   if (output) {
     // A later stage's map is over what it reads, so it needs axes of its own.
-    const later = earlierStages(output).length > 0;
-    const table = output.tables[0]?.map(([axis]) => axis);
-    const axes = chooseAxes(["across", "up"], output.behind, (!later && table) || output.firstAxes);
+    const later = output.earlier.length > 0;
+    const table = output.tables[0]?.map(([name]) => inputNamed(name));
+    const axes = chooseAxes("", output.behind, (!later && table) || output.firstAxes);
     byId("map-axes").hidden = !later;
     drawSurface(now, output, axes, widths.surface);
     drawResults(now, output, widths.why);
-    drawInputs(now);
-    drawMap(now, output, later ? chooseAxes(["map-across", "map-up"], output.reads, table ?? []) : axes);
+    for (const draw of inputDrawers) draw(now);
+    drawMap(now, output, later ? chooseAxes("map-", output.reads, table ?? []) : axes);
   }
   drawRules(now);
   refreshLinks();
@@ -63,7 +57,7 @@ function markCutBoxes() {
   }
 }
 
-for (const part of document.querySelectorAll(".scripted")) part.hidden = !DATA.outputs.length;
+for (const part of document.querySelectorAll(".scripted")) part.hidden = !OUTPUTS.length;
 openAddress();
 addEventListener("resize", render);
 for (const type of ["scroll", "toggle"]) addEventListener(type, markCutBoxes, true);

@@ -2,19 +2,11 @@
 // input contributes to votes. engine/explanation.py and engine/votes.py define them.
 const NEAREST_RULES = 3;
 
-const total = (numbers) => numbers.reduce((sum, number) => sum + number, 0);
-
-// By a rule's index, the whole condition of each that has one and can fire.
-function conditionsOf(output) {
-  const { rules, parts } = RULES.outputs[output.position];
-  const partAt = new Map(parts.map((position, number) => [position, number]));
-  return new Map(rules.filter(([, cf, truths]) => cf && truths.length).map(([rule, , truths]) =>
-    [rule, { kind: "and", operands: truths.map((position) => partAt.get(position)), ...output.conditions[rule] }]));
-}
-for (const output of DATA.outputs) output.conditions = conditionsOf(output);
-
-const operandsOf = (now, output, { operands = [], importances }) =>
-  operands.map((number, k) => ({ ...output.parts[number], number, truth: now.truth(output, number), importance: importances?.[k] ?? 1 }));
+// Of a rule, or of one of the `parts` of its condition.
+const operandsOf = (now, output, { operands, importances }) =>
+  operands.map((part, k) => ({ ...output.parts[part], truth: now.truth(output, part), importance: importances?.[k] ?? 1 }));
+const clausesOf = (output, { operands }) =>
+  operands.flatMap((part) => (output.parts[part].kind === "clause" ? [part] : clausesOf(output, output.parts[part])));
 
 // The part that holds a condition down: an `and`'s weakest, within an `or`'s strongest.
 function limitOf(now, output, part) {
@@ -24,8 +16,8 @@ function limitOf(now, output, part) {
     return output.averages ? importance * (1 - truth) : -Math.max(truth, 1 - importance);
   };
   const limit = limitOf(now, output, operandsOf(now, output, part).sort((a, b) => pull(b) - pull(a))[0]);
-  // A part that holds fully is kept down by its weight, which only the `or` shows.
-  return limit.truth === 1 && part.kind === "or" ? part : limit;
+  // A part that holds fully is kept down by its weight, which only the group shows.
+  return limit.truth === 1 && part.text ? part : limit;
 }
 
 // The parts that keep a condition at 0, each with its distance as a share of its input's range.
@@ -54,52 +46,50 @@ function approach(now, { name, edges }) {
 }
 
 function nearestRules(now, output) {
-  const silent = [...output.conditions].map(([rule, condition]) => ({ rule, obstacles: obstaclesOf(now, output, condition) }));
-  return silent.sort((a, b) => byDistance(a.obstacles, b.obstacles)).slice(0, NEAREST_RULES);
+  const silent = output.rules.filter(({ cf, operands }) => cf && operands.length);
+  const blocked = silent.map((rule) => ({ index: rule.index, obstacles: obstaclesOf(now, output, rule) }));
+  return blocked.sort((a, b) => byDistance(a.obstacles, b.obstacles)).slice(0, NEAREST_RULES);
 }
 
-// The label that reasons speak for: the one whose score later stages read, or else the result.
-const subjectOf = (now, output) => output.subject ?? now.result(output);
-
-// The best of the other labels.
-function rivalOf(now, output) {
-  const others = [...now.levels(output).entries()].filter(([label]) => label !== subjectOf(now, output));
-  return others.sort(([, a], [, b]) => b.level - a.level)[0]?.[0] ?? now.result(output);
+// The label that reasons speak for, and the best of the others.
+function contestants(now, output) {
+  const [subject, levels] = [output.votes.subject ?? now.result(output), now.levels(output)];
+  const others = upTo(levels.length).filter((label) => label !== subject);
+  return [subject, others.sort((a, b) => levels[b] - levels[a])[0] ?? subject];
 }
 
-// What each rule adds in `row`: to the number, or to the log odds of `now`'s subject against its rival.
-function votesIn(row, output, now = row) {
-  const [subject, rival] = output.labels ? [subjectOf(now, output), rivalOf(now, output)] : [];
-  const worth = (target) => (output.labels ? output.worth * (Number(target === subject) - Number(target === rival))
-    : row.found.trace.values[output.position][target] || 0);
-  return new Map(row.fired(output.position).map(({ rule, strength, targets }) => [rule, strength * total(targets.map(worth))]));
+// What a rule adds in a case: to the number, or to the log odds of one label against the other.
+function voteOf(now, output, rule, [subject, rival]) {
+  const worth = (target) => (output.labels ? output.votes.worth * (Number(target === subject) - Number(target === rival))
+    : now.termValue(output, target) || 0);
+  const strength = now.strength(output, rule);
+  return strength > 0 ? strength * total(rule.targets.map(worth)) : 0;
 }
 
 // Each rule's change from the usual case is shared among its inputs by their Shapley values.
 function contributionsTo(now, output) {
-  const usual = new Case(INPUTS.map((input) => valueOf(input, DATA.usual[input.name])));
-  const known = new Map([["", votesIn(usual, output, now)]]);
-  const votesWith = (moved) => {
-    const key = moved.length ? JSON.stringify(moved) : "";
+  const [labels, cases, found] = [contestants(now, output), new Map(), new Map()];
+  const caseWith = (moved) => {
+    const key = JSON.stringify(moved);
     const atOnce = moved.some((names) => names.length > 1 || inputNamed(names[0]).stage);
-    const value = ({ name }, axis) => (atOnce || moved.flat().includes(name) ? now : usual).values[axis];
-    if (!known.has(key)) known.set(key, votesIn(new Case(INPUTS.map(value)), output, now));
-    return known.get(key);
+    const unmoved = INPUTS.filter(({ name }) => !atOnce && !moved.flat().includes(name));
+    if (!cases.has(key)) cases.set(key, new Case(unmoved.map((input) => [input, input.usual])));
+    return cases.get(key);
   };
-  const found = new Map();
-  for (const [rule, sharers] of output.contributors) {
+  for (const rule of output.rules) {
+    const sharers = output.votes.sharers[rule.index];
     for (const names of sharers) {
       const key = JSON.stringify(names);
       if (!found.has(key)) found.set(key, { names, amount: 0, pushes: new Map() });
-      const [own, share] = [found.get(key), shapleyValue(names, sharers, (moved) => votesWith(moved).get(rule) ?? 0)];
+      const [own, share] = [found.get(key), shapleyValue(names, sharers, (moved) => voteOf(caseWith(moved), output, rule, labels))];
       own.amount += share;
-      for (const clause of new Set(clausesOf(output, output.conditions.get(rule)))) {
+      for (const clause of new Set(clausesOf(output, rule))) {
         if (names.includes(output.parts[clause].name)) own.pushes.set(clause, share + (own.pushes.get(clause) ?? 0));
       }
     }
   }
-  const contributions = [...found.values()].map((own) => ({ ...own, condition: reasonFor(own, output, now, usual) }));
-  return { baseline: total([...votesWith([]).values()]), contributions };
+  const contributions = [...found.values()].map((own) => ({ ...own, condition: reasonFor(own, output, now, caseWith([])) }));
+  return { baseline: total(output.rules.map((rule) => voteOf(caseWith([]), output, rule, labels))), contributions };
 }
 
 const factorial = (count) => (count > 1 ? count * factorial(count - 1) : 1);
@@ -113,9 +103,6 @@ function shapleyValue(sharer, sharers, voteWith) {
     return (gain * orders) / factorial(sharers.length);
   }));
 }
-
-const clausesOf = (output, part) => (part?.operands ?? []).flatMap((number) =>
-  (output.parts[number].kind === "clause" ? [number] : clausesOf(output, output.parts[number])));
 
 // The clause that did most for a contribution, negated if it holds less than usual.
 function reasonFor({ amount, pushes }, output, now, usual) {

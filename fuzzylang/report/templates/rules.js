@@ -1,7 +1,6 @@
 // The list of rules: each one's strength in the case, sorting, and the filter.
 const ruleRows = [...document.querySelectorAll(".rules tbody tr")];
 const ruleHeadings = [...document.querySelectorAll(".rules th")];
-const [whenOrderChanges, whenFilterChanges, whenListChanges] = [onChangeOf(), onChangeOf(), onChangeOf()];
 let strengths = new Map();
 
 // A rule past the end of the list has only its number.
@@ -11,18 +10,21 @@ function ruleLink(rule) {
   if (!row) return `rule ${rule + 1}`;
   return html("a", { href: `#r${rule}` }, row.dataset.place ?? `line ${row.cells[0].textContent}`);
 }
+const citation = (rule) => [ruleLink(rule), " ", html("code", {}, ruleText(rule))];
 
 function drawRules(now) {
   const before = strengths;
   strengths = new Map();
-  for (const { rule, strength } of now?.firing.flat() ?? []) strengths.set(rule, Math.max(strength, strengths.get(rule) ?? 0));
+  for (const { rule, strength } of OUTPUTS.flatMap((output) => now.firing(output))) {
+    strengths.set(rule.index, Math.max(strength, strengths.get(rule.index) ?? 0));
+  }
   for (const rule of new Set([...before.keys(), ...strengths.keys()])) {
     if (ruleRows[rule]) setText(ruleRows[rule].cells[2], strengths.has(rule) ? degreeText(strengths.get(rule)) : "");
   }
   const [key, order, filter] = ["sort", "order", "filter"].map((name) => state.get(name) ?? "");
-  whenOrderChanges([key, order, key === "strength" && [...strengths]], () => sortRules(key, order === "descending"));
-  whenFilterChanges(filter, () => filterRules(filter));
-  whenListChanges([key, order, filter], () => document.querySelector(".list:has(.rules)").scrollTo(0, 0));
+  whenChanged("order", [key, order, key === "strength" && [...strengths]], () => sortRules(key, order === "descending"));
+  whenChanged("filter", filter, () => filterRules(filter));
+  whenChanged("list", [key, order, filter], () => document.querySelector(".list:has(.rules)").scrollTo(0, 0));
 }
 
 function sortRules(key, descending) {

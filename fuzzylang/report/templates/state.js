@@ -5,13 +5,16 @@ const PAUSE_MS = 800;
 const REWRITE_MS = 350;
 // Marks the steps that the page made. On going back to one, the browser restores the scrolling.
 const OWN = "own";
+const OUTPUT_KEYS = ["across", "up", "map-across", "map-up", "cell", "turn"];
+const VIEW_KEYS = [...OUTPUT_KEYS, "at", "view", "sort", "order", "filter"];
 
 let state = new URLSearchParams();
 let lastChange = { control: null, time: 0 };
-let pendingRewrite = null;
+let isAddressStale = false;
 
+const chosenOutput = () => outputNamed(state.get("output")) ?? OUTPUTS.find(({ internal }) => !internal) ?? OUTPUTS[0];
 const keyOf = (input) => `in.${input.name}`;
-const textOf = (input) => state.get(keyOf(input)) ?? DATA.opening[input.name];
+const textOf = (input) => state.get(keyOf(input)) ?? input.opening;
 
 // A number or a label's position, as the compiled rules take it. NaN is missing.
 function valueOf(input, text = textOf(input)) {
@@ -20,19 +23,15 @@ function valueOf(input, text = textOf(input)) {
 }
 
 function rewriteAddress() {
-  if (pendingRewrite !== null) history.replaceState(OWN, "", `#${state}`);
-  cancelRewrite();
+  if (isAddressStale) history.replaceState(OWN, "", `#${state}`);
+  isAddressStale = false;
 }
-
-function cancelRewrite() {
-  clearTimeout(pendingRewrite);
-  pendingRewrite = null;
-}
+setInterval(rewriteAddress, REWRITE_MS);
 
 // The state with some changes: pairs of a key and its new text, or null to drop it.
 function merged(entries) {
   // A shared link has every value, so that it does not depend on what the page opens with.
-  const values = DATA.outputs.length ? INPUTS.map((input) => [keyOf(input), textOf(input)]) : [];
+  const values = OUTPUTS.length ? INPUTS.map((input) => [keyOf(input), textOf(input)]) : [];
   return new URLSearchParams([...new Map([...values, ...state, ["at", null], ...entries])].filter(([, text]) => text !== null));
 }
 
@@ -41,7 +40,7 @@ function change(entries, control = null) {
   if (!goesOn) rewriteAddress();
   state = merged(entries);
   showProblems([]);
-  if (goesOn) pendingRewrite ??= setTimeout(rewriteAddress, REWRITE_MS);
+  if (goesOn) isAddressStale = true;
   else if (`#${state}` !== location.hash) history.pushState(OWN, "", `#${state}`);
   if (control?.type === "text") rewriteAddress();
   render();
@@ -49,7 +48,8 @@ function change(entries, control = null) {
 }
 
 // The map then follows these inputs again, and tells of the cell that they are in.
-function valueChanges(pairs) {
-  const entries = pairs.flatMap(([input, text]) => [[keyOf(input), text], [`any.${input.name}`, null]]);
-  return [...entries, ["cell", null]];
-}
+const valueChanges = (pairs) =>
+  [...pairs.flatMap(([input, text]) => [[keyOf(input), text], [`any.${input.name}`, null]]), ["cell", null]];
+
+// Another output has other axes to start with.
+const outputChanges = (name) => (name === chosenOutput().name ? [] : [["output", name], ...OUTPUT_KEYS.map((key) => [key, null])]);

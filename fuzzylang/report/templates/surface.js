@@ -5,30 +5,29 @@ const MOST_SWEPT_LABELS = 200;
 // A pointer that moves no further than this many pixels has clicked, and not dragged.
 const STILL = 5;
 
-const [whenFieldChanges, whenTurnChanges] = [onChangeOf(), onChangeOf()];
 const surface = { field: null, view: null, kind: null, now: null, width: 0, turn: 0 };
 
-function drawSurface(now, output, axes, width) {
-  const inputs = axes.map((axis) => INPUTS[axis]);
-  const canTurn = axes.length === 2 && !output.labels && inputs.every((input) => input.range);
+function drawSurface(now, output, inputs, width) {
+  const canTurn = inputs.length === 2 && !output.labels && inputs.every((input) => input.range);
   byId("flat").checked = state.has("view") ? state.get("view") === "above" : width < NARROW;
-  const kind = axes.length === 1 ? "curve" : canTurn && !byId("flat").checked ? "solid" : "flat";
+  const kind = inputs.length === 1 ? "curve" : canTurn && !byId("flat").checked ? "solid" : "flat";
   byId("from-above").hidden = !canTurn;
   byId("turning").hidden = kind !== "solid";
   Object.assign(surface, { now, width });
 
-  const held = output.behind.filter((axis) => !axes.includes(axis));
-  whenFieldChanges([output.name, axes, kind, held.map((axis) => textOf(INPUTS[axis]))], () => {
-    const drawable = axes.length && inputs.every((input) => input.range || input.terms.length <= MOST_SWEPT_LABELS);
-    if (!drawable) return clearSurface(axes.length ? "There are too many labels to draw." : "This output reads no input.");
-    return computeField(output, axes, now.values, STEPS[kind], (field) => {
-      const same = surface.field?.output === output && `${surface.field.axes}` === `${axes}` && surface.kind === kind;
-      Object.assign(surface, { field, kind, turn: same || kind !== "solid" ? surface.turn : facing(field) });
+  const subject = [output.name, inputs.map(({ axis }) => axis), kind];
+  const held = output.behind.filter((input) => !inputs.includes(input)).map((input) => [input, textOf(input)]);
+  whenChanged("field", [subject, held.map(([, text]) => text)], () => {
+    const drawable = inputs.length && inputs.every((input) => input.range || input.terms.length <= MOST_SWEPT_LABELS);
+    if (!drawable) return clearSurface(inputs.length ? "There are too many labels to draw." : "This output reads no input.");
+    return computeField(output, inputs, now.values, STEPS[kind], (field) => {
+      Object.assign(surface, { field, kind });
+      whenChanged("subject", subject, () => { surface.turn = kind === "solid" ? facing(field) : 0; });
       paintSurface();
       describeSurface(field, held);
     });
   });
-  whenTurnChanges([state.get("turn"), width], paintSurface);
+  whenChanged("turn", [state.get("turn"), width], paintSurface);
   markCase();
 }
 
@@ -36,7 +35,7 @@ function clearSurface(reason) {
   clearTimeout(fieldTimer);
   surface.field = null;
   for (const id of ["legend", "held", "reading"]) byId(id).replaceChildren();
-  byId("surface").replaceChildren(html("p", { class: "remark" }, reason));
+  byId("surface").replaceChildren(note(reason));
 }
 
 const chosenTurn = () => (state.has("turn") ? Number(state.get("turn")) || 0 : surface.turn);
@@ -47,25 +46,25 @@ function paintSurface() {
   const label = `${field.output.name} over ${field.inputs.map((input) => input.name).join(" and ")}`;
   const picture = chart(width, clamp(width * 0.72, 260, 380), label);
   byId("turn").value = chosenTurn();
-  surface.view = { curve: curveView, flat: flatView, solid: solidView }[kind](picture, field, chosenTurn());
+  surface.view = kind === "solid" ? solidView(picture, field, chosenTurn()) : flatView(picture, field);
   picture.append(svg("g", { id: "marker" }));
   byId("surface").replaceChildren(picture);
   markCase();
 }
 
-function describeSurface(field, held) {
-  const { output } = field;
+function describeSurface({ output, inputs, rows }, held) {
   const swatch = (paint, text) => html("li", {}, html("i", { style: `background:${paint}` }), text);
-  const labels = output.labels && field.axes.length === 2 ? [...new Set(field.values.filter((_, k) => !field.faults[k]))] : [];
+  const seen = new Set(rows.flat().map(({ value, fault }) => fault || value));
   const gives = { unfired: output.default, lacking: output.safe, undefined: "no value" };
   byId("legend").replaceChildren(
-    ...labels.sort((a, b) => a - b).map((label) => swatch(labelColour(label), output.labels[label])),
-    ...Object.keys(FAULTS).filter((fault) => field.faults.includes(fault)).map((fault) =>
+    ...((inputs[1] && output.labels) ?? []).flatMap((label, k) => (seen.has(k) ? swatch(labelColour(k), label) : [])),
+    ...Object.keys(FAULTS).filter((fault) => seen.has(fault)).map((fault) =>
       swatch(fault === "undefined" ? "none" : "var(--hatch)", `${FAULTS[fault]}, which gives ${gives[fault]}`)));
-  const places = held.map((axis) => assignment(INPUTS[axis], textOf(INPUTS[axis]))).join(", ");
-  byId("held").textContent = `${places && `At ${places}. `}Click to move the case${surface.kind === "solid" ? ", and drag to turn" : ""}.`;
+  const turning = surface.kind === "solid" ? ", and drag to turn" : "";
+  byId("held").textContent = `${held.length ? `At ${assignments(held)}. ` : ""}Click to move the case${turning}.`;
 }
 
+const assignments = (pairs) => pairs.map((pair) => assignment(...pair)).join(", ");
 function assignment(input, text) {
   const value = valueOf(input, text);
   if (Number.isNaN(value)) return `${input.name} missing`;
@@ -77,31 +76,26 @@ function markCase() {
   const { field, view, now } = surface;
   if (!field) return;
   const value = now.result(field.output);
-  const shares = field.inputs.map((input, n) => shareAlong(input, now.values[field.axes[n]]));
+  const shares = field.inputs.map((input) => shareAlong(input, now.given(input)));
   const [[x, y], [, foot]] = [field.height(value) || 0, 0].map((height) => view.place(shares, height));
   byId("marker").replaceChildren(...(shares.some(Number.isNaN) ? [] : [
     svg("path", { class: "result", d: `M${x} ${foot}V${y}` }), svg("ellipse", { cx: x, cy: foot, rx: 4, ry: 2 }),
     svg("circle", { cx: x, cy: y, r: 5.5 })]));
-  showReading(field.inputs.map((input) => [input, textOf(input)]), now.found);
+  showReading(field.inputs.map((input) => [input, textOf(input)]), now);
 }
 
 // The inputs of the surface, each with the text of its value under the pointer.
-function valuesAt(event) {
-  const shares = surface.field && surface.view.sharesAt(event);
+function valuesAt({ clientX, clientY }) {
+  if (!surface.field) return null;
+  const pixel = new DOMPoint(clientX, clientY).matrixTransform(byId("surface").firstChild.getScreenCTM().inverse());
+  const shares = surface.view.sharesAt(pixel, document.elementFromPoint(clientX, clientY));
   return shares && surface.field.inputs.map((input, n) => [input, textAlong(input, shares[n])]);
 }
 
 // The rules are run at the very values that are shown, and not at the nearest sample.
-function readAt(event) {
-  const pairs = valuesAt(event);
-  if (pairs) showReading(pairs, RULES.run(rowWith(surface.now, pairs), false));
-}
-
-function showReading(pairs, found) {
+function showReading(pairs, there = new Case(pairs)) {
   const { output } = surface.field;
-  const [value, fault] = [found.values[output.position], faultOf(found, output)];
-  const result = fault ? FAULTS[fault] : `${output.name} = ${resultText(output, value)}`;
-  byId("reading").textContent = `${pairs.map((pair) => assignment(...pair)).join(", ")}: ${result}`;
+  byId("reading").textContent = `${assignments(pairs)}: ${FAULTS[there.fault(output)] ?? `${output.name} = ${there.text(output)}`}`;
 }
 
 let drag = null;
@@ -111,7 +105,8 @@ byId("surface").onpointerdown = (event) => {
 };
 byId("surface").onpointermove = (event) => {
   const turning = drag && event.buttons && surface.kind === "solid";
-  if (!turning) return readAt(event);
+  const pairs = !turning && valuesAt(event);
+  if (!turning) return pairs && showReading(pairs);
   drag.moved ||= Math.abs(event.clientX - drag.x) > STILL;
   const degrees = Math.round(drag.turn + (event.clientX - drag.x) / 2);
   return drag.moved && change([["turn", `${((degrees % 360) + 540) % 360 - 180}`]], drag);

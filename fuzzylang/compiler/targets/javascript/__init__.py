@@ -11,7 +11,7 @@ from typing import Any
 from jinja2 import Environment
 
 from fuzzylang.compiler.kernels import SCALAR_KERNELS, with_kernels
-from fuzzylang.compiler.lowering import TracedConditions, lower
+from fuzzylang.compiler.lowering import Traced, lower
 from fuzzylang.compiler.plan import ONE_ROW, InputPlan, OutputPlan, Plan, Profile
 from fuzzylang.compiler.plan.operations import Array, Constants, Expr, Op, Type, Var
 from fuzzylang.compiler.plan.steps import Branch, Name, Procedure
@@ -81,7 +81,7 @@ def generate(system: System) -> str:
     return _render("module.js.jinja", lower(system, _PROFILE), origin=origin_of(system))
 
 
-def generate_for_page(system: System, traced: TracedConditions) -> str:
+def generate_for_page(system: System, traced: Traced) -> str:
     """An expression with the rule base and its trace, without comments or indentation."""
     text = _render("page.js.jinja", lower(system, _PROFILE, traced))
     without_remarks = re.sub(r"(?m)^( *[\d, ]+) //.*", r"\1", text)
@@ -93,10 +93,9 @@ def _render(template: str, plan: Plan, **context: Any) -> str:
     values: list[Expr] = [] if plan.trace else list(plan.scores)
     traced: dict[str, Procedure] = {}
     if trace := plan.trace:
-        values += trace.truths
         values += (truth for terms in trace.memberships.values() for truth in terms.values())
         for output in trace.outputs:
-            values += output.values
+            values += *output.truths, *output.values
             traced |= {each.name: each.pruned() for each in output.functions.values()}
     scalar = with_kernels(plan, DOUBLE, [Branch(_DETAILED, details, [])], values)
     spell = JavaScriptSpelling()
@@ -105,14 +104,10 @@ def _render(template: str, plan: Plan, **context: Any) -> str:
         "body": spell.body(main),
         "definitions": spell.definitions([*traced.values(), *scalar.procedures]),
     }
-    return _templates().get_template(template).render(context, plan=plan, spell=spell, **parts)
+    environment = templates(__name__, literal=_literal, described=_described)
+    return environment.get_template(template).render(context, plan=plan, spell=spell, **parts)
 
 
 def _described(variable: InputPlan | OutputPlan) -> str:
     kind = {"labels": variable.labels} if variable.labels else {"range": variable.range}
     return _literal({"name": variable.name, **kind})
-
-
-@cache
-def _templates() -> Environment:
-    return templates(__name__, literal=_literal, described=_described)
