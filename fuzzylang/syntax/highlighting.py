@@ -65,7 +65,7 @@ def _colour(token: Token, before: str, following: str) -> Any:
         return colours.String if token.text[0] in QUOTES else _COLOURS.get(token.type, colours.Text)
     if before in _DECLARING:
         return colours.Name.Class
-    if following == "(" and token.word in (*SHAPES, *FUNCTIONS):
+    if following == "(" and token.word in (*SHAPES, *FUNCTIONS, "score"):
         return colours.Name.Builtin
     if following == "=" and token.word in KEYS:
         return colours.Name.Attribute

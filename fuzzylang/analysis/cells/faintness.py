@@ -12,8 +12,8 @@ from weakref import WeakKeyDictionary
 
 from fuzzylang import model as m
 from fuzzylang.analysis.cells.memberships import FLOOR, FULL, NEVER, POSITIVE, Level, level_set
-from fuzzylang.model.chains import Chains
 from fuzzylang.model.conditions import norm_of
+from fuzzylang.model.system import Chains
 from fuzzylang.model.terms import Hedges
 from fuzzylang.semantics.precision import DOUBLE
 from fuzzylang.semantics.ranges import before, boundary, remainder
