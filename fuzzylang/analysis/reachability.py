@@ -36,7 +36,7 @@ from fuzzylang.semantics.ranges import MISSING_PLACE, after, before
 
 _GOALS, _SURVEYED, _STARTS = 24, 1536, 12
 _STEPS_PER_RUN, _STEPS_PER_RULE, _STEPS_PER_ROW = 10_000, 100, 40
-_STEPS_PER_CUBE = 200
+_STEPS_PER_CUBE = 100
 # Each of these gets one part in so many of the budget that is left.
 _QUESTION_DIVISOR, _NARROWING_DIVISOR, _SOLVING_DIVISOR = 4, 8, 2
 # As a share of a range. It stands for the distance from its goal of a stage that has no value.
@@ -307,12 +307,11 @@ class ChainFiring(Firing):
             return found
 
         def barred(seen: Readings, budget: Budget) -> Array:
+            lacking = seen.lacking.surely
             if exact:
-                return seen.lacking.surely
-            reached = thresholds().reached(
-                seen.values, seen.absent, len(seen.lacking.surely), budget
-            )
-            return seen.lacking.surely | (~reached.maybe if wanted else reached.surely).any(0)
+                return lacking
+            reached = thresholds().reached(seen.values, seen.absent, len(lacking), budget)
+            return lacking | (~reached.maybe if wanted else reached.surely).any(0)
 
         inputs = self._inputs_of(self.stages if exact else [self.output])
         return _Question(region, accepts, self.output, inputs, barred)
@@ -427,14 +426,13 @@ class ChainFiring(Firing):
         """Branch and bound along the question's inputs. The region alone chooses the others."""
         runner, encloser = self._runner, self._encloser(question.stage)
         encloser.budget = budget
-        space = SearchSpace(
-            tuple(
-                replace(each, missing=question.missing or each.name in runner.placed)
-                if each.name in question.inputs
-                else replace(each, cuts=each.cuts[:1], missing=False)
-                for each in runner.space.dimensions
-            )
+        dimensions = (
+            replace(each, missing=question.missing or each.name in runner.placed)
+            if each.name in question.inputs
+            else each.first_value
+            for each in runner.space.dimensions
         )
+        space = SearchSpace(tuple(dimensions))
         others = space.index.keys() - question.inputs
         other_axes = [space.index[name] for name in others]
         any_others = sum(self.space.fields[number] for number in other_axes)

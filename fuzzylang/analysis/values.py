@@ -73,7 +73,7 @@ class ValueSearch:
                 share = encloser.budget = budget.share(budget.left // (2 if sign > 0 else 1))
                 search = maximize(space, bound, probing(objective), error, share)
                 settled &= search.upper <= error
-                if search.best and search.best.value > error:
+                if search.best.value > error:
                     best = climb(space, excess, search.best.point[:, None], error)
         if best.value > error:
             return self._fault(best.point)
@@ -106,7 +106,7 @@ class ValueSearch:
             search = maximize(space, bound, probing(size), huge, budget, connected=numeric)
             if search.upper <= huge:
                 return None
-            if not search.best or search.best.value <= huge:
+            if search.best.value <= huge:
                 raise OutOfBudget
             point = search.best.point
         point = climb(space, size, point[:, None], huge).point

@@ -38,7 +38,7 @@ class Analysis:
         self.silencer = silencer
         self.system, self.data, self.row_name, self.steps = system, data, row_name, steps
         self.unsettled: list[Unsettled] = []
-        self._firings: dict[object, Firing] = {}
+        self.firings: dict[object, Firing] = {}
         self.outputs = [OutputAnalysis(self, output) for output in system.outputs]
 
     @contextmanager
@@ -68,15 +68,6 @@ class Analysis:
             read[each.additive].update(s.name for s in system.chains.sources(each.output))
         return read[True] - read[False]
 
-    def firing(self, output: Output, rules: tuple[int, ...]) -> Firing:
-        """Outputs with the same rules and norms share it, unless they read earlier stages."""
-        system, inference = self.system, self.system.inference(output)
-        owner = output.name if system.chains.is_linked(output) else None
-        key = owner, rules, inference.conjunction, inference.disjunction
-        if key not in self._firings:
-            self._firings[key] = gaps.firing_of(system, output, [system.rules[k] for k in rules])
-        return self._firings[key]
-
     @cached_property
     def deletions(self) -> dict[int, Deletion]:
         """For each rule that never fires or that repeats others: whether it can go."""
@@ -105,8 +96,13 @@ class OutputAnalysis:
 
     @cached_property
     def firing(self) -> Firing:
-        """Its positions are those in `rules`."""
-        return self._analysis.firing(self.output, self.rules)
+        """Its positions are those in `rules`. Unlinked outputs with the same rules share it."""
+        system, known = self._analysis.system, self._analysis.firings
+        owner = self.output.name if self.linked else None
+        key = owner, self.rules, self.inference.conjunction, self.inference.disjunction
+        if key not in known:
+            known[key] = gaps.firing_of(system, self.output, [system.rules[k] for k in self.rules])
+        return known[key]
 
     @cached_property
     def gap(self) -> gaps.Gap | None:

@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 from fuzzylang.analysis.cells import Point
 from fuzzylang.checks.analysis import Analysis
-from fuzzylang.model import Fix, Related, Rule, Severity, Term, Variable
+from fuzzylang.model import Fix, Related, Rule, Term, Variable
 
 
 class Clash(NamedTuple):
@@ -23,17 +23,18 @@ class Clash(NamedTuple):
 class Finding:
     """`about` is, say, `(variable, term)`: it is shown at the last, and either can allow it.
 
-    `output` names the output whose verdict it changes. `deletes` is the rule that `--fix` removes.
-    If it has `details`, they give the same finding in full, which is worth the time if it is shown.
+    It has the severity of its check, unless it is `only_a_note`. `output` names the output whose
+    verdict it changes. `deletes` is the rule that `--fix` removes. If it has `details`, they give
+    the same finding in full, which is worth the time if it is shown.
     """
 
     about: tuple[Rule | Variable | Term, ...]
-    severity: Severity
     message: str
     hint: str = ""
     related: tuple[Related, ...] = ()
     fixes: tuple[Fix, ...] = ()
     witness: Point | None = None
+    only_a_note: bool = False
     output: str | None = None
     deletes: int | None = None
     clashes: tuple[Clash, ...] = ()
@@ -43,18 +44,16 @@ class Finding:
 _Run = Callable[[Analysis], Iterable[Finding]]
 
 
-@dataclass(frozen=True)
 class Check:
-    """A check with its manual. Make one with the decorator `check`."""
+    """A function with its manual: its name gives the code, and its docstring the text.
 
-    code: str
-    severity: str
-    summary: str
-    reason: str
-    bad: str
-    good: str
-    data: str
-    run: _Run
+    `bad` is a file that it reports and `good` a clean one. `data` is a CSV table for both.
+    """
+
+    def __init__(self, run: _Run, severity: str, bad: str, good: str, data: str = "") -> None:
+        self.run, self.code, self.severity = run, run.__name__.replace("_", "-"), severity
+        self.summary, _, self.reason = (getdoc(run) or "").partition("\n\n")
+        self.bad, self.good, self.data = bad, good, data
 
     def explanation(self, depth: int = 1) -> str:
         """The manual as Markdown, under a heading of this depth."""
@@ -71,18 +70,8 @@ class Check:
 
 
 def check(*, severity: str, bad: str, good: str, data: str = "") -> Callable[[_Run], Check]:
-    """Make a check of a function. Its name gives the code, and its docstring the manual.
-
-    `bad` is a file that it reports and `good` a clean one. `data` is a CSV table for both.
-    """
-
-    def described(run: _Run) -> Check:
-        summary, _, reason = (getdoc(run) or "").partition("\n\n")
-        return Check(
-            run.__name__.replace("_", "-"), severity, summary, reason, bad, good, data, run
-        )
-
-    return described
+    """The decorator that makes a `Check`."""
+    return lambda run: Check(run, severity, bad, good, data)
 
 
 def with_rules(*rules: str) -> str:

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from fuzzylang.analysis.cells.budget import checked_budget
-from fuzzylang.base.diagnostics import suggest
+from fuzzylang.base.diagnostics import placed_in, suggest
 from fuzzylang.checks.codes import CHECKS
 from fuzzylang.files import PathLike, file_error, read_source
 from fuzzylang.model import FuzzyError
@@ -88,7 +88,5 @@ def _read(file: Path) -> Config | None:
     for key in table:
         if key not in keys:
             raise file_error(file, f"[tool.fuzzylang] has no setting `{key}`", suggest(key, keys))
-    try:
+    with placed_in(source):
         return Config(**table, root=file.parent)
-    except FuzzyError as error:
-        raise error.placed(source) from None

@@ -60,18 +60,19 @@ def examine(
         code: list(check.run(analysis)) for code, check in CHECKS.items() if config.enables(code)
     }
     diagnostics, removable = [], []
-    seen: Counter[tuple[str, Severity]] = Counter()
+    seen: Counter[tuple[str, bool]] = Counter()
     for code, group in sorted(_shown(found, silencer), key=lambda x: _span(x[1][0]) or _NOWHERE):
-        group.sort(key=lambda finding: finding.severity is Severity.NOTE)
-        seen[code, group[0].severity] += 1
-        in_full = seen[code, group[0].severity] <= detailed
+        group.sort(key=lambda finding: finding.only_a_note)
+        is_note = group[0].only_a_note or CHECKS[code].severity == Severity.NOTE
+        seen[code, is_note] += 1
+        in_full = seen[code, is_note] <= detailed
         finding = _combined(list(map(_in_full, group)) if in_full else group)
         diagnostic = Diagnostic(
             finding.message,
             _span(finding),
             finding.hint,
             code=code,
-            severity=finding.severity,
+            severity=Severity.NOTE if is_note else Severity.WARNING,
             related=finding.related,
             fixes=finding.fixes,
             witness=finding.witness,

@@ -9,7 +9,7 @@ from fuzzylang.analysis.gaps import silent_beyond
 from fuzzylang.base.text import listing
 from fuzzylang.checks.analysis import Analysis, OutputAnalysis
 from fuzzylang.checks.check import Clash, Finding
-from fuzzylang.model import Input, Missing, Output, Outside, Severity, System
+from fuzzylang.model import Input, Missing, Output, Outside, System
 from fuzzylang.syntax.print_places import print_point
 
 
@@ -72,7 +72,7 @@ def verdict(
         """What some checks have to say, each about some output."""
         asked = list(questions)
         findings = [f for about, code in asked for f in found.get(code, ()) if f.output == about]
-        if any(finding.severity is Severity.WARNING for finding in findings):
+        if not all(finding.only_a_note for finding in findings):
             return Outcome.FAULT, findings
         if any((s.output, code) in asked for s in analysis.unsettled for code in s.codes):
             return Outcome.UNDECIDED, findings

@@ -3,22 +3,10 @@
 import random
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
-from contextlib import nullcontext
-from functools import cache, cached_property, reduce
-from operator import and_, or_
+from functools import cache, cached_property
 
 from fuzzylang.analysis.cells.budget import Budget
-from fuzzylang.analysis.cells.regions import (
-    Complement,
-    Cube,
-    Intersection,
-    Opaque,
-    Region,
-    Space,
-    bits,
-    bitset,
-    is_opaque,
-)
+from fuzzylang.analysis.cells.regions import Cube, Index, Region, Space, bits, bitset, is_opaque
 from fuzzylang.analysis.cells.search import Solver, common, find
 
 # Up to this many regions, searching them one by one is quicker than loading a solver.
@@ -36,7 +24,7 @@ class Family:
         self.space, self.regions = space, regions
         self._cores = [find(space, region, budget) for region in regions]
         pairs = zip(regions, self._cores, strict=True)
-        self._hulls = _Index(space, [space.hull(region) if core else 0 for region, core in pairs])
+        self._hulls = Index(space, [space.hull(region) if core else 0 for region, core in pairs])
         self.members = self._hulls.members
         self._samples_in = cache(lambda member: self._samples.points_in(regions[member]))
 
@@ -82,14 +70,14 @@ class Family:
         return large == small or not find(self.space, self.space.difference(small, [large]), budget)
 
     @cached_property
-    def _samples(self) -> "_Index":
+    def _samples(self) -> Index:
         """A point of each member. Scattered ones rule out more pairs; any give the same answers."""
         scatter = random.Random(0)
 
         def sample(core: Cube) -> Cube:
             return bitset(scatter.choice(list(bits(core & field))) for field in self.space.fields)
 
-        return _Index(self.space, [core and sample(core) for core in self._cores])
+        return Index(self.space, [core and sample(core) for core in self._cores])
 
 
 def redundant(
@@ -106,79 +94,32 @@ def redundant(
     free = [removable is None or i in removable for i in range(len(regions))]
     doubtful = {i for i in _without_own_point(space, regions, budget) if free[i]}
     by_splitting = len(regions) <= _FEW or not doubtful or any(map(is_opaque, regions))
-    with nullcontext() if by_splitting else Solver(space, budget) as solver:
-        switches = list(map(solver.switch, regions)) if solver else []
+    solver = None if by_splitting else Solver(space, budget)
+    switches = list(map(solver.switch, regions)) if solver else []
 
-        def sticks_out(position: int, others: list[int]) -> Cube:
-            if solver:
-                return solver.find(regions[position], map(switches.__getitem__, others))
-            rest = space.difference(regions[position], (regions[i] for i in others))
-            return find(space, rest, budget)
+    def sticks_out(position: int, others: list[int]) -> Cube:
+        if solver:
+            return solver.find(regions[position], map(switches.__getitem__, others))
+        rest = space.difference(regions[position], (regions[i] for i in others))
+        return find(space, rest, budget)
 
-        pending = sorted(range(len(regions)), key=lambda i: (-strengths[i], free[i]))
-        kept: dict[float, list[int]] = defaultdict(list)
-        while pending:
-            position = pending.pop()
-            equals = kept[strengths[position]]
-            if position in doubtful and not sticks_out(position, pending + equals):
-                yield position
-            else:
-                equals.append(position)
+    pending = sorted(range(len(regions)), key=lambda i: (-strengths[i], free[i]))
+    kept: dict[float, list[int]] = defaultdict(list)
+    while pending:
+        position = pending.pop()
+        equals = kept[strengths[position]]
+        if position in doubtful and not sticks_out(position, pending + equals):
+            yield position
+        else:
+            equals.append(position)
 
 
 def _without_own_point(space: Space, regions: Sequence[Region], budget: Budget) -> set[int]:
     """All the regions but those that plainly have a point to themselves, as a table's rules do."""
     cores = (find(space, region, budget) for region in regions)
-    corners = _Index(space, [core and space.corner(core) for core in cores])
+    corners = Index(space, [core and space.corner(core) for core in cores])
     once = twice = 0
     for held in map(corners.points_in, regions):
         twice |= once & held
         once |= held
     return set(range(len(regions))).difference(bits(once ^ twice))
-
-
-class _Index:
-    """Cubes, arranged so that a few operations on bit sets compare one cube with them all.
-
-    Answers are bit sets of positions in `cubes`, and never of an empty cube.
-    """
-
-    def __init__(self, space: Space, cubes: Sequence[Cube]) -> None:
-        self._space, self.cubes = space, cubes
-        self.members = bitset(position for position, cube in enumerate(cubes) if cube)
-        sides: dict[tuple[int, int], list[int]] = defaultdict(list)
-        for position, cube in enumerate(cubes):
-            for axis in space.narrowed(cube) if cube else ():
-                sides[axis, cube & space.fields[axis]].append(position)
-        self._narrowing: dict[int, int] = defaultdict(int)
-        self._naming: dict[int, int] = defaultdict(int)
-        for (axis, atoms), positions in sides.items():
-            group = bitset(positions)
-            self._narrowing[axis] |= group
-            for atom in bits(atoms):
-                self._naming[atom] |= group
-        self._allowing = cache(self._allow)
-
-    def meeting(self, cube: Cube, among: int = -1) -> int:
-        found = self.members & among if cube else 0
-        for axis in self._space.narrowed(cube):
-            if not found:
-                break
-            found &= self._allowing(axis, cube & self._space.fields[axis])
-        return found
-
-    def points_in(self, region: Region) -> int:
-        """For an index of points: those that lie in a region."""
-        if isinstance(region, int):
-            return self.meeting(region)
-        if isinstance(region, Opaque):
-            return bitset(i for i, cube in enumerate(self.cubes) if cube and region.verdict(cube))
-        if isinstance(region, Complement):
-            return self.members ^ self.points_in(region.inner)
-        join = and_ if isinstance(region, Intersection) else or_
-        return reduce(join, map(self.points_in, (*region.cubes, *region.others)))
-
-    def _allow(self, axis: int, atoms: int) -> int:
-        """The cubes that allow any of these atoms of an axis."""
-        naming = (self._naming[atom] for atom in bits(atoms))
-        return reduce(or_, naming, self.members & ~self._narrowing[axis])

@@ -6,11 +6,12 @@ bit for each atom, and 0 is the empty region. A point is a cube with one atom on
 """
 
 import math
+from collections import defaultdict
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import dataclass
-from functools import lru_cache, reduce
+from functools import cache, lru_cache, reduce
 from itertools import accumulate, chain
-from operator import or_
+from operator import and_, or_
 from typing import NamedTuple
 
 Cube = int
@@ -235,3 +236,50 @@ class Space:
         if len(cubes) + len(others) > 1:
             return Union(tuple(cubes), tuple(others))
         return next(chain(cubes, others), 0)
+
+
+class Index:
+    """Cubes, arranged so that a few operations on bit sets compare one cube with them all.
+
+    Answers are bit sets of positions in `cubes`, and never of an empty cube.
+    """
+
+    def __init__(self, space: Space, cubes: Sequence[Cube]) -> None:
+        self._space, self.cubes = space, cubes
+        self.members = bitset(position for position, cube in enumerate(cubes) if cube)
+        sides: dict[tuple[int, int], list[int]] = defaultdict(list)
+        for position, cube in enumerate(cubes):
+            for axis in space.narrowed(cube) if cube else ():
+                sides[axis, cube & space.fields[axis]].append(position)
+        self._narrowing: dict[int, int] = defaultdict(int)
+        self._naming: dict[int, int] = defaultdict(int)
+        for (axis, atoms), positions in sides.items():
+            group = bitset(positions)
+            self._narrowing[axis] |= group
+            for atom in bits(atoms):
+                self._naming[atom] |= group
+        self._allowing = cache(self._allow)
+
+    def meeting(self, cube: Cube, among: int = -1) -> int:
+        found = self.members & among if cube else 0
+        for axis in self._space.narrowed(cube):
+            if not found:
+                break
+            found &= self._allowing(axis, cube & self._space.fields[axis])
+        return found
+
+    def points_in(self, region: Region) -> int:
+        """For an index of points: those that lie in a region."""
+        if isinstance(region, int):
+            return self.meeting(region)
+        if isinstance(region, Opaque):
+            return bitset(i for i, cube in enumerate(self.cubes) if cube and region.verdict(cube))
+        if isinstance(region, Complement):
+            return self.members ^ self.points_in(region.inner)
+        join = and_ if isinstance(region, Intersection) else or_
+        return reduce(join, map(self.points_in, (*region.cubes, *region.others)))
+
+    def _allow(self, axis: int, atoms: int) -> int:
+        """The cubes that allow any of these atoms of an axis."""
+        naming = (self._naming[atom] for atom in bits(atoms))
+        return reduce(or_, naming, self.members & ~self._narrowing[axis])

@@ -1,21 +1,11 @@
 """Finding, counting and summarising the points of a region."""
 
 from collections.abc import Iterable, Iterator
-from typing import NamedTuple, Self
+from typing import NamedTuple
 
+from fuzzylang.analysis.cells import regions
 from fuzzylang.analysis.cells.budget import Budget, OutOfBudget
-from fuzzylang.analysis.cells.regions import (
-    Complement,
-    Cube,
-    Intersection,
-    Opaque,
-    Region,
-    Space,
-    Union,
-    bits,
-    is_opaque,
-    weight,
-)
+from fuzzylang.analysis.cells.regions import Cube, Region, Space, bits, is_opaque, weight
 
 _STEPS_PER_SPLIT = 25
 # Splitting settles a full table in about this many passes. What takes more goes to the solver.
@@ -48,7 +38,7 @@ def disjoint_cubes(space: Space, region: Region, budget: Budget) -> Iterator[Cub
         if isinstance(rest, int):
             if rest:
                 yield box & rest
-        elif isinstance(rest, Intersection) and rest.cube != space.full:
+        elif isinstance(rest, regions.Intersection) and rest.cube != space.full:
             pending.append((box & rest.cube, rest, weight(rest)))
         else:
             cut, promising = _cut(space, rest, box)
@@ -62,7 +52,7 @@ def find(space: Space, region: Region, budget: Budget) -> Cube:
     """A cube inside the region, or 0 if the region is empty."""
     if isinstance(region, int):
         return region
-    if isinstance(region, Union) and region.cubes:
+    if isinstance(region, regions.Union) and region.cubes:
         return region.cubes[0]
     if is_opaque(region):
         return next(disjoint_cubes(space, region, budget), 0)
@@ -72,8 +62,7 @@ def find(space: Space, region: Region, budget: Budget) -> Cube:
     except OutOfBudget:
         if budget.left < 0:
             raise
-        with Solver(space, budget) as solver:
-            return solver.find(region)
+        return Solver(space, budget).find(region)
 
 
 def common(space: Space, first: Region, second: Region, budget: Budget) -> Cube:
@@ -127,12 +116,12 @@ def _cut(space: Space, region: Region, box: Cube) -> tuple[Cube, bool]:
     """A cube that divides the box, and whether the region is likelier inside it than outside."""
     if isinstance(region, int):
         return region, True
-    if isinstance(region, Opaque):
+    if isinstance(region, regions.Opaque):
         return next(cut for cut in region.cuts if space.meet(cut, box) not in (0, box)), True
-    if isinstance(region, Complement):
+    if isinstance(region, regions.Complement):
         cut, promising = _cut(space, region.inner, box)
         return cut, not promising
-    if isinstance(region, Intersection):
+    if isinstance(region, regions.Intersection):
         return _cut(space, region.others[0] if region.cube == space.full else region.cube, box)
     if region.cubes:
         return max(region.cubes, key=int.bit_count), True
@@ -157,12 +146,6 @@ class Solver:
         self._slabs: dict[int, int] = {}
         for field in space.fields:
             self._add([atom + 1 for atom in bits(field)])
-
-    def __enter__(self) -> Self:
-        return self
-
-    def __exit__(self, *_: object) -> None:
-        self._engine.delete()
 
     def switch(self, region: Region) -> int:
         """A number that keeps the searches which are given it outside the region."""
@@ -197,12 +180,12 @@ class Solver:
             if inside:
                 return [[self._slab(field, region & field)] for field in fields]
             return [[self._slab(field, field & ~region) for field in fields]]
-        if isinstance(region, Complement):
+        if isinstance(region, regions.Complement):
             return self._clauses(region.inner, not inside)
-        if isinstance(region, Opaque):
+        if isinstance(region, regions.Opaque):
             raise TypeError("an opaque region has no clauses")
         parts = [self._clauses(part, inside) for part in (*region.cubes, *region.others)]
-        if isinstance(region, Intersection) == inside:
+        if isinstance(region, regions.Intersection) == inside:
             return [clause for part in parts for clause in part]
         options = (part[0] if len(part) == 1 else [self._implying(part)] for part in parts)
         return [[literal for option in options for literal in option]]

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from fuzzylang.base.text import listing
 from fuzzylang.checks.analysis import Analysis
 from fuzzylang.checks.check import Check, Finding, check
-from fuzzylang.checks.codes import conflicts, data, gaps, redundancy, results, terms, unused
+from fuzzylang.checks.codes import conflicts, gaps, redundancy, results, terms, unused
 from fuzzylang.checks.wording import subject
-from fuzzylang.model import Rule, Severity
+from fuzzylang.model import Rule
 
 _BOUNDED = "settings { conjunction = bounded_difference }"
 _COOL = """
@@ -40,13 +40,12 @@ def undecided(analysis: Analysis) -> Iterator[Finding]:
         sought = listing([f"`{code}`" for code in codes])
         yield Finding(
             (about,),
-            Severity.WARNING,
             f"the search for {sought} in {place} ran out of budget",
             "there may be faults that are not reported; `--budget 10` searches ten times as long",
         )
 
 
-_MODULES = conflicts, gaps, redundancy, terms, results, unused, data
+_MODULES = conflicts, gaps, redundancy, terms, results, unused
 _DEFINED = [x for module in _MODULES for x in vars(module).values() if isinstance(x, Check)]
 CHECKS = {each.code: each for each in (*_DEFINED, undecided)}
 """In the order of the manual. `undecided` runs last, as it reports on the others."""

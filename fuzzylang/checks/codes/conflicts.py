@@ -10,7 +10,6 @@ from fuzzylang.base.text import plural
 from fuzzylang.checks.analysis import Analysis
 from fuzzylang.checks.check import THREE_TERMS, Clash, Finding, check, with_rules
 from fuzzylang.checks.wording import claimed, mentions, rule_names, shared_cells, subject
-from fuzzylang.model import Severity
 from fuzzylang.syntax.print_places import print_box, print_point, print_where
 
 
@@ -72,7 +71,6 @@ def _own_finding(conflicts: Conflicts, position: int, other: Opponent, budget: B
     both = f"{claimed(claims, other.position)} and {claimed(claims, position)}"
     return Finding(
         (claims.rule(position),),
-        Severity.WARNING,
         f"this rule concludes both {both}",
         "keep one of the two conclusions",
         witness=claims.cells.view.real_inputs(conflicts.witness(position, other, budget)),
@@ -124,8 +122,8 @@ def _finding(
 
     return Finding(
         (claims.rule(opponents[0].position), claims.rule(position)),
-        Severity.NOTE if opponents[0].votes else Severity.WARNING,
         _disagreement(claims, position, opponents[0].position),
+        only_a_note=opponents[0].votes,
         output=claims.output.name,
         clashes=tuple(clashes.values()),
         details=details,

@@ -1,4 +1,4 @@
-"""Checks on inputs and cells that the rules leave out, and what would close a gap."""
+"""Checks on inputs, cells and rows that the rules leave out, and what would close a gap."""
 
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
@@ -7,36 +7,25 @@ from itertools import islice
 from typing import NamedTuple
 
 from fuzzylang import model as m
+from fuzzylang.analysis import conditions
 from fuzzylang.analysis.cells import Budget, Cube, OutOfBudget, Point
 from fuzzylang.analysis.cells.faintness import firing_level, least_activations
 from fuzzylang.analysis.cells.firing import Firing, Threshold
 from fuzzylang.analysis.cells.memberships import POSITIVE, Level, level_set
 from fuzzylang.analysis.cells.search import Count, common, count, find, summarise
 from fuzzylang.analysis.claims import MAX_PARTNERS, possible_opponents
-from fuzzylang.analysis.conditions import (
-    box_sides,
-    fitted_conditions,
-    fitted_support,
-    joined_clauses,
-)
 from fuzzylang.analysis.gaps import DESCRIPTION_DIVISOR, Gap, find_gap, gap_left
+from fuzzylang.base.text import listing, plural
 from fuzzylang.checks.analysis import Analysis, OutputAnalysis
 from fuzzylang.checks.check import THREE_TERMS, WITH_GAP, Finding, check
 from fuzzylang.checks.wording import subject, why_no_value
 from fuzzylang.formats import editable
-from fuzzylang.model import Conclusion, Edit, Fix, Output, Related, Rule, Severity, System
+from fuzzylang.model import Conclusion, Edit, Fix, Output, Related, Rule, System
 from fuzzylang.model.conditions import conjuncts
 from fuzzylang.rewrite.editing import insertion
-from fuzzylang.syntax import print_name, print_rule
+from fuzzylang.syntax import print_name, print_places, print_rule
 from fuzzylang.syntax.names import BLANK, NO_RULE
-from fuzzylang.syntax.print_places import (
-    print_box,
-    print_cells,
-    print_point,
-    print_result,
-    print_source,
-    print_where,
-)
+from fuzzylang.syntax.print_places import print_point, print_result, print_source, print_where
 from fuzzylang.syntax.printer import print_value
 
 _BELLS = """
@@ -133,12 +122,12 @@ def _finding(
     cause = f"; {subject(shown.rule)} is `{NO_RULE}`" if shown else ""
     return Finding(
         (output, shown.rule) if shown else (output,),
-        Severity.WARNING if output.default is None else Severity.NOTE,
         f"no rule sets `{output.name}` {place}{cause}",
         "\n".join([*lines, *_advice(output, bool(causes), remedy)]),
         _pointers(cell.rule for cell in remedy.cells if cell is not shown),
         fixes=_fixes(system, remedy),
         witness=gap.firing.view.real_inputs(gap.witness),
+        only_a_note=output.default is not None,
         output=output.name,
     )
 
@@ -184,7 +173,8 @@ def _row_text(gap: Gap, output: Output) -> str:
 
 def _extent(gap: Gap) -> list[str]:
     """The end of the message, and then a line for each further region."""
-    first, *others = [print_box(box_sides(gap.firing, cube)) for cube in gap.cubes] or [""]
+    boxes = (conditions.box_sides(gap.firing, cube) for cube in gap.cubes)
+    first, *others = list(map(print_places.print_box, boxes)) or [""]
     if gap.cubes and not first:
         return ["at any input"]
     witness = gap.firing.view.real_inputs(gap.witness)
@@ -309,7 +299,7 @@ def _cells_in(gap: Firing, cube: Cube, empty: list[_EmptyCell], budget: Budget) 
     cuts = {axis.variable.name: [start for start, _ in axis.atoms] for axis in gap.axes}
     firing = Firing(gap.system, rules, gap.inference, also=halves, cuts=cuts)
     space, region = firing.space, firing.cube_around(gap, cube)
-    support = firing.cube_around(gap, fitted_support(gap, cube))
+    support = firing.cube_around(gap, conditions.fitted_support(gap, cube))
     # Among wide terms, every cell would fire a little. Those that reach a half are the cause.
     for fired in [firing.regions(half)[0] for half in halves], firing.surely:
         if met := [k for k, each in enumerate(fired) if common(space, region, each, budget)]:
@@ -323,7 +313,7 @@ def _closing_rules(
 ) -> tuple[list[Rule], bool]:
     """Rules with a blank for their conclusion, and whether they fire in all the cubes."""
     firing, blank = gap.firing, (Conclusion(output.name, BLANK),)
-    fitted = list(islice(fitted_conditions(firing, cubes, budget), _MOST_RULES + 1))
+    fitted = list(islice(conditions.fitted_conditions(firing, cubes, budget), _MOST_RULES + 1))
     drafts = [Rule(condition, blank) for condition, _ in fitted[:_MOST_RULES]]
     opponents, rules = possible_opponents(analysis.cells, firing, drafts, budget), list[Rule]()
     for draft, others, (condition, part) in zip(drafts, opponents, fitted, strict=False):
@@ -336,7 +326,7 @@ def _closing_rules(
         rule = draft
         if excepted:
             clauses = [*(conjuncts(condition) if condition else ()), m.Not(m.any_of(excepted))]
-            rule = Rule(joined_clauses(clauses, firing.inference), blank)
+            rule = Rule(conditions.joined_clauses(clauses, firing.inference), blank)
         point = firing.point(part) if gap.cubes else gap.witness
         level = firing_level(rule, firing.system, firing.inference)
         if level.reached(firing.activation(rule, point)):
@@ -381,17 +371,14 @@ def missing_rule(analysis: Analysis) -> Iterator[Finding]:
             with suppress(OutOfBudget):
                 cubes.extend(islice(summarise(space, missing, Budget(steps)), _MISSING_REGIONS + 1))
             listed = cubes[:_MISSING_REGIONS] or [cube]
-            lines = [print_where(print_cells(cells.clauses(found))) for found in listed]
+            lines = [
+                print_where(print_places.print_cells(cells.clauses(found))) for found in listed
+            ]
             if len(cubes) > _MISSING_REGIONS:
                 lines.append("and elsewhere")
             amount = f"{total} cell" if total.number == 1 else f"{total} cells"
-            yield Finding(
-                (each.output,),
-                Severity.NOTE,
-                f"no rule for `{each.output.name}` covers {amount}, though rules fire there",
-                "\n".join(lines),
-                related,
-            )
+            message = f"no rule for `{each.output.name}` covers {amount}, though rules fire there"
+            yield Finding((each.output,), message, "\n".join(lines), related)
 
 
 def _produced(analysis: Analysis, firing: Firing, budget: Budget) -> Cube:
@@ -409,3 +396,28 @@ def _produced(analysis: Analysis, firing: Firing, budget: Budget) -> Cube:
             if not common(firing.space, possible, firing.slab(source.name, *values), budget):
                 cube &= ~cells.space.bit(axis, atom)
     return cube
+
+
+@check(severity="warning", bad=WITH_GAP, good=THREE_TERMS, data="temp\n5\n20\n35")
+def uncovered_data(analysis: Analysis) -> Iterator[Finding]:
+    """With `--data`: no rule fires for an output at some rows.
+
+    These are the parts of a gap that real inputs reach. The rows are run through the compiled code.
+    A row that lacks a value of an input that the output reads is not counted, unless the input has
+    a `default`. In a chain, a row counts only at the stage where the value is lost.
+    """
+    if analysis.data is None:
+        return
+    from fuzzylang.analysis.reachability import model_of
+
+    unfired = model_of(analysis.system).evaluate(analysis.data).unfired
+    for output in (each.output for each in analysis.outputs if each.valued):
+        mask = unfired[output.name].ravel()
+        if len(rows := mask.nonzero()[0]):
+            first = [analysis.row_name(int(row)) for row in rows[:3]]
+            hint = f"see {listing(first)} of the data"
+            yield Finding(
+                (output,),
+                f"no rule sets `{output.name}` at {len(rows):,} of {plural(len(mask), 'row')}",
+                f"{hint}, among others" if len(rows) > len(first) else hint,
+            )

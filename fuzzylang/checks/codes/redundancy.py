@@ -12,7 +12,7 @@ from fuzzylang.checks.analysis import Analysis, OutputAnalysis
 from fuzzylang.checks.check import THREE_TERMS, Finding, check, with_rules
 from fuzzylang.checks.wording import claimed, mentions, rule_names, shared_cells, subject
 from fuzzylang.formats import editable
-from fuzzylang.model import And, Condition, Fix, Group, Norm, Or, Related, Rule, Severity, all_of
+from fuzzylang.model import And, Condition, Fix, Group, Norm, Or, Related, Rule, all_of
 from fuzzylang.model.conditions import negates, split_modifiers
 from fuzzylang.rewrite.editing import removal
 from fuzzylang.rewrite.merging import Merger
@@ -73,8 +73,8 @@ def never_fires(analysis: Analysis) -> Iterator[Finding]:
             cause = _why_silent(each, rule)
             unreached = cause == _UNREACHED
             message = f"{subject(rule)} never fires{scope}: {cause}"
-            severity = Severity.NOTE if unreached and rule.cell else Severity.WARNING
-            finding = Finding((rule,), severity, message, output=name)
+            is_spare_cell = unreached and rule.cell is not None
+            finding = Finding((rule,), message, only_a_note=is_spare_cell, output=name)
             risk = _RISK_IN_CHAIN if unreached else _RISK
             yield _with_removal(analysis, index, finding, risk if alone else _OTHER_CONCLUSIONS)
 
@@ -151,7 +151,6 @@ def always_true(analysis: Analysis) -> Iterator[Finding]:
                 if rule.antecedent and (part := truism_in(rule.antecedent, each, budget)):
                     yield Finding(
                         (rule,),
-                        Severity.NOTE,
                         f"`{print_condition(part)}` is true in every cell",
                         "if that is meant, it can go, though the outputs may then change between"
                         " the peaks of its terms",
@@ -175,7 +174,7 @@ def duplicate(analysis: Analysis) -> Iterator[Finding]:
     whether deleting the rule could change the outputs; `--fix` deletes it only if it cannot.
     """
     wording = "{subject} concludes {conclusion} in the same cells as {others}"
-    return _repeat_findings(analysis, Repetition.SAME, Severity.WARNING, wording)
+    return _repeat_findings(analysis, Repetition.SAME, wording)
 
 
 @check(
@@ -196,32 +195,29 @@ def subsumed(analysis: Analysis) -> Iterator[Finding]:
     only if it cannot.
     """
     wording = "{whole} covered by {others}, also concluding {conclusion}"
-    yield from _repeat_findings(analysis, Repetition.WITHIN_ONE, Severity.WARNING, wording)
+    yield from _repeat_findings(analysis, Repetition.WITHIN_ONE, wording)
     wording = "{whole} covered by {others} together, also concluding {conclusion}"
-    yield from _repeat_findings(analysis, Repetition.WITHIN_SEVERAL, Severity.NOTE, wording)
+    yield from _repeat_findings(analysis, Repetition.WITHIN_SEVERAL, wording)
 
 
-def _repeat_findings(
-    analysis: Analysis, kind: Repetition, severity: Severity, wording: str
-) -> Iterator[Finding]:
+def _repeat_findings(analysis: Analysis, kind: Repetition, wording: str) -> Iterator[Finding]:
     """`wording` has places for the rule (`subject` or `whole`), `conclusion` and `others`."""
+    by_several = kind is Repetition.WITHIN_SEVERAL
     for each in analysis.outputs:
-        claims, aggregation = each.claims, each.inference.aggregation
+        claims, name, aggregation = each.claims, each.output.name, each.inference.aggregation
         for position, repeat in each.repeats.items():
             if repeat.kind is not kind:
                 continue
             index = claims.listed[position].rule
             rule = analysis.system.rules[index]
-            others = rule_names(claims, repeat.partners)
             message = wording.format(
                 subject=subject(rule),
                 whole=f"{subject(rule)} is" if rule.cell else "all this rule's cells are",
                 conclusion=claimed(claims, position),
-                others=others,
+                others=rule_names(claims, repeat.partners),
             )
-            related = mentions(claims, repeat.partners)
-            hint = _weighed_cells(each, position)
-            finding = Finding((rule,), severity, message, hint, related, output=each.output.name)
+            hint, related = _weighed_cells(each, position), mentions(claims, repeat.partners)
+            finding = Finding((rule,), message, hint, related, only_a_note=by_several, output=name)
             if aggregation is not Norm.MAX:
                 risk = f"under `aggregation = {aggregation}` every rule counts"
             elif len(rule.conclusions) > 1:
@@ -280,7 +276,7 @@ def _overlap(each: OutputAnalysis, position: int, earlier: int, budget: Budget) 
 
     twice = f"under `aggregation = {aggregation}` they count there more than once"
     hint = "" if aggregation is Norm.MAX else twice
-    return Finding((rule,), Severity.NOTE, f"{opening} another rule", hint, details=details)
+    return Finding((rule,), f"{opening} another rule", hint, details=details)
 
 
 @check(
@@ -310,7 +306,6 @@ def mergeable(analysis: Analysis) -> Iterator[Finding]:
             example = min(merges, key=len)
             yield Finding(
                 (each.output,),
-                Severity.NOTE,
                 f"{sum(map(len, merges)):,} rules for `{each.output.name}` could be"
                 f" {len(merges):,}, with identical outputs",
                 f"`fuzzylang simplify` merges them; these {len(example):,} become:\n"

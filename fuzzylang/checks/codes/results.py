@@ -84,10 +84,10 @@ def _breakdown(output: m.Output, term: m.Term, fault: tuple[Point, float, float]
     place = f"at {print_point(point)}, " if point else ""
     return Finding(
         (output, term),
-        m.Severity.NOTE if low < result < high else m.Severity.WARNING,
         f"the formula `{term.name}` of `{output.name}` is {problem} where its rule fires",
         f"{place}{seen}\n{_REMEDY}",
         witness=point,
+        only_a_note=low < result < high,
     )
 
 
@@ -130,13 +130,12 @@ def overshoot(analysis: Analysis) -> Iterator[Finding]:
             place = f"at {print_point(fault.point)}, " if fault.point else ""
             seen = f"{place}it is {print_result(fault.result, output.bounds)}"
             remedy = "move its `default`" if fault.result == default else "set `overshoot = clamp`"
-            harmless = isinstance(output, m.Internal) and not effect
             yield Finding(
                 (output,),
-                m.Severity.NOTE if harmless else m.Severity.WARNING,
                 f"`{name}` can leave its range, {print_interval(output.bounds)}",
                 f"{'; '.join(filter(None, [seen, effect]))}\nwiden the range, or {remedy}",
                 witness=fault.point,
+                only_a_note=isinstance(output, m.Internal) and not effect,
                 output=name,
             )
 
@@ -163,7 +162,6 @@ def unreachable_safe_state(analysis: Analysis) -> Iterator[Finding]:
         remedy = "delete the stand-in of each input that should trigger the safe state"
         yield Finding(
             (output,),
-            m.Severity.WARNING,
             f"no missing input gives `{output.name}` its safe state, {print_value(output.default)}",
             f"its rules decide instead, from the values that stand in\n"
             f"{remedy if inputs else 'set `missing = propagate` for the earlier stage'},"

@@ -62,7 +62,6 @@ def term_gap(analysis: Analysis) -> Iterator[Finding]:
             places = listing(list(map(print_interval, holes)), "or")
             yield Finding(
                 (variable,),
-                m.Severity.WARNING,
                 f"no term of `{variable.name}` covers {places}",
                 "let neighbouring terms overlap and the outer ones reach past the ends, or narrow"
                 " the range",
@@ -104,11 +103,11 @@ def _outside(term: m.Term, bounds: Range) -> bool:
 
 
 def _out_of_range(variable: m.Variable, term: m.Term, has_effect: bool) -> Finding:
-    severity = m.Severity.NOTE if has_effect else m.Severity.WARNING
     effect = "it has no area there; " if isinstance(variable, m.Output) and not has_effect else ""
     bounds = print_interval(variable.bounds)
     message = f"`{term.name}` lies outside the range of `{variable.name}`, {bounds}"
-    return Finding((variable, term), severity, message, f"{effect}move the term or widen the range")
+    hint = f"{effect}move the term or widen the range"
+    return Finding((variable, term), message, hint, only_a_note=has_effect)
 
 
 @check(
@@ -159,7 +158,7 @@ def _without_area(output: m.Output, conclusion: m.Conclusion, remedy: str) -> Fi
     subject = f"`{term.name}`" if conclusion.negated or conclusion.hedges else "it"
     message = f"{concluded} has no area: {subject} {why_no_area(output, term, conclusion.negated)}"
     hint = f"a rule that concludes {concluded} adds nothing to `{output.name}`\n{remedy}"
-    return Finding((output, term), m.Severity.WARNING, message, hint)
+    return Finding((output, term), message, hint)
 
 
 def _offering_singleton(
@@ -215,7 +214,6 @@ def similar_terms(analysis: Analysis) -> Iterator[Finding]:
                 if common > (both[1] - both[0]) / 2 and _similarity(term, other, both) >= _SIMILAR:
                     yield Finding(
                         (variable, term),
-                        m.Severity.NOTE,
                         f"`{term.name}` is nearly the same as `{other.name}`",
                         "keep one of them, or move them apart",
                         (m.Related("the other term", other.span),),

@@ -4,8 +4,9 @@ from collections.abc import Iterator
 from itertools import chain
 
 from fuzzylang.checks.analysis import Analysis
-from fuzzylang.checks.check import Finding, check
-from fuzzylang.model import Internal, Severity
+from fuzzylang.checks.check import THREE_TERMS, Finding, check, with_rules
+from fuzzylang.checks.wording import subject
+from fuzzylang.model import Internal
 
 _DECLARING = """
 input temp in [0, 40] { partition cold, hot }
@@ -46,7 +47,7 @@ def unused_term(analysis: Analysis) -> Iterator[Finding]:
         for term in variable.terms if variable.name in used else ():
             if (variable.name, term.name) not in named and term.name != variable.default:
                 message = f"no rule names the term `{term.name}` of `{variable.name}`"
-                yield Finding((variable, term), Severity.NOTE, message)
+                yield Finding((variable, term), message)
 
 
 @check(
@@ -64,7 +65,7 @@ def unused_input(analysis: Analysis) -> Iterator[Finding]:
     for variable in system.inputs:
         if variable.name not in read:
             message = f"no rule reads the input `{variable.name}`"
-            yield Finding((variable,), Severity.NOTE, message, "name it in a rule, or delete it")
+            yield Finding((variable,), message, "name it in a rule, or delete it")
 
 
 @check(
@@ -80,7 +81,7 @@ def unused_output(analysis: Analysis) -> Iterator[Finding]:
     for each in analysis.outputs:
         if not each.rules:
             message = f"no rule concludes the {each.output.role} `{each.output.name}`"
-            yield Finding((each.output,), Severity.WARNING, message, "add rules, or delete it")
+            yield Finding((each.output,), message, "add rules, or delete it")
 
 
 @check(
@@ -98,4 +99,33 @@ def unused_internal(analysis: Analysis) -> Iterator[Finding]:
         if isinstance(output, Internal) and output.name not in system.chains.chained:
             message = f"nothing reads the internal `{output.name}`"
             hint = "name it in a condition, make it an `output`, or delete it with its rules"
-            yield Finding((output,), Severity.WARNING, message, hint)
+            yield Finding((output,), message, hint)
+
+
+@check(
+    severity="note",
+    bad=THREE_TERMS,
+    good=with_rules(
+        "if temp is cold then fan is off",
+        "if temp is (mild or hot) then fan is on",
+    ),
+    data="temp\n5\n12\n18",
+)
+def unfired_rule(analysis: Analysis) -> Iterator[Finding]:
+    """With `--data`: a rule fires at no row.
+
+    The data gives no evidence for or against the rule. It may guard a rare case, or describe one
+    that cannot occur.
+    """
+    if analysis.data is None:
+        return
+    from fuzzylang.engine import trace_of
+
+    system = analysis.system
+    idle = set(range(len(system.rules)))
+    trace = trace_of(system, system.outputs, analysis.data)
+    for each in analysis.outputs:
+        idle -= each.silent
+        idle -= {rule for rule, values in trace.activations(each.output) if values.any()}
+    for rule in (system.rules[index] for index in sorted(idle)):
+        yield Finding((rule,), f"{subject(rule)} fires at no row of the data")

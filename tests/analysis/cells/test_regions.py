@@ -90,8 +90,8 @@ def test_parts_that_meet_only_outside_a_box_leave_nothing_in_it():
 
 @given(formulas, formulas)
 def test_the_solver_finds_a_point_just_when_there_is_one(wanted, excluded):
-    with Solver(SPACE, Budget()) as solver:
-        point = solver.find(wanted[0], [solver.switch(excluded[0])])
+    solver = Solver(SPACE, Budget())
+    point = solver.find(wanted[0], [solver.switch(excluded[0])])
     left = wanted[1] - excluded[1]
     assert point in left if left else not point
 
