@@ -11,8 +11,8 @@ from hypothesis import given, settings, strategies as st
 
 import fuzzylang
 from fuzzylang import model as m
-from fuzzylang.compiler.fixed.interpreter import FixedInterpreter
 from fuzzylang.compiler.fixed.numbers import NARROW, WIDE
+from fuzzylang.compiler.targets.interpreter import FixedInterpreter
 from fuzzylang.testing.fixed_point import Survey
 from tests import reference, strategies
 from tests.benchmarks import rule_bases

@@ -24,9 +24,8 @@ from fuzzylang.compiler.kernels import ScalarPlan
 from fuzzylang.compiler.lowering.builder import Body
 from fuzzylang.compiler.lowering.outputs import OutputLowering
 from fuzzylang.compiler.lowering.stages import StageLowering
-from fuzzylang.compiler.plan import MISSING, OUT_OF_RANGE, InputPlan
+from fuzzylang.compiler.plan import MISSING, OUT_OF_RANGE, InputPlan, Interface
 from fuzzylang.compiler.plan.operations import Expr, Var
-from fuzzylang.compiler.plan.steps import Procedure
 from fuzzylang.model.conditions import parts_of
 from fuzzylang.model.expressions import linear_form
 from fuzzylang.model.stages import StageEvaluator
@@ -55,10 +54,7 @@ def fixed_plan(system: m.System, bits: int, width: Width) -> ScalarPlan:
         body.comment("From shares of the ranges to the nearest codes", heading=True)
         for y in (plan.value for plan in plans if plan.range and not plan.internal):
             body.replace(y, y >= 0.0, (y - 0.5 / OUTPUT_TOP) * (OUTPUT_TOP / width.one))
-    results = [value for plan in plans for value in (plan.value, plan.fired, plan.missing)]
-    parameters = tuple(variable.value for variable in inputs)
-    main = Procedure("infer", parameters, body.steps, (*results, OUT_OF_RANGE, MISSING))
-    return ScalarPlan(inputs, plans, main.pruned())
+    return ScalarPlan.of(Interface(inputs, plans), body.steps)
 
 
 class _FixedStages(StageLowering):

@@ -14,7 +14,7 @@ from itertools import pairwise, product
 from fuzzylang import model as m
 from fuzzylang.compiler.fixed.axes import FixedConditions
 from fuzzylang.compiler.fixed.numbers import Coding, whole_product
-from fuzzylang.compiler.kernels.polygon import Slabs
+from fuzzylang.compiler.kernels.exact import Slabs
 from fuzzylang.compiler.kernels.tables import cells_around
 from fuzzylang.compiler.lowering import closed_forms as forms
 from fuzzylang.compiler.lowering.builder import Body, polynomial

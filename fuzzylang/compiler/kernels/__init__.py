@@ -9,11 +9,11 @@ stop there. It gives NaN only as its answer, to say that there is none.
 
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any
+from typing import Any, Self
 
 import fuzzylang.compiler.plan.kernels as k
 import fuzzylang.compiler.plan.steps as s
-from fuzzylang.compiler.kernels import integrator, maxima, polygon, tables
+from fuzzylang.compiler.kernels import exact, integrator, tables
 from fuzzylang.compiler.lowering import lower
 from fuzzylang.compiler.lowering.builder import Body, found_array
 from fuzzylang.compiler.plan import MISSING, ONE_ROW, OUT_OF_RANGE, Interface, Plan, Profile
@@ -25,8 +25,8 @@ from fuzzylang.semantics.precision import DOUBLE, Precision
 _WRITERS: Mapping[type[k.Kernel], Callable[[Body, Any, Array, Array], str]] = {
     k.Lines: tables.lines,
     k.SparseTable: tables.sparse_table,
-    k.Maxima: maxima.maxima,
-    k.Polygon: polygon.polygon,
+    k.Maxima: exact.maxima,
+    k.Polygon: exact.polygon,
     k.Integrator: integrator.integrator,
 }
 SCALAR_KERNELS = frozenset(_WRITERS)
@@ -41,6 +41,14 @@ class ScalarPlan(Interface):
     """
 
     main: s.Procedure
+
+    @classmethod
+    def of(cls, interface: Interface, steps: list[s.Step], others: Sequence[Expr] = ()) -> Self:
+        """Of the steps, it keeps what the outputs, the status or the `others` need."""
+        outputs = (x for y in interface.outputs for x in (y.value, y.fired, y.missing))
+        parameters = tuple(variable.value for variable in interface.inputs)
+        main = s.Procedure("infer", parameters, steps, (*outputs, OUT_OF_RANGE, MISSING, *others))
+        return cls(interface.inputs, interface.outputs, main.pruned())
 
     @property
     def procedures(self) -> list[s.Procedure]:
@@ -68,14 +76,9 @@ def scalar_plan(system: System, precision: Precision = DOUBLE, scored: bool = Fa
 def with_kernels(
     plan: Plan, precision: Precision, after: Sequence[s.Step] = (), others: Sequence[Expr] = ()
 ) -> ScalarPlan:
-    """Of the first body and the steps `after` it, it keeps what the results or `others` need."""
-    masks = [mask for output in plan.outputs for mask in (output.fired, output.missing)]
-    results = (*(output.value for output in plan.outputs), OUT_OF_RANGE, MISSING, *masks, *others)
-    parameters = tuple(variable.value for variable in plan.inputs)
-    needed = s.prune([*plan.bodies[0], *after], results)
-    steps = invoking(needed, plan.kernels, SCALAR_KERNELS, precision)
-    main = s.Procedure("infer", parameters, steps, results)
-    return ScalarPlan(plan.inputs, plan.outputs, main.pruned())
+    """The first body and the steps `after` it, which may set `others` besides the outputs."""
+    needed = ScalarPlan.of(plan, [*plan.bodies[0], *after], others).main.steps
+    return ScalarPlan.of(plan, invoking(needed, plan.kernels, SCALAR_KERNELS, precision), others)
 
 
 def invoking(

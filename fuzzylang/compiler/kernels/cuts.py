@@ -14,14 +14,10 @@ from fuzzylang.semantics.precision import DOUBLE
 Floats = NDArray[np.float64]
 LEAST_AREA = DOUBLE.least_area
 
-PANEL_PLACES = np.linspace(0, 1, 5)[:, None]
-
 PROBE_PLACES = np.array([[0.382], [0.691]])
 
 # From the five heights to those at the places between, along the curve through the five.
-INTERPOLATION = np.linalg.solve(
-    np.vander(PANEL_PLACES[:, 0]).T, np.vander(PROBE_PLACES[:, 0], 5).T
-).T
+INTERPOLATION = np.vander(PROBE_PLACES[:, 0], 5) @ np.linalg.inv(np.vander(np.linspace(0, 1, 5)))
 
 # A row that needs more panels at once than this is following rounding noise.
 MOST_PANELS = 4096
@@ -99,18 +95,16 @@ class TermCurves:
 
         Two terms that meet on a cut are equal there, and only inside can they be told apart.
         """
-        return np.stack(
-            self.terms(cuts[:-1] + np.diff(cuts) * np.array([[1e-4], [1 - 1e-4]])), axis=1
-        )
+        x = cuts[:-1] + np.diff(cuts) * np.array([[1e-4], [1 - 1e-4]])
+        return np.stack(self.terms(x), axis=1)
 
     def first_cuts(self, tolerance: float, share: float = 6e-6) -> Floats:
         """The ends of the panels that an integrator starts from."""
         # Round numbers can put several corners just where five samples take them for a parabola.
         # So split at an irrational fraction, and no cut falls on a user's round number.
         cuts = self.smooth_cuts(4, share)
-        return self._graded(
-            np.union1d(cuts, cuts[:-1] + np.diff(cuts) * (3 - 5**0.5) / 2), tolerance
-        )
+        splits = cuts[:-1] + np.diff(cuts) * (3 - 5**0.5) / 2
+        return self._graded(np.union1d(cuts, splits), tolerance)
 
     def _graded(self, cuts: Floats, tolerance: float) -> Floats:
         """Ever narrower panels towards each place where two terms meet and go on the same way.
@@ -122,9 +116,7 @@ class TermCurves:
             y, widths = self.probe(cuts), np.diff(cuts)
             # A term that shows unclipped in a panel has at least this area.
             tops, means = np.maximum(y[0], y[4]), y.mean(axis=0)
-            areas = np.array(
-                [clipped_areas(*term, widths) for term in zip(tops, means, strict=True)]
-            )
+            areas = np.array([clipped_areas(tops[k], means[k], widths) for k in range(len(tops))])
             places = []
             for from_the_end, share in (y, 1 / 8), (y[::-1], 7 / 8):
                 hidden = hidden_heights(from_the_end)

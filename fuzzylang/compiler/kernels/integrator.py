@@ -5,13 +5,14 @@ spaced places, and halves those that are too rough. The halves that wait are on 
 """
 
 import math
-from collections.abc import Callable, Sequence
+from collections.abc import Callable
 from functools import reduce
+from operator import mul
 
 import numpy as np
 
 from fuzzylang.compiler.kernels.cuts import INTERPOLATION, PROBE_PLACES, Floats, TermCurves
-from fuzzylang.compiler.kernels.maxima import TopChoice
+from fuzzylang.compiler.kernels.exact import TopChoice
 from fuzzylang.compiler.lowering.builder import Body
 from fuzzylang.compiler.lowering.memberships import assign_heights
 from fuzzylang.compiler.plan.kernels import Integrator, Maxima
@@ -38,7 +39,7 @@ class _Panel:
 
     cut, depth = Var("cut", Type.INDEX), Var("depth", Type.INDEX)
     """The cut that it comes after, and how many halves wait on the stack."""
-    start, width, y = Var("start"), Var("width"), Array("y", 5)
+    whole = start, width, y = Var("start"), Var("width"), Array("y", 5)
     share, area = Var("share"), Var("panel_area")
     """Its width and its area, as shares of the span."""
 
@@ -228,34 +229,28 @@ class _Walker:
             body.put(self._pending[4 * _Panel.depth + k], height)
         for k, height in (4, _Panel.y[2]), (3, _SAMPLES[2]), (2, _Panel.y[1]), (1, _SAMPLES[3]):
             body.put(_Panel.y[k], height)
-        about = (
-            "Leaves the heights of a panel's left half in y, and stacks the last four of its right."
-        )
-        return body.procedure(
-            about, *self.fired, _Panel.start, _Panel.width, _Panel.depth, _Panel.y, self._pending
-        )
+        about = "Leaves the heights of a panel's left half in y, and stacks those of its right."
+        return body.procedure(about, *self.fired, *_Panel.whole, _Panel.depth, self._pending)
 
     def _unseen_procedure(self) -> Procedure:
         """It has no steps if the five samples can miss nothing under these norms."""
         body, kernel, p = self._part("unseen"), self.kernel, self.body.p
         error = Var("error")
         if kernel.aggregation is not Norm.MAX and len(kernel.members) > 2:
-            body.comment(
-                "Evenly spaced corners, one between each two samples, look like a parabola"
-            )
+            body.comment("Corners, one between each two samples, can look like a parabola")
             with body.when(_Set.active > 2):
                 near, far = PROBE_PLACES[:, 0].tolist()
                 last, step = _Panel.start + far * _Panel.width, round(far - near, 9) * _Panel.width
                 body.invoke(self._sample, *self.fired, last, step, 2, _SAMPLES)
                 weights = INTERPOLATION.round(14).tolist()[::-1]
-                expected = [_weighted(row, list(_Panel.y)) for row in weights]
+                expected = [sum(map(mul, row, _Panel.y), 0.0) for row in weights]
                 body.let(error, p.maximum(*(p.abs(_SAMPLES[k] - expected[k]) for k in range(2))))
         if kernel.implication is Norm.NILPOTENT_MIN or kernel.aggregation is Norm.NILPOTENT_MAX:
             body.replace(error, self._near_jump(body), error + 1.0)
         if body.steps:
             body.put(_UNSEEN[0], error)
         about = "How far the set may stray between a panel's samples, unseen by them."
-        return body.procedure(about, *self.fired, _Panel.start, _Panel.width, _Panel.y, _UNSEEN)
+        return body.procedure(about, *self.fired, *_Panel.whole, _UNSEEN)
 
     def _near_jump(self, body: Body) -> Expr:
         """Whether a nilpotent norm might jump inside the panel."""
@@ -282,10 +277,6 @@ class _Walker:
             falls_short = reduce(p.minimum, excess) - bending < 0.0
             near |= (_Set.active > 1) & reaches_one & falls_short
         return near
-
-
-def _weighted(weights: Sequence[float], values: Sequence[Expr]) -> Expr:
-    return sum((weight * value for weight, value in zip(weights, values, strict=True)), 0.0)
 
 
 def integrator(body: Body, kernel: Integrator, given: Array, found: Array) -> str:
@@ -328,9 +319,7 @@ def _measure(walker: _Walker, tolerance: Expr, up_to: Array | None = None) -> Ex
         body.let(_Set.highest, reduce(p.maximum, _Panel.y, _Set.highest))
         body.let(_Set.allowed, p.maximum(_Set.allowed, tolerance * _Set.area))
 
-    body.comment(
-        "The allowed error is a share of the area, so a guess that is too high costs a turn"
-    )
+    body.comment("The allowed error is a share of the area, so too high a guess costs a turn")
     with body.loop("attempt", _MOST_ATTEMPTS):
         body.clear([_Set.area, _Set.moment, _Set.highest])
         body.let(_Set.allowed, tolerance * _Set.guess)

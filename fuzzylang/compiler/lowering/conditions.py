@@ -21,7 +21,7 @@ from fuzzylang.semantics.precision import SINGLE
 from fuzzylang.semantics.primitives import Function, Primitives, Value
 from fuzzylang.semantics.rules import conjunction, disjunction, in_conjunction
 from fuzzylang.semantics.shapes import END_OF_TAIL, NEAR_ONE, one_minus_exp
-from fuzzylang.syntax import print_condition
+from fuzzylang.syntax import print_condition, print_rule
 
 # Deeper conditions are joined without tests, which keeps the steps from nesting without end.
 _SHARED_DEPTH = 16
@@ -192,6 +192,10 @@ class RuleVote:
     rule: m.Rule
     target: int
     citation: str
+
+
+def cite(rule: m.Rule) -> str:
+    return (f"line {rule.span.line}: " if rule.span else "") + print_rule(rule)
 
 
 def fire(

@@ -12,6 +12,7 @@ from fuzzylang import model as m
 from fuzzylang.compiler.lowering import closed_forms as forms
 from fuzzylang.compiler.lowering.builder import Body, Program, norm_procedure, scaled
 from fuzzylang.compiler.lowering.closed_forms import MOMENT, WEIGHT
+from fuzzylang.compiler.lowering.conditions import RuleVote, cite
 from fuzzylang.compiler.lowering.memberships import heights_procedure
 from fuzzylang.compiler.plan import kernels as k
 from fuzzylang.compiler.plan.operations import Expr, Type, Var
@@ -74,22 +75,30 @@ class FromLevels:
 
 
 class Defuzzification:
-    """The ways for one output. `votes` holds the index of the set that each vote concludes."""
+    """The sets that an output's rules conclude, their votes, and the ways from those to a value."""
 
-    def __init__(
-        self,
-        program: Program,
-        system: m.System,
-        output: m.Output,
-        sets: Sequence[FuzzySet],
-        votes: Sequence[int],
-    ) -> None:
+    def __init__(self, system: m.System, output: m.Output, program: Program) -> None:
         self.program, self.system, self.output = program, system, output
-        self.sets, self.votes, self.inference = sets, votes, system.inference(output)
+        self.kind, self.inference = system.kind(output), system.inference(output)
+        said: list[tuple[m.Rule, m.Conclusion]] = []
+        for index, conclusion in system.conclusions(output):
+            rule = system.rules[index]
+            if output.nominal and conclusion.negated:
+                others = output.supported_terms(conclusion)
+                said += [(rule, m.Conclusion(output.name, label)) for label in others]
+            else:
+                said.append((rule, conclusion))
+        concluded = sorted(
+            {conclusion for _, conclusion in said},
+            key=lambda each: (output.term_index[each.term], each.negated, str(each.hedges)),
+        )
+        self.sets = list(map(output.concluded, concluded))
+        target_of = {conclusion: target for target, conclusion in enumerate(concluded)}
+        self.votes = [RuleVote(rule, target_of[each], cite(rule)) for rule, each in said]
 
     def cheapest(self) -> FromSums | FromLevels:
         aggregation = self.inference.aggregation
-        match self.system.kind(self.output):
+        match self.kind:
             case OutputKind.LABEL:
                 return FromLevels(aggregation, self._label)
             case OutputKind.WEIGHTED:
@@ -123,7 +132,7 @@ class Defuzzification:
             if shallow and self.program.offers(k.Polygon):
                 make = partial(polygon_of, inference, parts)
                 return FromLevels(merge, partial(self._run, "polygon", make))
-        members = tuple(range(len(sets)) if merge else self.votes)
+        members = tuple(range(len(sets)) if merge else (vote.target for vote in self.votes))
         return FromLevels(merge, partial(self._run, "set", partial(self._integrator, members)))
 
     def _run(

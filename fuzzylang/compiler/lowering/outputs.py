@@ -17,17 +17,15 @@ from fuzzylang.compiler.plan.kernels import DenseTable, Reduction, TableRule
 from fuzzylang.compiler.plan.operations import Expr, Var
 from fuzzylang.semantics.defuzzifiers import Result, weighted_average, weighted_sum
 from fuzzylang.semantics.precision import DOUBLE, SINGLE
-from fuzzylang.syntax import print_rule
 
 _REDUCTIONS = {m.Norm.MAX: Reduction.HIGHEST, m.Norm.SUM: Reduction.SUMMED}
 
 
-class OutputLowering:
+class OutputLowering(Defuzzification):
     """The decisions about one output, made once and then written into each body."""
 
     def __init__(self, system: m.System, output: m.Output, program: Program) -> None:
-        self.output, self.kind = output, system.kind(output)
-        self.inference = system.inference(output)
+        super().__init__(system, output, program)
         self.plan = OutputPlan(
             name=output.name,
             value=program.number("y", output.name),
@@ -39,22 +37,7 @@ class OutputLowering:
             internal=isinstance(output, m.Internal),
             scores=tuple(program.number("score", output.name, label) for label in output.labels),
         )
-        said: list[tuple[m.Rule, m.Conclusion]] = []
-        for index, conclusion in system.conclusions(output):
-            rule = system.rules[index]
-            if output.nominal and conclusion.negated:
-                others = output.supported_terms(conclusion)
-                said += [(rule, m.Conclusion(output.name, label)) for label in others]
-            else:
-                said.append((rule, conclusion))
-        concluded = sorted(
-            {conclusion for _, conclusion in said},
-            key=lambda each: (output.term_index[each.term], each.negated, str(each.hedges)),
-        )
-        self.sets = list(map(output.concluded, concluded))
-        target_of = {conclusion: target for target, conclusion in enumerate(concluded)}
-        self.votes = [RuleVote(rule, target_of[each], _cited(rule)) for rule, each in said]
-        rules, precision = [rule for rule, _ in said], program.profile.precision
+        rules, precision = [vote.rule for vote in self.votes], program.profile.precision
         self.only_gaussians = logarithms.are_faster(system, self.inference, rules)
         # A sigmoid's inverse hangs on how far its level is from 1.
         inverted = self.sets if self.kind is m.OutputKind.TSUKAMOTO and precision is SINGLE else ()
@@ -62,9 +45,7 @@ class OutputLowering:
         self.faint = precision is SINGLE and logarithms.may_be_faint(system, self.inference, rules)
         self.table = find_grid(system, output, self.votes)
         self._known_levels: dict[tuple[Body, m.Norm | None], list[Var]] = {}
-        targets = [vote.target for vote in self.votes]
-        ways = Defuzzification(program, system, output, self.sets, targets)
-        self.method = ways.cheapest() if said else None
+        self.method = self.cheapest() if self.votes else None
 
     def defuzzify(self, conditions: Conditions) -> Result:
         body = conditions.body
@@ -137,7 +118,7 @@ class OutputLowering:
         body, lift = conditions.body, 0.0
         if self.faint:
             body.comment("Levels that are all too low for a float are raised alike")
-            lift = logarithms.lift_for(conditions.system, self.output, body.p, levels)
+            lift = logarithms.lift_for(self.system, self.output, body.p, levels)
         raised = body.named("lift", lift)
         for level in levels:
             body.let(level, body.p.exp(level + raised))
@@ -187,7 +168,7 @@ class OutputLowering:
     def _in_bulk(self, conditions: Conditions, method: FromSums) -> list[RuleVote] | None:
         """Starts the two sums by a faster way than rule by rule, and gives the votes that it
         leaves out. None if there is no such way."""
-        body, table, chains = conditions.body, self.table, conditions.system.chains
+        body, table, chains = conditions.body, self.table, self.system.chains
         read = {name for form in method.linear for name in form.slopes}
         inputs = [key for key in (*chains.by_value, *chains.scores) if key in read]
         slopes = {body.program.number("slope", name): name for name in inputs}
@@ -208,7 +189,3 @@ class OutputLowering:
             return None
         body.let(MOMENT, sum((s * body.program.input(name) for s, name in slopes.items()), MOMENT))
         return left_out
-
-
-def _cited(rule: m.Rule) -> str:
-    return (f"line {rule.span.line}: " if rule.span else "") + print_rule(rule)

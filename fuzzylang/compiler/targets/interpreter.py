@@ -12,6 +12,8 @@ from typing import Any
 import numpy as np
 from numpy.typing import ArrayLike, NDArray
 
+from fuzzylang.compiler.fixed import fixed_plan
+from fuzzylang.compiler.fixed.numbers import NO_CODE, Width
 from fuzzylang.compiler.kernels import ScalarPlan, scalar_plan
 from fuzzylang.compiler.plan import operations as o, steps as s
 from fuzzylang.model import System
@@ -19,6 +21,7 @@ from fuzzylang.semantics.arrays import ARRAY_FUNCTIONS, ARRAYS
 from fuzzylang.semantics.precision import SINGLE, Precision
 from fuzzylang.semantics.primitives import Function
 
+Integers = NDArray[np.int64]
 _Values = NDArray[Any]
 _Rows = NDArray[np.intp]
 _Memory = dict[s.Name, _Values]
@@ -58,22 +61,15 @@ OPERATIONS: Mapping[o.Op | Function, Callable[..., Any]] = {
 class Interpreter:
     """The plan is the one that the C target spells for this precision."""
 
+    _operations = OPERATIONS
+
     def __init__(self, system: System, precision: Precision) -> None:
         number = np.float32 if precision is SINGLE else np.float64
-        self._prepare(scalar_plan(system, precision, scored=True), number, OPERATIONS)
+        self._load(scalar_plan(system, precision, scored=True), number)
 
-    def _prepare(
-        self,
-        plan: ScalarPlan,
-        number: type,
-        operations: Mapping[o.Op | Function, Callable[..., Any]],
-    ) -> None:
-        self.plan, self._operations = plan, operations
-        self._types: Mapping[o.Type, Any] = {
-            o.Type.NUMBER: number,
-            o.Type.TEST: bool,
-            o.Type.INDEX: np.intp,
-        }
+    def _load(self, plan: ScalarPlan, number: type) -> None:
+        self.plan = plan
+        self._types = {o.Type.NUMBER: number, o.Type.TEST: bool, o.Type.INDEX: np.intp}
         self._constants = {
             each: np.array([self._constant(value, each.type) for value in each.values])
             for each in plan.constants
@@ -127,8 +123,8 @@ class Interpreter:
                     self._loop(step, memory, rows)
                 case s.Break():
                     return rows[:0]
-                case s.Invoke(procedure, arguments):
-                    self._invoke(procedure, arguments, memory, rows)
+                case s.Invoke():
+                    self._invoke(step, memory, rows)
         return rows
 
     def _loop(self, loop: s.Loop, memory: _Memory, rows: _Rows) -> None:
@@ -138,20 +134,14 @@ class Interpreter:
             rows = self._run(loop.steps, memory, rows[holds] if holds.ndim else rows)
             self._store(loop.counter, self._value(following, memory, rows), memory, rows)
 
-    def _invoke(
-        self,
-        procedure: s.Procedure,
-        arguments: Sequence[o.Expr | o.Array],
-        outer: _Memory,
-        rows: _Rows,
-    ) -> None:
-        memory = self._new_memory(procedure, next(iter(outer.values())).shape[-1])
-        for parameter, argument in zip(procedure.parameters, arguments, strict=True):
+    def _invoke(self, call: s.Invoke, outer: _Memory, rows: _Rows) -> None:
+        memory = self._new_memory(call.procedure, next(iter(outer.values())).shape[-1])
+        for parameter, argument in zip(call.procedure.parameters, call.arguments, strict=True):
             if isinstance(argument, o.Array):
                 memory[parameter] = outer[argument]
             else:
                 memory[parameter][rows] = self._value(argument, outer, rows)
-        self._run(procedure.steps, memory, rows)
+        self._run(call.procedure.steps, memory, rows)
 
     def _store(self, place: s.Place, values: _Values, memory: _Memory, rows: _Rows) -> None:
         array, key = self._find(place, memory, rows)
@@ -174,8 +164,9 @@ class Interpreter:
         # This runs millions of times, and `match` would take twice as long.
         if isinstance(value, o.Operation):
             values = [self._value(each, memory, rows) for each in value.operands]
+            operations = OPERATIONS if value.type is o.Type.INDEX else self._operations
             # NumPy 1 would widen an operation on two scalars.
-            return np.asarray(self._operations[value.op](*values), self._types[value.type])
+            return np.asarray(operations[value.op](*values), self._types[value.type])
         if not isinstance(value, (o.Var, o.Element)):
             return self._constant(value, o.type_of(value))
         found = operator.getitem(*self._find(value, memory, rows))
@@ -184,3 +175,44 @@ class Interpreter:
 
     def _constant(self, value: float, kind: o.Type) -> Any:
         return self._types[kind](value)
+
+
+class FixedInterpreter(Interpreter):
+    """In fixed point, to the same bits as the C. The inputs' codes have so many `bits`."""
+
+    def __init__(self, system: System, bits: int, width: Width) -> None:
+        self.system, self.bits, self.width = system, bits, width
+        self._operations = {
+            **OPERATIONS,
+            o.Op.WHOLE_PRODUCT: np.multiply,
+            o.Op.MULTIPLY: lambda a, b: (a * b + width.one) >> width.bits,
+            o.Op.DIVIDE: self._quotient,
+            o.Op.MINIMUM: np.minimum,
+            o.Op.MAXIMUM: np.maximum,
+            o.Op.EQUAL: lambda a, b: (a == b) & (a >= 0),  # like NaN, no value equals nothing
+            o.Op.IS_FINITE: lambda x: x >= 0,
+        }
+        self._load(fixed_plan(system, bits, width), np.int64)
+
+    def codes(self, rows: Integers) -> Integers:
+        """The codes of each result, from those of each input."""
+        results = np.array(list(self.infer(list(rows), rows.shape[1]).values()), np.int64)
+        return np.where(results < 0, NO_CODE, results).reshape(-1, rows.shape[1])
+
+    def holding(self, tests: Sequence[o.Expr], rows: Integers) -> list[Any]:
+        """Where each test of the plan's variables holds, once it has run on these rows."""
+        memory, every = dict(self.run(list(rows), rows.shape[1])), np.arange(rows.shape[1])
+        return [self._value(test, memory, every) for test in tests]
+
+    def _constant(self, value: float, kind: o.Type) -> Any:
+        return self._types[kind](self.width.integer(value) if kind is o.Type.NUMBER else value)
+
+    def _quotient(self, a: Integers, b: Integers) -> Any:
+        """A long division, with as many digits at a time as 64 bits have room for."""
+        left = np.clip(np.where(b < 0, -a, a), 0, abs(b)).astype(np.uint64)
+        divisor, digits = np.maximum(abs(b), 1).astype(np.uint64), self.width.bits
+        found = np.zeros(left.shape, np.int64)
+        while step := min(digits, 64 - int(divisor.max()).bit_length()):
+            more, left = np.divmod(left << np.uint64(step), divisor)
+            found, digits = (found << step) + more.astype(np.int64), digits - step
+        return np.minimum(found, self.width.one)

@@ -7,12 +7,12 @@ from typing import Any
 
 import numpy as np
 
-from fuzzylang.compiler.fixed.interpreter import FixedInterpreter, Integers
 from fuzzylang.compiler.fixed.numbers import OUTPUT_TOP, Coding, Width
 from fuzzylang.compiler.plan.operations import Constants, Expr, Op, Operation, Type
 from fuzzylang.compiler.plan.steps import Name
 from fuzzylang.compiler.targets.c.device import BEYOND_RANGE, Device
 from fuzzylang.compiler.targets.c.spelling import STATUS_BITS, CSpelling, HeaderNames
+from fuzzylang.compiler.targets.interpreter import FixedInterpreter, Integers
 from fuzzylang.compiler.targets.spelling import PRODUCT, SUM, UNARY, Spelt
 from fuzzylang.model import Input, Outside
 from fuzzylang.semantics.primitives import Function

@@ -3,17 +3,14 @@
 import math
 from collections.abc import Collection, Sequence
 from dataclasses import replace
-from functools import cache
 from textwrap import indent
 from typing import Any, get_args
 
-from jinja2 import Template
-
 from fuzzylang.compiler.kernels import invoked, invoking
 from fuzzylang.compiler.lowering import lower
-from fuzzylang.compiler.plan import Costs, Mode, Profile, kernels as k
+from fuzzylang.compiler.plan import Costs, Mode, Plan, Profile, kernels as k
 from fuzzylang.compiler.plan.operations import Var
-from fuzzylang.compiler.plan.steps import Assign, Comment, Procedure, Run, Step, walk
+from fuzzylang.compiler.plan.steps import Assign, Comment, Procedure, Run, walk
 from fuzzylang.compiler.targets.origin import origin_of
 from fuzzylang.compiler.targets.python.linking import link
 from fuzzylang.compiler.targets.python.spelling import BatchSpelling, RowSpelling, comment, literal
@@ -46,15 +43,14 @@ def generate(system: System, profile: Profile = PROFILE) -> str:
     """The text of the standalone module."""
     plan, needs = lower(system, profile), {"math", "Rows"}
     batch, row = plan.bodies[0], invoking(plan.bodies[1], plan.kernels, _KERNELS_AS_STEPS, DOUBLE)
-    run = {step.kernel for step in walk(batch + row) if isinstance(step, Run)}
+    steps = list(walk(batch + row))
+    run = {step.kernel for step in steps if isinstance(step, Run)}
     kernels = {
         name: kernel
         for name, kernel in plan.kernels.items()
         if name in run or not isinstance(kernel, _KERNELS_AS_STEPS)
     }
-    spell = _Instances(
-        needs, {step.text for step in walk(batch + row) if isinstance(step, Comment)}
-    )
+    spell = _Instances(needs, {step.text for step in steps if isinstance(step, Comment)})
     instances = {name: (_class_for(kernel), spell(kernel)) for name, kernel in kernels.items()}
     for variable in plan.inputs:
         needs |= {"label_codes", "as_index", "as_indices"} if variable.labels else {"as_numbers"}
@@ -64,34 +60,29 @@ def generate(system: System, profile: Profile = PROFILE) -> str:
         BatchSpelling(needs, kernels, like=each.parameters[0].name).procedure(each)
         for each in spell.procedures.values()
     ]
-    code = {
-        "batch": "\n".join(for_batch.lines(batch, INDENT * 2)),
-        "scoring": "\n".join(for_batch.lines(plan.scoring, INDENT * 3)),
-        "row": for_row.body(Procedure("infer_one", (), row)),
-        "procedures": [*procedures, *map(for_row.procedure, invoked(row))],
-        "block_rows": _block_rows(batch, len(plan.inputs) + sum(map(_columns, kernels.values()))),
-    }
-    origin, runtime = origin_of(system), link(needs)
-    return _template().render(code, plan=plan, origin=origin, instances=instances, runtime=runtime)
+    template = templates(__name__, literal=literal).get_template("module.py.jinja")
+    return template.render(
+        plan=plan,
+        origin=origin_of(system),
+        batch="\n".join(for_batch.lines(batch, INDENT * 2)),
+        scoring="\n".join(for_batch.lines(plan.scoring, INDENT * 3)),
+        row=for_row.body(Procedure("infer_one", (), row)),
+        procedures=[*procedures, *map(for_row.procedure, invoked(row))],
+        instances=instances,
+        block_rows=_block_rows(plan),
+        runtime=link(needs),  # last, since each spelling adds to the needs
+    )
 
 
-def _block_rows(steps: list[Step], other_columns: int) -> int:
-    named = {name for step in steps if isinstance(step, Assign | Run) for name in step.targets}
-    columns = len(named) + other_columns + 1
+def _block_rows(plan: Plan) -> int:
+    """From how many arrays as long as a block are held at once."""
+    named = {x for step in plan.bodies[0] if isinstance(step, Assign | Run) for x in step.targets}
+    columns = len(plan.inputs) + len(named) + 1
+    for table in (each for each in plan.kernels.values() if isinstance(each, k.DenseTable)):
+        numbers = math.prod(table.sizes) * len(table.coefficients[0])
+        columns += max(*table.sizes, round(3 * math.sqrt(numbers)))
     rows = min(max(_CACHED_NUMBERS // columns, _FEWEST_CACHED_ROWS), _HELD_NUMBERS // columns)
     return min(max(rows // 8 * 8, _FEWEST_ROWS), _MOST_ROWS)
-
-
-def _columns(kernel: k.Kernel) -> int:
-    """How many arrays as long as a block it holds at once."""
-    match kernel:
-        case k.SparseTable():
-            return 3 * math.prod(axis.slots for axis in kernel.axes)
-        case k.DenseTable(sizes, coefficients):
-            return max(*sizes, round(3 * math.sqrt(math.prod(sizes) * len(coefficients[0]))))
-        case k.ClippedCurves(integrator):
-            return 5 * len(integrator.members)
-    return len(kernel.members) if isinstance(kernel, k.Integrator) else 0
 
 
 def _class_for(kernel: k.Kernel) -> str:
@@ -134,7 +125,7 @@ def _arguments(kernel: k.Kernel) -> dict[str, Any]:
     if not isinstance(kernel, k.Integrator):
         return vars(kernel)
     given = {name: x for name, x in vars(kernel).items() if name not in ("sets", "defuzzifier")}
-    given["defuzzify"] = Var("maxima_of" if kernel.maxima else f"{kernel.defuzzifier}_of")
+    given["defuzzify"] = Var("panel_maxima" if kernel.maxima else f"panel_{kernel.defuzzifier}")
     if _class_for(kernel) == "GaussianEnvelope":
         given["gaussians"] = tuple(_gaussian(each, clipped=False) for each in kernel.sets)
     return given
@@ -173,8 +164,3 @@ class _Instances:
 
 def _bracketed(name: str, lines: Sequence[str]) -> str:
     return "\n".join([f"{name}(", *(indent(line, INDENT) for line in lines), ")"])
-
-
-@cache
-def _template() -> Template:
-    return templates(__name__, literal=literal).get_template("module.py.jinja")

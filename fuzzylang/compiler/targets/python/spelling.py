@@ -54,16 +54,11 @@ class _PythonSpelling(Spelling):
     if_start, else_if, else_start, if_end = "if {test}:", "elif {test}:", "else:", ""
     loop_start, loop_end, loop_exit = "for {counter} in range({start}, {stop}):", "", "break"
     invocation = "{procedure}({arguments})"
+    comment, literal = staticmethod(comment), staticmethod(literal)
     method: str
 
     def __init__(self, needs: set[str], kernels: Mapping[str, Kernel]) -> None:
         self.needs, self.kernels = needs, kernels
-
-    def comment(self, text: str) -> str:
-        return comment(text)
-
-    def literal(self, value: float) -> str:
-        return literal(value)
 
     def lines(self, steps: Sequence[Step], margin: str = INDENT) -> Iterator[str]:
         beside = ""

@@ -13,7 +13,7 @@ import numpy as np
 
 from fuzzylang.compiler.kernels.cuts import TermCurves
 from fuzzylang.compiler.targets.python.runtime import LEAST_AREA, Floats, Indices, maximum, minimum
-from fuzzylang.compiler.targets.python.runtime.integrator import BatchIntegrator, centroid_of
+from fuzzylang.compiler.targets.python.runtime.integrator import BatchIntegrator, panel_centroid
 
 TRAPEZOIDS = np.r_[0.5, np.ones(63), 0.5] / 64
 
@@ -99,7 +99,7 @@ class BatchEnvelope(BatchIntegrator):
         areas[rows, panels] = y @ TRAPEZOIDS * widths[panels]
         area = areas.sum(axis=1)
         error = np.bincount(rows, trapezoid_error(y) * widths[panels], count) + 1e-8 * area
-        if self.defuzzify is centroid_of:
+        if self.defuzzify is panel_centroid:
             leaning = (last - first) / 12
             leaning[rows, panels] = y @ LEANING
             moment = areas @ (starts + widths / 2) + leaning @ widths**2
@@ -144,7 +144,7 @@ class GaussianEnvelope(BatchEnvelope):
     def __init__(self, gaussians: Sequence[Numbers], **others: Any) -> None:
         super().__init__(**others)
         self.clipped = self.implication == "min"
-        self.share = gaussian_centroid if self.defuzzify is centroid_of else gaussian_bisector
+        self.share = gaussian_centroid if self.defuzzify is panel_centroid else gaussian_bisector
         pair = crossings if self.clipped else log_ratio
         order = sorted(range(len(gaussians)), key=lambda k: -gaussians[k][1])
         self.layers = [

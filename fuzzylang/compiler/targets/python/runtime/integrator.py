@@ -64,9 +64,9 @@ def joined_panels(parts: Sequence[Panels]) -> Panels:
 class BatchIntegrator(TermCurves):
     """The aggregated set of each row, cut into panels that are divided until they are smooth.
 
-    `defuzzify` takes the results from those. `members` has the term that each level applies to.
-    `tolerance` is the share of the area that one panel may be off by. A set that is lower than
-    `sliver_height` and very thin is an effect of rounding, and has no area.
+    `defuzzify` takes the results from those, and `maxima` picks among tops. `members` has the term
+    that each level applies to. `tolerance` is the share of the area that one panel may be off by.
+    A set that is lower than `sliver_height` and very thin is an effect of rounding: it has no area.
     """
 
     def __init__(
@@ -189,14 +189,14 @@ class BatchIntegrator(TermCurves):
         return near
 
 
-def centroid_of(integrator: BatchIntegrator, active: Active, panels: Panels) -> Floats:
+def panel_centroid(integrator: BatchIntegrator, active: Active, panels: Panels) -> Floats:
     low, span = integrator.low, integrator.span
     inner = np.dot([0, 1 / 12, 1 / 12, 3 / 12, 1 / 12], panels.y) * (panels.width / span) ** 2
     moments = panels.areas(span) * ((panels.start - low) / span) + inner
     return low + span * (np.bincount(panels.row, moments) / panels.row_areas(span))
 
 
-def bisector_of(integrator: BatchIntegrator, active: Active, panels: Panels) -> Floats:
+def panel_bisector(integrator: BatchIntegrator, active: Active, panels: Panels) -> Floats:
     rows, tolerance, span = np.arange(len(active[0][1])), integrator.tolerance, integrator.span
     values, enough = np.empty(len(rows)), 60 * tolerance * span
     while True:
@@ -243,7 +243,7 @@ def medians(panels: Panels, span: float, count: int, doubt: float) -> tuple[Floa
     return where(lowest <= highest, lowest + highest, left + right) / 2, right - left
 
 
-def maxima_of(integrator: BatchIntegrator, active: Active, panels: Panels) -> Floats:
+def panel_maxima(integrator: BatchIntegrator, active: Active, panels: Panels) -> Floats:
     """Divides the panels that may hold a set's top until they are level, and picks among them."""
     highest, settled = np.zeros(len(active[0][1])), []
     while len(panels.row):
