@@ -2,7 +2,6 @@
 
 import math
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
 
 from fuzzylang import model as m
 from fuzzylang.compiler.lowering.builder import Body, Program, norm_procedure
@@ -13,6 +12,7 @@ from fuzzylang.compiler.lowering.outputs import OutputLowering
 from fuzzylang.compiler.lowering.single_precision import extent, in_single_precision
 from fuzzylang.compiler.lowering.stages import StageLowering
 from fuzzylang.compiler.plan import InputPlan, Plan, Profile, TracedOutput, TracePlan
+from fuzzylang.compiler.plan.operations import Expr
 from fuzzylang.compiler.plan.steps import Procedure, Step
 from fuzzylang.model.terms import FuzzySet
 from fuzzylang.semantics.defuzzifiers import label_scores
@@ -64,7 +64,7 @@ def _traced(
 ) -> TracedOutput:
     system, body, program = conditions.system, conditions.body, conditions.body.program
     inference = system.inference(output)
-    values = [
+    values: list[Expr] = [
         body.let(program.number("value", output.name, each.label), place(body, each))
         if each.term.crisp or inference.defuzzifier is m.Defuzzifier.WEIGHTED_SUM
         else math.nan
@@ -76,9 +76,7 @@ def _traced(
         "aggregate": norm_procedure(program, inference.aggregation),
     }
     if system.kind(output) is m.OutputKind.MAMDANI and sets:
-        # A kernel may have the heights of these sets in another order.
-        name = program.name("traced_heights", output.name)
-        functions["heights"] = replace(heights_procedure(program, output, sets), name=name)
+        functions["heights"] = heights_procedure(program, output, sets)
     if output.nominal:
         functions["scores"] = _scores(program, output, inference.odds)
     return TracedOutput([conditions.truth(each, inference) for each in parts], values, functions)
