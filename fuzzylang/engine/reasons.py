@@ -3,7 +3,7 @@
 from collections import defaultdict
 from collections.abc import Mapping
 from enum import StrEnum
-from functools import lru_cache
+from functools import cache, lru_cache
 from typing import Any
 
 import numpy as np
@@ -95,10 +95,11 @@ class RuleTree:
     @classmethod
     def of(cls, system: m.System, output: m.Output) -> "RuleTree":
         root, inference = cls(), system.inference(output)
+        shared = cache(lambda operand: operand)  # the same object is found sooner than an equal one
         for index, _ in system.conclusions(output):
             rule, node = system.rules[index], root
             for operand in operands_of_and(rule.antecedent, inference):
-                node = node.children[operand]
+                node = node.children[shared(operand)]
                 node.highest_cf = max(node.highest_cf, rule.cf)
             node.ends.append(index)
         return root
@@ -124,9 +125,12 @@ class RuleTree:
                 node, rows, before = pending.pop()
                 for index in node.ends:
                     activation, best = rules[index].cf * before, strengths[rows]
-                    wins = (activation > best) | ((activation == best) & (index < found[rows]))
-                    found[rows[wins]], strengths[rows[wins]] = index, activation[wins]
-                best = strengths[rows]
+                    wins, own = activation > best, rows
+                    if not wins.all():
+                        wins |= (activation == best) & (index < found[rows])
+                        own, activation = rows[wins], activation[wins]
+                    found[own], strengths[own] = index, activation
+                best = strengths[rows] if node.children else 0.0
                 for operand, child in node.children.items():
                     truths = truth(*operand)[rows]
                     truths = truths if node is self else both(ARRAYS)(before, truths)

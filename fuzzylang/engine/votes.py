@@ -177,17 +177,25 @@ class Votes(Ballot):
 
     def texts(self) -> Texts:
         """Such as `debt +1.200; age -0.310; baseline -0.500`, without those that round to 0."""
-        names = [*map(contributor_text, self._amounts), "baseline"]
-        amounts = np.array([*self._amounts.values(), self._baseline])
-        entries = np.empty(amounts.shape, object)
-        for name, own, rounded in zip(names, entries, amounts.round(self.decimals), strict=True):
+        decimals, texts = self.decimals, [""]
+
+        def entries(name: str, amounts: Floats, end: str) -> Indices:
             # Formatting is the slow step, and few of the rounded amounts differ.
-            distinct, places = np.unique(rounded, return_inverse=True)
-            texts = np.array([f"{name} {x:+z.{self.decimals}f}" for x in distinct.tolist()], object)
-            own[:] = np.where(distinct == 0, "", texts + "; ")[places]
-        entries[:-1] = np.take_along_axis(entries, np.argsort(-abs(amounts[:-1]), 0, "stable"), 0)
-        entries[-1] = texts[places]
-        return np.array(list(map("".join, zip(*entries.tolist(), strict=True))), object)
+            distinct, places = np.unique(amounts, return_inverse=True)
+            texts.extend(f"{name} {x:+z.{decimals}f}{end}" for x in distinct.tolist())
+            return places + len(texts) - len(distinct)
+
+        amounts = np.reshape([*self._amounts.values()], (len(self._amounts), self._trace.count))
+        table = np.zeros(amounts.shape, np.intp)
+        for names, own, rounded in zip(self._amounts, table, amounts.round(decimals), strict=True):
+            shown = np.flatnonzero(rounded)
+            own[shown] = entries(contributor_text(names), rounded[shown], "; ")
+        ordered = np.take_along_axis(table, np.argsort(-abs(amounts), 0, "stable"), axis=0)
+        baseline = entries("baseline", self._baseline.round(decimals), "\n")
+        by_row = np.column_stack([*ordered, baseline])
+        # One long text is joined far sooner than many short ones. No printed name has a line break.
+        joined = "".join(np.array(texts, object)[by_row[by_row > 0]].tolist())
+        return np.array(joined.split("\n")[:-1], object)
 
     def tally(self) -> Tally:
         """Of a trace of one row."""
