@@ -107,18 +107,15 @@ def _value(variable: Input, text: str) -> CrispValue:
         raise FuzzyError.of(message, hint=suggest(text, variable.term_index))
     if text.strip().lower() in matching.missing_words(TableOptions(), numeric=True):
         return math.nan
-    digits = text.rstrip().removesuffix("%")
     try:
-        number = float(digits)
+        number = float(text.rstrip().removesuffix("%"))
     except ValueError:
         hint = "write it with a decimal point and no other marks, as in 1234.5"
         raise FuzzyError.of(f"`{text}` is not a number", hint=hint) from None
-    return _percentage(variable, number) if "%" in text and math.isfinite(number) else number
-
-
-def _percentage(variable: Input, points: float) -> float:
-    fraction = in_decimals(lambda x: x / 100, points)
+    if "%" not in text or not math.isfinite(number):
+        return number
+    fraction = in_decimals(lambda x: x / 100, number)
     if (way := matching.percent_for(variable.bounds)) is None:
-        message = f"the range of `{variable.name}` does not tell what {show(points)}% is"
-        raise FuzzyError.of(message, hint=f"write {show(points)} or {show(fraction)}")
-    return points if way is Percent.POINTS else fraction
+        message = f"the range of `{variable.name}` does not tell what {show(number)}% is"
+        raise FuzzyError.of(message, hint=f"write {show(number)} or {show(fraction)}")
+    return number if way is Percent.POINTS else fraction

@@ -24,9 +24,9 @@ _CHECKSUM_LINE = "Checksum 00000000: once this file is edited, replacing it take
 _CHECKSUM = re.compile(r"(?<=^# Checksum )[0-9a-f]{8}(?=:)", re.MULTILINE)
 
 
-def refuse_to_overwrite(output: PathLike | None, *inputs: str | None) -> None:
+def refuse_to_overwrite(output: PathLike, *inputs: str | None) -> None:
     """Stop a command whose result would replace one of the files that it reads."""
-    if output and any(path and same_file(output, path) for path in inputs):
+    if any(path and same_file(output, path) for path in inputs):
         raise file_error(output, "the result would replace an input", "choose another name")
 
 

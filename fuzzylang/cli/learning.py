@@ -14,7 +14,7 @@ from joblib import parallel_config
 
 from fuzzylang import learn, model as m
 from fuzzylang.base.diagnostics import install_hint, placed_in
-from fuzzylang.base.matching import Percent, name_key, percent_for
+from fuzzylang.base.matching import Percent, find_name, name_key, percent_for
 from fuzzylang.base.progress import progress
 from fuzzylang.base.text import plural, show
 from fuzzylang.cli import destinations
@@ -183,14 +183,10 @@ def _weights(data: Columns, name: str | None, targets: Sequence[str]) -> Floats 
 
 def _with_inputs_found(method: AdditiveRules, examples: Examples) -> AdditiveRules:
     """The columns of --rises and --falls are matched as loosely as those of other options."""
-    loosely = {name_key(name): name for name in examples.inputs}
-
-    def found(names: Sequence[str]) -> list[str]:
-        return [n if n in examples.inputs else loosely.get(name_key(n), n) for n in names]
-
+    rises = [find_name(name, examples.inputs) or name for name in method.rises]
+    falls = [find_name(name, examples.inputs) or name for name in method.falls]
     # The event is settled here, as a fold's rarer class may be the other one.
-    event = method.event_in(examples)
-    return replace(method, rises=found(method.rises), falls=found(method.falls), event=event)
+    return replace(method, rises=rises, falls=falls, event=method.event_in(examples))
 
 
 def _refuse_opposite_trends(method: AdditiveRules, kept: m.System, target: str) -> None:

@@ -6,6 +6,7 @@ from collections import Counter
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
 from inspect import cleandoc
+from itertools import groupby
 from pathlib import Path
 from textwrap import shorten
 from typing import Any
@@ -34,10 +35,8 @@ _SARIF_SCHEMA = (
 def as_text(findings: Sequence[Diagnostic], verdicts: Sequence[str], everything: bool) -> str:
     """Unless `everything` is wanted, a file shows a few findings of a code and counts the rest."""
     blocks: list[str] = []
-    by_file: dict[str | None, list[Diagnostic]] = {}
-    for finding in findings:
-        by_file.setdefault(finding.file, []).append(finding)
-    for found in by_file.values():
+    for _, of_file in groupby(findings, lambda finding: finding.file):
+        found = list(of_file)
         blocks += [render(finding, paint) for finding in found] if everything else _abridged(found)
     tally = Counter(finding.severity for finding in findings)
     counts = [plural(tally[severity], severity) for severity in Severity if tally[severity]]
@@ -92,19 +91,14 @@ def _json_finding(finding: Diagnostic) -> dict[str, Any]:
 
 
 def _json_place(span: Span | None) -> dict[str, int | None]:
-    return {key: getattr(span, key, None) for key in ("line", "column", "end_line", "end_column")}
+    return span._asdict() if span else dict.fromkeys(Span._fields)
 
 
 def as_sarif(findings: Sequence[Diagnostic]) -> str:
     codes = list(dict.fromkeys([*CHECKS, *(finding.code for finding in findings)]))
+    driver = {"name": "fuzzylang", "version": __version__, "rules": list(map(_sarif_rule, codes))}
     run = {
-        "tool": {
-            "driver": {
-                "name": "fuzzylang",
-                "version": __version__,
-                "rules": list(map(_sarif_rule, codes)),
-            }
-        },
+        "tool": {"driver": driver},
         "columnKind": "unicodeCodePoints",
         "results": [_sarif_result(finding, codes.index(finding.code)) for finding in findings],
     }
@@ -164,12 +158,7 @@ def _sarif_message(text: str) -> dict[str, str]:
 
 
 def _sarif_region(span: Span) -> dict[str, int]:
-    return {
-        "startLine": span.line,
-        "startColumn": span.column,
-        "endLine": span.end_line,
-        "endColumn": span.end_column,
-    }
+    return dict(zip(("startLine", "startColumn", "endLine", "endColumn"), span, strict=True))
 
 
 def as_github(findings: Sequence[Diagnostic]) -> str:

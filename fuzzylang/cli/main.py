@@ -3,7 +3,6 @@
 import errno
 import io
 import os
-import pkgutil
 import signal
 import sys
 from collections.abc import Iterator
@@ -26,13 +25,12 @@ _FATAL_SIGNALS = "HUP", "TERM", "QUIT", "ALRM", "XCPU", "USR1", "USR2", "BREAK"
 
 class _Commands(click.Group):
     def list_commands(self, ctx: click.Context) -> list[str]:
-        return sorted(module.name for module in pkgutil.iter_modules(commands.__path__))
+        return sorted(commands.MODULES)
 
-    def get_command(self, ctx: click.Context, cmd_name: str) -> click.Command | None:
-        if cmd_name not in self.list_commands(ctx):
-            return None
-        command: click.Command = import_module(f"{commands.__name__}.{cmd_name}").command
-        return command
+    def get_command(self, ctx: click.Context, cmd_name: str) -> Any:
+        if module := commands.MODULES.get(cmd_name):
+            return getattr(import_module(f"{commands.__name__}.{module}"), f"command_{cmd_name}")
+        return None
 
     def main(self, *arguments: Any, **named: Any) -> Any:
         with _portable_streams():

@@ -83,8 +83,8 @@ def whole(description: str, least: int | None = None, most: int | None = None, *
     return option("N", description, type=kind, **more)
 
 
-def destination(description: str, metavar: str = "OUT") -> Any:
-    return option(metavar, description, "-o", "--output", default=STANDARD_STREAM)
+def destination(description: str, metavar: str = "OUT", default: Any = STANDARD_STREAM) -> Any:
+    return option(metavar, description, "-o", "--output", default=default)
 
 
 def print_format(what: str, *others: str) -> Any:

@@ -57,13 +57,10 @@ _TARGETS: dict[str, tuple[str, ...]] = {
     dialect=options.DIALECT,
     encoding=options.ENCODING,
 )
-def command(
+def command_compile(
     paths: tuple[str, ...] = argument(metavar="FILE", nargs=-1, required=True),
-    output: str | None = option(
-        "OUT",
-        "The file to write; - is standard output. Default: beside FILE, in .py.",
-        "-o",
-        "--output",
+    output: str | None = options.destination(
+        "The file to write; - is standard output. Default: beside FILE, in .py.", default=None
     ),
     check: bool = flag("Write nothing; exit 1 if the code is out of date."),
     force: bool = flag(
@@ -97,9 +94,7 @@ def command(
         job = _Job(common.load_system(file), path, chosen, force, check)
         code = {name: x.encode() if isinstance(x, str) else x for name, x in job.code().items()}
         if check:
-            again = ["fuzzylang", "compile", file, "-o", path]
-            again += _arguments({"dialect": options.given("dialect"), **chosen})
-            stale |= _report_stale(code, again)
+            stale |= _report_stale(code, _command_line(file, path, chosen))
         else:
             _write(code, force)
             common.report(job.failed_tests() if job.system.tests else ())
@@ -142,7 +137,8 @@ class _Job:
         from fuzzylang.compiler.targets.c.device import Device
         from fuzzylang.testing.floats import self_test_vectors
 
-        single, (header, test) = self.chosen.get("precision") == "single", _beside(self.path)
+        single = self.chosen.get("precision") == "single"
+        header, test = _beside(self.path)
         device = Device(self.system, Path(self.path).stem, single)
         code = {self.path: device.source(), header: device.header()}
         needs_search = single and ("self_test" in self.chosen or not self.check)
@@ -169,20 +165,16 @@ class _Job:
 
     def _c_in_integers(self) -> _Files:
         from fuzzylang.compiler.targets.c.fixed import FixedDevice
-        from fuzzylang.testing.fixed_point import (
-            claim_lines,
-            error_lines,
-            refuse_if_far_off,
-            survey,
-        )
+        from fuzzylang.testing import fixed_point
 
         with progress("Trying fixed point") as advance:
-            found = survey(self.system, self.chosen.get("bits", _BITS), advance)
-        errors = list(error_lines(found))
+            found = fixed_point.survey(self.system, self.chosen.get("bits", _BITS), advance)
+        errors = list(fixed_point.error_lines(found))
         if not (self.check or self.force):
-            refuse_if_far_off(found)
-        notes, (header, test) = [*errors, *claim_lines(found, self._tests())], _beside(self.path)
+            fixed_point.refuse_if_far_off(found)
+        notes = [*errors, *fixed_point.claim_lines(found, self._tests())]
         device = FixedDevice(found.chip, Path(self.path).stem, notes)
+        header, test = _beside(self.path)
         code = {self.path: device.source(), header: device.header()}
         if "self_test" in self.chosen:
             code[test] = device.exact_self_test(found.self_test_rows())
@@ -260,11 +252,12 @@ def _chosen_options(path: str, check: bool) -> dict[str, Any]:
     return chosen
 
 
-def _arguments(values: Mapping[str, Any]) -> Iterator[str]:
-    """The options as they are typed."""
-    for name, value in values.items():
+def _command_line(file: str, path: str, chosen: Mapping[str, Any]) -> str:
+    words = ["fuzzylang", "compile", file, "-o", path]
+    for name, value in {"dialect": options.given("dialect"), **chosen}.items():
         if value:
-            yield from [options.flag_of(name), *([] if value is True else [str(value)])]
+            words += [options.flag_of(name), *([] if value is True else [str(value)])]
+    return shlex.join(words)
 
 
 def _beside(path: str) -> tuple[str, str]:
@@ -273,12 +266,12 @@ def _beside(path: str) -> tuple[str, str]:
     return str(source.with_suffix(".h")), str(source.with_name(f"{source.stem}_test.c"))
 
 
-def _report_stale(code: Mapping[str, bytes], remedy: list[str]) -> bool:
+def _report_stale(code: Mapping[str, bytes], remedy: str) -> bool:
     # A checkout may have changed the ends of lines.
     stale = [path for path, data in code.items() if _text_of(path) != _as_text(data)]
     for path in stale:
         state = "is out of date" if _text_of(path) else "does not exist"
-        click.echo(f"{path} {state}; run: {shlex.join(remedy)}", err=True)
+        click.echo(f"{path} {state}; run: {remedy}", err=True)
     return bool(stale)
 
 

@@ -9,7 +9,7 @@ from fuzzylang.model import FuzzyError
 
 
 @click.command()
-def command() -> None:
+def command_lsp() -> None:
     """Run the language server on standard input and output.
 
     An editor starts it, and gets errors, lint findings, completion, hover, navigation, renaming,
@@ -22,8 +22,7 @@ def command() -> None:
       args = ["lsp"]
     """
     if find_spec("pygls") is None:
-        hint = install_hint("lsp")
-        raise FuzzyError.of("the language server needs pygls", hint=hint)
+        raise FuzzyError.of("the language server needs pygls", hint=install_hint("lsp"))
     from fuzzylang.lsp.server import serve
 
     # The protocol asks for status 1 when the editor leaves without `shutdown`.
