@@ -130,11 +130,11 @@ class RuleTree:
                         wins |= (activation == best) & (index < found[rows])
                         own, activation = rows[wins], activation[wins]
                     found[own], strengths[own] = index, activation
-                best = strengths[rows] if node.children else 0.0
+                to_beat = strengths[rows] if node.children else 0.0
                 for operand, child in node.children.items():
                     truths = truth(*operand)[rows]
                     truths = truths if node is self else both(ARRAYS)(before, truths)
-                    (kept,) = (child.highest_cf * truths >= best).nonzero()
+                    (kept,) = (child.highest_cf * truths >= to_beat).nonzero()
                     if len(kept):
                         pending.append((child, rows[kept], truths[kept]))
 
