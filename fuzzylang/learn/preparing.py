@@ -11,18 +11,10 @@ from fuzzylang import model as m
 from fuzzylang.base.diagnostics import suggest
 from fuzzylang.base.limits import MAX_MAGNITUDE
 from fuzzylang.base.text import plural, short
+from fuzzylang.learn import weights as weighing
 from fuzzylang.learn.arrays import Column, Flags, Floats, is_missing
 from fuzzylang.learn.examples import Examples, note, too_few_rows
 from fuzzylang.learn.term_sets import TermSet, is_constant
-from fuzzylang.learn.weights import (
-    ClassWeight,
-    check_class_weight,
-    check_weights,
-    commonest,
-    median,
-    unequal,
-    with_class_weight,
-)
 
 MAX_LABELS = 100
 _LEAST_ROWS_TO_JUDGE = 10
@@ -50,7 +42,7 @@ def prepare(
     variables: Iterable[m.Variable] = (),
     keep: Collection[str] = (),
     weights: Floats | None = None,
-    class_weight: ClassWeight = None,
+    class_weight: weighing.ClassWeight = None,
 ) -> Examples:
     """Examples from columns of floats, with NaN for missing, or of labels, with None.
 
@@ -83,15 +75,15 @@ def prepare(
             values = _filled(columns[name], defaults.get(name))
             faults[f"a value of `{name}` in none of its terms"] = _in_no_term(given[name], values)
     if weights is not None:
-        check_weights(weights, "a row's weight")
+        weighing.check_weights(weights, "a row's weight")
     # A class's weight says what its errors cost, and not which values of an input are usual.
     frequencies = weights
     usable = ~np.logical_or.reduce(list(faults.values()))
     if class_weight is not None:
-        check_class_weight({name: columns[name] for name in targets}, class_weight)
+        weighing.check_class_weight({name: columns[name] for name in targets}, class_weight)
         weights = usable * (1.0 if weights is None else weights)
         for name in targets:
-            weights = with_class_weight(weights, columns[name], class_weight)
+            weights = weighing.with_class_weight(weights, columns[name], class_weight)
     if weights is not None:
         faults["a weight of 0"] = usable & (weights == 0)
     dropped = np.logical_or.reduce(list(faults.values()))
@@ -115,8 +107,8 @@ def prepare(
     except m.FuzzyError as error:
         raise m.FuzzyError(*notices, *error.diagnostics) from None
     kept = {name: kept[name] for name in (*inputs, *targets)}
-    weights = None if weights is None else unequal(weights[~dropped])
-    frequencies = None if frequencies is None else unequal(frequencies[~dropped])
+    weights = None if weights is None else weighing.unequal(weights[~dropped])
+    frequencies = None if frequencies is None else weighing.unequal(frequencies[~dropped])
     for name, values in kept.items():
         notices += _warnings(name, _present(values), given.get(name))
     for name in inputs:
@@ -222,8 +214,9 @@ def _typical(values: Column, weights: Floats | None, given: m.Variable | None) -
     present = ~is_missing(values)
     values, weights = values[present], None if weights is None else weights[present]
     if values.dtype == object:
-        return commonest(values, weights)
-    middle, (low, high) = median(values, weights), np.quantile(values, [0.1, 0.9]).tolist()
+        return weighing.commonest(values, weights)
+    middle = weighing.median(values, weights)
+    low, high = np.quantile(values, [0.1, 0.9]).tolist()
     if not low < middle < high:
         return middle
     rounded = np.clip([short(middle, (low, high))], values.min(), values.max())

@@ -170,8 +170,7 @@ def _short_range(values: Floats, count: int) -> Range:
         return float(math.floor(low - margin)), float(math.ceil(high + margin))
 
     def best_terms(start: float, end: float) -> Floats:
-        terms: Floats = np.ceil((sample - start) / (end - start) * (count - 1) - 0.5)
-        return terms
+        return np.ceil((sample - start) / (end - start) * (count - 1) - 0.5)
 
     sample = values[:: 1 + len(values) // 20_000]
     exact, first = best_terms(low, high), -math.floor(math.log10(high - low))

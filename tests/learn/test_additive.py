@@ -9,9 +9,11 @@ from sklearn.utils.estimator_checks import check_estimator
 import fuzzylang
 from fuzzylang.estimators import AdditiveRulesClassifier, AdditiveRulesRegressor
 from fuzzylang.learn import AdditiveRules, Work, kept_variables, prepare
-from fuzzylang.learn.additive.fitting import Loss
+from fuzzylang.learn.additive.conclusions import Amounts
+from fuzzylang.learn.additive.fitting import Fit, Loss, Penalties, Problem, Vote
+from fuzzylang.learn.additive.keeping import Constraints
 from fuzzylang.learn.additive.writing import term_for
-from fuzzylang.model import FuzzyError
+from fuzzylang.model import FuzzyError, Output
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.tables import write_table
 from fuzzylang.testing import run_tests
@@ -298,6 +300,14 @@ def test_kept_tests_hold_although_the_data_break_them(test):
     system = learned_keeping(f'{HEATER} test "limit" {{ {test} }}', columns)
     assert run_tests(system).passed
     assert file_error(system, columns) < 1.001 * file_error(fuzzylang.parse(HEATER), columns)
+
+
+def test_a_short_number_does_not_land_on_a_kept_limit():
+    loss, votes = Loss(np.zeros((1, 4)), np.ones(4), np.zeros((1, 4)), True), (Vote((), (0,)),)
+    fit = Fit.of(Problem((), loss, {}, votes, 1, 1, Penalties(1, 1, 1)), votes, np.array([0.504]))
+    at_least_half = Constraints(np.ones((1, 1)), np.array([0.5]), margins=np.array([0.004]))
+    output, _, _ = at_least_half.rounded(fit, Amounts(Output("y", (0, 1), ()), 0, 1))
+    assert 0.5 + 1e-6 < output.term("baseline").constant <= 0.504
 
 
 def test_an_exact_test_at_one_point_leaves_the_rest_free():

@@ -26,8 +26,6 @@ from fuzzylang.semantics.hedges import Hedge
 Terms = frozenset[int]
 """The positions of some of an axis's terms, which a clause joins by `or`."""
 
-FIRST_TERM: Terms = frozenset({0})
-
 _WIDEST_BAND = 3
 # Choosing where a condition starts or ends fits some noise, which its price makes up for.
 _PRICE_OF_AN_EDGE = 1.1

@@ -12,22 +12,8 @@ from functools import cached_property
 import numpy as np
 
 from fuzzylang.base.text import short
-from fuzzylang.learn.additive.axes import (
-    CurveAxis,
-    LabelAxis,
-    LevelAxis,
-    PartitionAxis,
-    Terms,
-    listed,
-)
-from fuzzylang.learn.additive.fitting import (
-    AxisClause,
-    Fit,
-    Penalties,
-    Vote,
-    largest_effect,
-    without,
-)
+from fuzzylang.learn.additive.axes import CurveAxis, LabelAxis, LevelAxis, PartitionAxis, listed
+from fuzzylang.learn.additive.fitting import AxisClause, Fit, Vote, largest_effect, without
 from fuzzylang.learn.arrays import Column, Floats, is_missing
 from fuzzylang.learn.peaks import shortened
 
@@ -40,7 +26,8 @@ _ROWS_TO_JUDGE = 4000
 _COMMON = 0.6
 _DEFAULTS_TRIED = 201
 _CUTS_TRIED = 11
-_FAINT_RIDGE = 1e-6
+# Keeps rows whose loss is flat from counting for nothing at all.
+_LEAST_STAKE = 1e-6
 
 
 def as_rules(
@@ -66,26 +53,18 @@ def as_rules(
             values = axis.values.copy()
             values[axis.blanks] = defaults[axis.name]
             axes[position] = axis.over(values)
-    imitation = replace(
-        problem,
-        axes=tuple(axes),
-        loss=replace(problem.loss, answers=problem.loss.predict(fit.totals)[0]),
-        penalties=Penalties(_FAINT_RIDGE, single=0, interaction=0),
-        unit=problem.unit * fit.inflation,
-        neutral_blanks=False,
-    )
-    return Fit.imitating(fit, imitation, votes).refitted(capped=True), defaults
+    return fit.imitated(axes, votes), defaults
 
 
 def _label_groups(
     axis: LabelAxis, weights: Mapping[AxisClause, float], stakes: Floats, least_gain: float
-) -> list[Terms]:
+) -> list[frozenset[int]]:
     """Sets of labels that do not overlap, to replace these clauses. There are no more of them.
 
     Labels with like effects share a set. The set with the most rows needs no vote, and is left out.
     """
     effects = sum(w * (listed(c.terms, axis.count) != c.negated) for c, w in weights.items())
-    masses = np.array([axis.truth(terms) @ stakes for terms in axis.choices]) + _FAINT_RIDGE
+    masses = np.array([axis.truth(terms) @ stakes for terms in axis.choices]) + _LEAST_STAKE
     groups = [[label] for label in np.argsort(effects).tolist()]
     while len(groups) > 2:
         sizes = np.array([masses[group].sum() for group in groups])
@@ -192,7 +171,7 @@ class _Curves:
         )
         axis, step = parts[0][0], 1 + len(stakes) // _ROWS_TO_JUDGE
         rows = np.flatnonzero(~np.isnan(axis.values))[::step]
-        curve = _Curve(peaks, heights, axis.values[rows], step * stakes[rows] + _FAINT_RIDGE)
+        curve = _Curve(peaks, heights, axis.values[rows], step * stakes[rows] + _LEAST_STAKE)
         if not np.ptp(heights):
             return None
         if joined and self._fit.problem.loss.two_classes:

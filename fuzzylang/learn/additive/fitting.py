@@ -14,14 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fuzzylang.learn.additive.axes import (
-    FIRST_TERM,
-    BlankAxis,
-    GivenAxis,
-    PartitionAxis,
-    TermAxis,
-    Terms,
-)
+from fuzzylang.learn.additive.axes import BlankAxis, GivenAxis, PartitionAxis, TermAxis, Terms
 from fuzzylang.learn.arrays import Flags, Floats
 
 # A row that is confidently wrong has almost no curvature, and would ask for an endless step.
@@ -39,7 +32,7 @@ _LEAST_SHARE = 0.00025
 _LEAST_NOISE = 1e-5
 # A vote's place was chosen too, so it uses up the freedom of this many parameters.
 _PARAMETERS_OF_A_VOTE = 2
-_RIDGE_OF_CONSTANTS = 0.001
+_RIDGE_OF_CONSTANTS, _RIDGE_OF_IMITATION = 0.001, 1e-6
 # A vote that pays its full price is no noise, and its ridge is weaker by about this factor.
 _RELIEF = 30
 # Blanks get a term only if they tell something, so their votes pay at least this share.
@@ -135,7 +128,7 @@ class AxisClause(NamedTuple):
     """`x is (a or b)`, or with `negated`, `x is not (a or b)`. `axis` is a position."""
 
     axis: int
-    terms: Terms = FIRST_TERM
+    terms: Terms = frozenset({0})
     negated: bool = False
 
     @property
@@ -284,13 +277,17 @@ class Fit:
         columns = np.array([problem.column(vote.clauses) for vote in votes])
         return cls(problem, tuple(votes), columns, weights)
 
-    @classmethod
-    def imitating(cls, fit: "Fit", problem: Problem, votes: Sequence[Vote]) -> "Fit":
-        """Other votes on the same rows, whose totals are nearest to the fit's."""
-        start = cls.of(problem, votes, np.zeros(len(votes)))
+    def imitated(self, axes: Sequence[TermAxis], votes: Sequence[Vote]) -> "Fit":
+        """By other votes on the same rows, at no price. Their blanks are no longer neutral."""
+        old = self.problem
+        loss = replace(old.loss, answers=old.loss.predict(self.totals)[0])
+        penalties, unit = Penalties(_RIDGE_OF_IMITATION, 0, 0), old.unit * self.inflation
+        problem = replace(old, axes=tuple(axes), loss=loss, penalties=penalties, unit=unit)
+        start = Fit.of(replace(problem, neutral_blanks=False), votes, np.zeros(len(votes)))
         gram = start.columns @ start.columns.T * (start.members @ start.members.T)
-        products = (start.columns @ fit.totals.T * start.members).sum(axis=1)
-        return start.with_weights(np.linalg.solve(gram + 1e-7 * np.eye(len(gram)), products))
+        products = (start.columns @ self.totals.T * start.members).sum(axis=1)
+        weights = np.linalg.solve(gram + 1e-7 * np.eye(len(gram)), products)
+        return start.with_weights(weights).refitted(capped=True)
 
     def only(self, chosen: Flags) -> "Fit":
         votes = tuple(compress(self.votes, chosen))
@@ -327,8 +324,7 @@ class Fit:
 
     @cached_property
     def hessian(self) -> Floats:
-        hessian: Floats = self.expansion.hessian(self.columns, self.members) + np.diag(self.ridges)
-        return hessian
+        return self.expansion.hessian(self.columns, self.members) + np.diag(self.ridges)
 
     @cached_property
     def cost(self) -> float:

@@ -64,7 +64,7 @@ def _gain(fit: Fit, trial: Fit) -> float:
 
 
 def _swept(fit: Fit, stalled: bool) -> Fit:
-    offered = with_candidates(fit, stalled)
+    offered = _with_candidates(fit, stalled)
     prices = fit.inflation * offered.prices
     prices[len(fit.votes) :] *= _SURCHARGE if stalled else 1
     interacting = fit.problem.penalties.interaction < math.inf
@@ -241,8 +241,8 @@ def _shifts(fit: Fit, price: float) -> dict[int, Floats]:
     return shifts
 
 
-def with_candidates(fit: Fit, stalled: bool) -> Fit:
-    """The fit with further votes, whose weights are 0: those so far, with a clause more or less.
+def _with_candidates(fit: Fit, stalled: bool) -> Fit:
+    """The fit with further votes, whose weights are 0: those so far, changed by a clause.
 
     A search that has `stalled` is also offered inputs that may matter only together, as in an XOR.
     """

@@ -128,11 +128,10 @@ def _with_tables(
         cells = surface.cells(peaks)
         outputs[surface.output.name] = _output(system, surface.output, cells)
         rules += _rules(surface, cells, inputs)
-    return replace(
-        system,
+    return system.with_rules(
+        rules,
         inputs=tuple(inputs.values()),
         outputs=tuple(outputs[each.name] for each in system.outputs if each.name in outputs),
-        rules=tuple(rules),  # type: ignore[arg-type]
         settings=system.settings if kept else m.Settings(outside=system.settings.outside),
         source=None,
         notices=(),

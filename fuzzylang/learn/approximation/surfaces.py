@@ -103,7 +103,7 @@ class Surface:
         """At each of `points`, as a share of the tolerance."""
         return self._errors(peaks, self.cells(peaks), self.points, self._values)
 
-    def look_further(self, peaks: Peaks, aim: float) -> None:
+    def look_further(self, peaks: Peaks) -> None:
         """Adds to `points` the worst of a new sample, and the peak of the error near them."""
         cells = self.cells(peaks)
 
@@ -112,7 +112,7 @@ class Surface:
 
         fresh = sample(self.space, _FRESH_POINTS, seed=self.points.shape[1])
         worst = fresh[:, np.argsort(-errors(fresh), kind="stable")[:_ADDED_POINTS]]
-        self._add(np.column_stack([worst, climb(self.space, errors, worst, aim).point]))
+        self._add(np.column_stack([worst, climb(self.space, errors, worst, _AIM).point]))
 
     def prove_near(self, tables: Model, budget: Budget) -> bool:
         """If they are not near, `points` gains one that shows it. Without an answer, it raises."""
@@ -282,7 +282,7 @@ class PeakSearch:
             before = self.peaks
             for surface in self._surfaces:
                 self._check_size(surface)
-                surface.look_further(self.peaks, _AIM)
+                surface.look_further(self.peaks)
                 errors = surface.errors(self.peaks)
                 while errors.max() > _AIM:
                     errors = self._add_peak(surface, errors)

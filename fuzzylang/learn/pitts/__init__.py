@@ -271,8 +271,7 @@ class PittsDNF(method.Method):
         beside = np.pad(curve, 1, mode="edge")
         even = np.maximum(curve, (beside[:-2] + 2 * curve + beside[2:]) / 4)
         prices = 1 + (_PRICE_OF_A_RULE + 0.5 / rows) * np.arange(len(curve))
-        costs: Floats = (even * prices)[: self.max_rules]
-        return costs
+        return (even * prices)[: self.max_rules]
 
     def _pick(self, front: list[Individual], curve: Floats | None, rows: int) -> Individual:
         if self.max_rules is not None:

@@ -9,16 +9,10 @@ import numpy as np
 from fuzzylang import engine
 from fuzzylang.base.text import plural
 from fuzzylang.engine import column_in, decoded, encoded
+from fuzzylang.learn import scoring
 from fuzzylang.learn.arrays import Column, Flags, Floats, Integers, is_missing
 from fuzzylang.learn.examples import too_few_rows
-from fuzzylang.learn.scoring import (
-    LEAST_SCORE,
-    Error,
-    LabelScores,
-    gives_probabilities,
-    measure,
-    scorable_rows,
-)
+from fuzzylang.learn.scoring import Error, LabelScores
 from fuzzylang.learn.weights import ClassWeight, check_class_weight, with_class_weight
 from fuzzylang.model import FuzzyError, Output, System, Variable
 from fuzzylang.semantics.gradients import GRADIENTS
@@ -90,7 +84,7 @@ class Answers:
             if (rows := among & (weights > 0)).any():
                 compared = results[rows], self.columns[output.name][rows], weights[rows]
                 chosen = {label: score[rows] for label, score in scores.items()}
-                found.append(measure(output.name, *compared, chosen, bool(scores)))
+                found.append(scoring.measure(output.name, *compared, chosen, bool(scores)))
         return found
 
     def _predictions(self, model: engine.Model) -> Iterator[tuple[Output, Column, LabelScores]]:
@@ -106,7 +100,7 @@ class Answers:
 
 def root_of_log_loss(score: Value) -> Value:
     """Of rows whose answers have this score. Least squares of it gives the least log loss."""
-    return GRADIENTS.sqrt(-GRADIENTS.log(GRADIENTS.maximum(score, LEAST_SCORE)))
+    return GRADIENTS.sqrt(-GRADIENTS.log(GRADIENTS.maximum(score, scoring.LEAST_SCORE)))
 
 
 def answers_in(
@@ -125,7 +119,7 @@ def answers_in(
         raise FuzzyError.of(f"the columns have from {min(lengths):,} to {max(lengths):,} rows")
     model = engine.compile(system)
     evaluation = model.evaluate(columns)
-    scorable = [scorable_rows(evaluation, each.name, columns[each.name]) for each in outputs]
+    scorable = [scoring.scorable_rows(evaluation, x.name, columns[x.name]) for x in outputs]
     scored = np.array(scorable, float)
     if weights is not None:
         scored *= weights
@@ -150,7 +144,7 @@ def answers_in(
         results = evaluation.of(output.name)[usable][counts > 0]
         _check_answers(output, actual, results)
     held_out = np.arange(len(usable)) < _HELD_OUT_SHARE * len(usable)
-    probabilistic = frozenset(each.name for each in outputs if gives_probabilities(system, each))
+    probabilistic = frozenset(x.name for x in outputs if scoring.gives_probabilities(system, x))
     answers = Answers(outputs, columns, scored, np.ones(0), held_out, left_out, probabilistic)
     errors = answers.errors(model, np.ones(len(usable), bool))
     return replace(answers, baselines=np.array([(e.probabilities or e).baseline for e in errors]))

@@ -11,14 +11,13 @@ from scipy.optimize import least_squares
 
 from fuzzylang import engine
 from fuzzylang.base.text import plural
-from fuzzylang.learn.arrays import Flags, Floats, Integers
-from fuzzylang.learn.tuning.answers import Answers, root_of_log_loss
+from fuzzylang.learn.arrays import Flags, Floats
+from fuzzylang.learn.tuning.answers import Answers
 from fuzzylang.learn.tuning.parameters import Parameters
 from fuzzylang.learn.tuning.stages import PLACES, GradientEvaluator, differentiable
 from fuzzylang.learn.work import StoppedError, Work
-from fuzzylang.model import FuzzyError, Output, OutputKind
+from fuzzylang.model import FuzzyError, OutputKind
 from fuzzylang.semantics.gradients import Traced, gradient
-from fuzzylang.semantics.primitives import Value
 
 _MOST_FITTED, _MOST_HELD_OUT = 8_000, 4_000
 _MOST_PARAMETERS, _MOST_FOR_SVD, _MOST_NEW_CFS = 2_000, 300, 200
@@ -228,7 +227,7 @@ class TableObjective:
                 for line, output in zip(misses, fitted.outputs, strict=True):
                     if output.nominal and output.name not in fitted.probabilistic:
                         stages = GradientEvaluator(model.system, model, fitted.columns)
-                        line[:] = _smooth_miss(stages, output, fitted)
+                        line[:] = stages.miss(output, fitted.columns[output.name])
             losses = held_out.scaled(held_out.misses(model)) ** 2
             self._last = _Trial(values, model, fitted.scaled(misses), error, losses.sum(axis=0))
         return self._last
@@ -315,7 +314,7 @@ class TableObjective:
                 block = fitted.take(rows := slice(start, start + size))
                 stages = GradientEvaluator(system, trial.model, block.columns)
                 for slopes, target in zip(found, fitted.outputs, strict=True):
-                    misses = _smooth_miss(stages, system.output(target.name), block)
+                    misses = stages.miss(system.output(target.name), block.columns[target.name])
                     slopes[rows] = gradient(misses, traced, len(block))
         found *= np.sqrt(fitted.weights / fitted.baselines[:, None])[..., None]
         return found.reshape(trial.residuals.size, len(traced))
@@ -368,17 +367,6 @@ class TableObjective:
                     evidence[rule] = ((trial.residuals @ level) ** 2).sum() / weight
         indices = np.flatnonzero(choices).tolist()
         return sorted(indices, key=lambda k: -evidence[self._parameters[k].slot.rule])[:_SUSPECTS]
-
-
-def _smooth_miss(stages: GradientEvaluator, output: Output, answers: Answers) -> Value:
-    actual = answers.columns[output.name]
-    if not output.nominal:
-        return stages.result(output) - actual
-    labels: Integers = np.array([output.term_index.get(label, -1) for label in actual])
-    confidence = stages.confidence(output, labels)
-    return (
-        root_of_log_loss(confidence) if output.name in answers.probabilistic else 1.0 - confidence
-    )
 
 
 def _clearly_lower(new: Floats, old: Floats, standard_errors: float = 1) -> bool:

@@ -9,8 +9,9 @@ import numpy as np
 
 from fuzzylang import model as m
 from fuzzylang.engine import Model, encoded
-from fuzzylang.learn.arrays import Column, Floats, Integers
+from fuzzylang.learn.arrays import Column, Floats
 from fuzzylang.learn.scoring import gives_probabilities
+from fuzzylang.learn.tuning.answers import root_of_log_loss
 from fuzzylang.model.stages import StageEvaluator
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.defuzzifiers import (
@@ -78,17 +79,18 @@ class GradientEvaluator(StageEvaluator):
             self.conclude(output)
         return self.results[output.name]
 
-    def confidence(self, output: m.Output, labels: Integers) -> Value:
-        """A smooth stand-in, from 0 to 1, for whether each row's label wins.
-
-        Where the scores are probabilities, it is that label's.
-        """
+    def miss(self, output: m.Output, actual: Column) -> Value:
+        """As `Answers.misses`, but with a smooth stand-in, from 0 to 1, for a wrong label."""
+        if not output.nominal:
+            return self.result(output) - actual
         odds = self.system.inference(output).odds
         scores = label_scores(GRADIENTS, list(self.levels(output).values()), odds)
-        if not gives_probabilities(self.system, output):
+        if not (probabilistic := gives_probabilities(self.system, output)):
             # Shares of the levels are far from 0 and 1 even where the winner is clear.
             scores = label_scores(GRADIENTS, scores, _ODDS)
-        return reduce(add, (score * (labels == k) for k, score in enumerate(scores)))
+        pairs = zip(output.labels, scores, strict=True)
+        confidence = reduce(add, (score * (actual == label) for label, score in pairs))
+        return root_of_log_loss(confidence) if probabilistic else 1.0 - confidence
 
     def _defuzzified(self, output: m.Output) -> Value:
         inference, kind = self.system.inference(output), self.system.kind(output)
