@@ -77,7 +77,7 @@ def find_gap(firing: Firing, budget: Budget, steps: int = 0) -> Gap | None:
     unfired = space.complement(space.union(firing.maybe))
     witnesses: dict[Cube, Point] = {}
     point: Point | None = first
-    more = None
+    seed, more = 0, None
     with suppress(OutOfBudget):
         while point is not None and len(witnesses) < _REGIONS:
             seed = common(space, firing.cube_at(point), unfired, rest)
@@ -86,6 +86,8 @@ def find_gap(firing: Firing, budget: Budget, steps: int = 0) -> Gap | None:
             witnesses[cube] = point
             point = firing.where_none_fires(rest, list(witnesses))
         more = point is not None
+    if seed and not witnesses:  # the budget ended before it had grown
+        witnesses[seed] = first
     with suppress(OutOfBudget):
         witnesses = dict(firing.described(cube, row, rest) for cube, row in witnesses.items())
     cubes = sorted(witnesses, key=partial(listing_order, firing))

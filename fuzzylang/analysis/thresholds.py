@@ -6,22 +6,20 @@ Regions cannot tell that under the norms whose zeros depend on the degrees.
 from collections import defaultdict
 from collections.abc import Callable, Mapping
 from dataclasses import replace
-from functools import cache, lru_cache
-from itertools import pairwise
+from functools import cache
 from typing import NamedTuple
 
 import numpy as np
 
 from fuzzylang import model as m
 from fuzzylang.analysis.bounds.degrees import Membership, SignalKey
-from fuzzylang.analysis.boxes import Boxes, Dimension, SearchSpace, cuts_of
+from fuzzylang.analysis.boxes import Boxes, Dimension, SearchSpace, corners, cuts_of
 from fuzzylang.analysis.cells.budget import Budget
 from fuzzylang.analysis.cells.levels import Bounds, bounding
 from fuzzylang.analysis.cells.local import LocalView, Point
-from fuzzylang.analysis.cells.memberships import EVERYWHERE, Level, limits
+from fuzzylang.analysis.cells.memberships import EVERYWHERE, Level
 from fuzzylang.analysis.sampling import sample
 from fuzzylang.analysis.search import Estimate, find_point, probing, rounded
-from fuzzylang.model.terms import knots_within
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.intervals import INTERVALS, Array, Intervals, Truth
 from fuzzylang.semantics.precision import DOUBLE
@@ -195,7 +193,7 @@ class Thresholds:
                 source = self._sources[part]
                 if isinstance((term := source.term(part.term)).definition, m.Polyline):
                     by_input[source.name].append(_Addend(part, term, conjunction != negated))
-        if not (sums := [tuple(addends) for addends in by_input.values() if addends[1:]]):
+        if not (sums := [addends for addends in by_input.values() if addends[1:]]):
             return None
         operands = [bounding(each, inference, self._known, ARRAYS) for each in group.operands]
 
@@ -204,9 +202,7 @@ class Thresholds:
             found = np.array([group.combine(end, inference, ARRAYS) for end in ends])
             for addends in sums:
                 _, x, missing = read[addends[0].part]
-                intervals = zip(x.low.tolist(), x.high.tolist(), strict=True)
-                settled = ~missing & [_reach_one(addends, interval) for interval in intervals]
-                found[:, settled] = 0.0 if conjunction else 1.0
+                found[:, _reach_one(addends, x) & ~missing] = 0.0 if conjunction else 1.0
             return found[0], found[1]
 
         return bounds
@@ -220,17 +216,14 @@ class _Addend(NamedTuple):
     mirrored: bool
 
 
-@lru_cache(maxsize=4096)
-def _reach_one(parts: tuple[_Addend, ...], interval: Range) -> bool:
-    """Whether two of them add up to 1 or more at each corner, and two between any two corners."""
-    places = knots_within((part.term for part in parts), interval)
-
-    def enough(degrees: list[tuple[float, float]]) -> bool:
-        pairs = zip(parts, degrees, strict=True)
-        lines = [(1 - a, 1 - b) if part.mirrored else (a, b) for part, (a, b) in pairs]
-        first, second = sorted(lines, key=sum)[-2:]
-        return min(first[0] + second[0], first[1] + second[1]) >= 1 - DOUBLE.sum_tie / 2
-
-    return all(enough([(p.term.membership(x),) * 2 for p in parts]) for x in places) and all(
-        enough([limits(p.term, *piece) for p in parts]) for piece in pairwise(places)
-    )
+def _reach_one(addends: list[_Addend], x: Intervals) -> Array:
+    """Marks the boxes in which, from each corner to the next, two of them add up to 1 or more."""
+    places = sorted({*EVERYWHERE, *(place for each in addends for place in corners(each.term))})
+    points = np.array(places)[:, None].clip(x.low, x.high).clip(*EVERYWHERE)
+    degrees = np.array([each.term.membership(points, ARRAYS) for each in addends])
+    mirrored = [each.mirrored for each in addends]
+    degrees[mirrored] = 1 - degrees[mirrored]
+    ends = degrees[:, :-1], degrees[:, 1:]
+    highest_two = np.argsort(sum(ends), axis=0)[-2:]
+    sums = [np.take_along_axis(end, highest_two, 0).sum(0) for end in ends]
+    return np.all(np.minimum(*sums) >= 1 - DOUBLE.sum_tie / 2, axis=0)

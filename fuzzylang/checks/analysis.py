@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
+from dataclasses import dataclass
 from functools import cached_property
 from typing import Any, NamedTuple
 
@@ -24,22 +25,20 @@ class Unsettled(NamedTuple):
     output: str | None
 
 
+@dataclass
 class Analysis:
-    """`steps` is the budget of each search."""
+    """`row_name` says where a row of `data` is. `steps` is the budget of each search."""
 
-    def __init__(
-        self,
-        system: System,
-        data: Any,
-        row_name: Callable[[int], str],
-        steps: int,
-        silencer: Silencer,
-    ) -> None:
-        self.silencer = silencer
-        self.system, self.data, self.row_name, self.steps = system, data, row_name, steps
+    system: System
+    data: Any
+    row_name: Callable[[int], str]
+    steps: int
+    silencer: Silencer
+
+    def __post_init__(self) -> None:
         self.unsettled: list[Unsettled] = []
         self.firings: dict[object, Firing] = {}
-        self.outputs = [OutputAnalysis(self, output) for output in system.outputs]
+        self.outputs = [OutputAnalysis(self, output) for output in self.system.outputs]
 
     @contextmanager
     def search(

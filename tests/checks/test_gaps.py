@@ -186,6 +186,12 @@ def test_a_gap_says_when_there_is_more_of_it():
     assert "and there may be more" in only(fuzzylang.parse(text), "gap")[0].hint
 
 
+def test_a_gap_keeps_a_region_when_there_are_no_steps_to_describe_it():
+    system = fuzzylang.parse(f"{LEVEL} output u {{ p }} if level is low then u is p")
+    gap = find_gap(giving_values(system, system.outputs[0]), Budget(), steps=0)
+    assert (len(gap.cubes), gap.witness, gap.more) == (1, {"level": 20}, None)
+
+
 @pytest.mark.parametrize("style", ["text", "json", "sarif", "github"])
 def test_no_format_guesses_a_conclusion(cli, style):
     text = f"{LEVEL} output valve {{ shut, open }} if level is low then valve is shut"

@@ -72,12 +72,15 @@ class Family:
     @cached_property
     def _samples(self) -> Index:
         """A point of each member. Scattered ones rule out more pairs; any give the same answers."""
-        scatter = random.Random(0)
+        space, scatter = self.space, random.Random(0)
+        only_cubes = self._cores == self.regions
 
         def sample(core: Cube) -> Cube:
-            return bitset(scatter.choice(list(bits(core & field))) for field in self.space.fields)
+            if only_cubes:  # they are quick to compare, so any point will do
+                return space.corner(core)
+            return bitset(scatter.choice(list(bits(core & field))) for field in space.fields)
 
-        return Index(self.space, [core and sample(core) for core in self._cores])
+        return Index(space, [core and sample(core) for core in self._cores])
 
 
 def redundant(

@@ -8,18 +8,12 @@ from functools import cache, cached_property, partial, reduce
 from itertools import compress, pairwise
 from typing import NamedTuple
 
+from fuzzylang.analysis.cells import memberships
 from fuzzylang.analysis.cells.budget import Budget, OutOfBudget
 from fuzzylang.analysis.cells.faintness import firing_level
 from fuzzylang.analysis.cells.levels import Levels
 from fuzzylang.analysis.cells.local import LocalView, Point
-from fuzzylang.analysis.cells.memberships import (
-    FLOOR,
-    FULL,
-    POSITIVE,
-    Level,
-    level_set,
-    support_level,
-)
+from fuzzylang.analysis.cells.memberships import FLOOR, FULL, POSITIVE, Level, level_set
 from fuzzylang.analysis.cells.regions import Cube, Region, Space, bits, bitset
 from fuzzylang.analysis.cells.search import find
 from fuzzylang.model import Inference, Input, Rule, System
@@ -29,7 +23,6 @@ from fuzzylang.semantics.shapes import Range
 # A search over boxes gets one part in so many of the budget. More than that rarely helps.
 _GAP_DIVISOR = 4
 _RULE_DIVISOR = 100
-
 
 _Test = tuple[str, Level, bool]
 """That a term reaches a level or, given False, that it does not."""
@@ -52,7 +45,8 @@ class Axis:
         else:
             # Descriptions and new rules may name any term of an input that is read.
             for term in variable.terms if tests else ():
-                self._tests |= {(term.name, support_level(term), True), (term.name, FULL, False)}
+                self._tests.add((term.name, memberships.support_level(term), True))
+                self._tests.add((term.name, FULL, False))
             cuts = {x for x in starts if bounds[0] < x <= bounds[1]}
             for name, level, _ in self._tests:
                 for start, end in level_set(variable.term(name), level, bounds):

@@ -247,14 +247,14 @@ class Index:
     def __init__(self, space: Space, cubes: Sequence[Cube]) -> None:
         self._space, self.cubes = space, cubes
         self.members = bitset(position for position, cube in enumerate(cubes) if cube)
-        sides: dict[tuple[int, int], list[int]] = defaultdict(list)
+        sides: dict[tuple[int, int], int] = defaultdict(int)
         for position, cube in enumerate(cubes):
+            member = 1 << position
             for axis in space.narrowed(cube) if cube else ():
-                sides[axis, cube & space.fields[axis]].append(position)
+                sides[axis, cube & space.fields[axis]] |= member
         self._narrowing: dict[int, int] = defaultdict(int)
         self._naming: dict[int, int] = defaultdict(int)
-        for (axis, atoms), positions in sides.items():
-            group = bitset(positions)
+        for (axis, atoms), group in sides.items():
             self._narrowing[axis] |= group
             for atom in bits(atoms):
                 self._naming[atom] |= group
