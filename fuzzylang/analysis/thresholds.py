@@ -32,7 +32,7 @@ _STEPS_PER_TERM = 2_000
 _SAMPLES = 512
 
 
-class _Reading(NamedTuple):
+class _PartBounds(NamedTuple):
     """For one `x is a` on some boxes: its truth, and the number that it reads, unless `missing`."""
 
     truth: Intervals
@@ -40,7 +40,7 @@ class _Reading(NamedTuple):
     missing: Array
 
 
-_Read = dict[m.Is, _Reading]
+_Read = dict[m.Is, _PartBounds]
 _Values = Mapping[SignalKey, Intervals]
 
 
@@ -158,7 +158,7 @@ class Thresholds:
             if source.range and source.missing_term:
                 truth = INTERVALS.where(absent[source.name], float(term.missing), truth)
                 missing = absent[source.name].maybe
-            read[part] = _Reading(truth, x, missing)
+            read[part] = _PartBounds(truth, x, missing)
         return read
 
     def _activations(self, read: _Read, count: int, budget: Budget) -> Intervals:

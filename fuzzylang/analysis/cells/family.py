@@ -3,7 +3,7 @@
 import random
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
-from functools import cache, cached_property
+from functools import cached_property
 
 from fuzzylang.analysis.cells.budget import Budget
 from fuzzylang.analysis.cells.regions import Cube, Index, Region, Space, bits, bitset, is_opaque
@@ -26,7 +26,6 @@ class Family:
         pairs = zip(regions, self._cores, strict=True)
         self._hulls = Index(space, [space.hull(region) if core else 0 for region, core in pairs])
         self.members = self._hulls.members
-        self._samples_in = cache(lambda member: self._samples.points_in(regions[member]))
 
     def meeting(self, member: int, among: int, budget: Budget) -> Iterator[int]:
         """The members that share a point with this one."""
@@ -34,7 +33,7 @@ class Family:
         for other in bits(self._hulls.meeting(self._hulls.cubes[member], among)):
             if (
                 (is_cube and isinstance(self.regions[other], int))
-                or self._samples_in(member) & self._samples_in(other)
+                or self._samples_in[member] & self._samples_in[other]
                 or self.common(member, other, budget)
             ):
                 yield other
@@ -49,7 +48,7 @@ class Family:
         """The members that this one contains."""
         candidates = self._hulls.meeting(self._hulls.cubes[member], among)
         if candidates:
-            candidates &= self._samples_in(member)
+            candidates &= self._samples_in[member]
         return (other for other in bits(candidates) if self.contains(member, other, budget))
 
     def equal(self, member: int, among: int, budget: Budget) -> Iterator[int]:
@@ -65,13 +64,14 @@ class Family:
         large, small = self.regions[outer], self.regions[inner]
         if isinstance(large, int) and isinstance(small, int):
             return large & small == small
-        if self._samples_in(inner) & ~self._samples_in(outer):
+        if self._samples_in[inner] & ~self._samples_in[outer]:
             return False
         return large == small or not find(self.space, self.space.difference(small, [large]), budget)
 
     @cached_property
-    def _samples(self) -> Index:
-        """A point of each member. Scattered ones rule out more pairs; any give the same answers."""
+    def _samples_in(self) -> list[int]:
+        """For each member, the members whose sample point lies in it."""
+        # Scattered samples rule out more pairs. Any choice gives the same answers.
         space, scatter = self.space, random.Random(0)
         only_cubes = self._cores == self.regions
 
@@ -80,7 +80,8 @@ class Family:
                 return space.corner(core)
             return bitset(scatter.choice(list(bits(core & field))) for field in space.fields)
 
-        return Index(space, [core and sample(core) for core in self._cores])
+        samples = Index(space, [core and sample(core) for core in self._cores])
+        return list(map(samples.points_in, self.regions))
 
 
 def redundant(

@@ -1,1 +1,0 @@
-from fuzzylang.analysis.cells.faintness import least_activations as least_activations
