@@ -166,27 +166,8 @@ def decode_source(name: str, data: bytes, encoding: str | None = None) -> Source
     # different characters, and writing the file back would turn one into the other.
     if guessed and text.encode(codec, "replace") != data:
         raise file_error(name, "this file's code page cannot be told", ENCODING_HINT)
-    return Source(
-        name,
-        text.removeprefix(BYTE_ORDER_MARK),
-        codec,
-        byte_order_mark=text.startswith(BYTE_ORDER_MARK),
-        guessed=guessed,
-    )
-
-
-def encode_source(source: Source, text: str) -> bytes:
-    """New text for a source, in its encoding and with its byte-order mark."""
-    try:
-        data = (BYTE_ORDER_MARK + text if source.byte_order_mark else text).encode(source.encoding)
-    except UnicodeEncodeError as error:
-        message = f"a name holds `{error.object[error.start]}`, which this file's encoding lacks"
-        raise file_error(source.name, message, "save it as UTF-8") from None
-    # A byte that is unprintable in the guessed code page, and so gets an escape, may be a letter.
-    if source.guessed and "\\u{" in text and "\\u{" not in source.text:
-        message = f"a name does not seem to be in {code_page_name(source.encoding)}"
-        raise file_error(source.name, message, ENCODING_HINT)
-    return data
+    has_mark = text.startswith(BYTE_ORDER_MARK)
+    return Source(name, text.removeprefix(BYTE_ORDER_MARK), codec, has_mark, guessed)
 
 
 @contextmanager
@@ -227,7 +208,15 @@ def write_text(path: PathLike, text: str) -> None:
 
 
 def write_source(path: PathLike, source: Source, text: str) -> None:
-    """Replace a file with this text, saved as `source` was."""
-    data = encode_source(source, text)
+    """Replace a file with this text, in the encoding of `source` and with its byte-order mark."""
+    try:
+        data = (BYTE_ORDER_MARK + text if source.byte_order_mark else text).encode(source.encoding)
+    except UnicodeEncodeError as error:
+        message = f"a name holds `{error.object[error.start]}`, which this file's encoding lacks"
+        raise file_error(source.name, message, "save it as UTF-8") from None
+    # A byte that is unprintable in the guessed code page, and so gets an escape, may be a letter.
+    if source.guessed and "\\u{" in text and "\\u{" not in source.text:
+        message = f"a name does not seem to be in {code_page_name(source.encoding)}"
+        raise file_error(source.name, message, ENCODING_HINT)
     with replacing(path) as file:
         file.write(data)

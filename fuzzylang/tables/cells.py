@@ -39,13 +39,11 @@ def as_text(column: pa.Array) -> pa.Array:
 
 
 def as_floats(column: pa.Array) -> Floats:
-    floats: Floats = column.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
-    return floats
+    return np.asarray(column.cast(pa.float64(), safe=False))
 
 
 def as_mask(column: pa.Array) -> NDArray[np.bool_]:
-    mask: NDArray[np.bool_] = column.to_numpy(zero_copy_only=False)
-    return mask
+    return np.asarray(column)
 
 
 def matches(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
@@ -56,8 +54,7 @@ def map_cells(text: pa.Array, meaning: Callable[[str], str | None]) -> Array:
     """An object array of each cell's meaning, worked out once for equal cells."""
     encoded = text.dictionary_encode()
     meanings = np.array([meaning(cell) for cell in encoded.dictionary.to_pylist()], object)
-    result: Array = meanings[encoded.indices.to_numpy()]
-    return result
+    return meanings.take(encoded.indices.to_numpy())
 
 
 def bounds(text: pa.Array) -> NDArray[np.int32]:

@@ -135,10 +135,9 @@ class ColumnReader:
             if (unreadable & ~headed).any():
                 raise self.numbers.error(block, column, unreadable & ~headed)
             row = int(unreadable.argmax())
-            message = f"{self.table.place(block.lines[row], column)}: {shown(text[row].as_py())}"
-            self.table.notice_once(
-                "heading", f"{message} is no number, so it is missing", warn=True
-            )
+            place, cell = self.table.place(block.lines[row], column), shown(text[row].as_py())
+            message = f"{place}: {cell} is no number, so it is missing"
+            self.table.notice_once("heading", message, warn=True)
         return unit.apply(block, values, units)
 
 
@@ -229,11 +228,8 @@ def read_table(
     names |= {column: variable.name for column, variable in known.items()}
 
     numbers, textual = NumberReader(table), {found[name] for name in nominal}
-    numeric = [
-        c
-        for c in names
-        if c not in textual and (c in known or _holds_numbers(table, blocks, numbers, c))
-    ]
+    others = (column for column in names if column not in textual)
+    numeric = [c for c in others if c in known or _holds_numbers(table, blocks, numbers, c)]
     for block in blocks:
         numbers.observe(block, numeric)
     values, percent = {}, {}

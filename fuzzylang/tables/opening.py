@@ -100,8 +100,11 @@ def _text_chunks(table: Table, chunks: Iterable[bytes]) -> Iterator[TextChunk]:
             if codec != "utf-8" or text.startswith(BYTE_ORDER_MARK):
                 table.byte_order_mark = True
             text = rest + text
-            if not (table.options.encoding or files.is_unicode(codec)):
-                _note_the_guess(table, text, codec)
+            is_guess = not (table.options.encoding or files.is_unicode(codec) or text.isascii())
+            if is_guess and (word := _WORD_BEYOND_ASCII.search(text)):
+                page = files.code_page_name(codec)
+                message = f"not UTF-8, so read as {page}, which gives {shown(word[0])}"
+                table.notice_once("encoding", message, f"if that is wrong, {ENCODING_HINT}")
             # A carriage return at the very end may be half of a line end.
             cut = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
             text, rest = text[:cut], text[cut:]
@@ -134,14 +137,6 @@ def _decoded(chunks: Iterator[bytes], encoding: str | None) -> Iterator[tuple[st
         codec = files.codec_of(whole_lines, encoding)
         for text in codecs.iterdecode(chain([start, end], chunks), codec):
             yield text, codec
-
-
-def _note_the_guess(table: Table, text: str, codec: str) -> None:
-    if not text.isascii() and (word := _WORD_BEYOND_ASCII.search(text)):
-        message = (
-            f"not UTF-8, so read as {files.code_page_name(codec)}, which gives {shown(word[0])}"
-        )
-        table.notice_once("encoding", message, f"if that is wrong, {ENCODING_HINT}")
 
 
 def _with_blank_rows(table: Table, blocks: Iterator[Block]) -> Iterator[Block]:

@@ -29,9 +29,8 @@ try:
     import openpyxl
     from openpyxl.cell import Cell, WriteOnlyCell
 except ImportError:
-    raise FuzzyError.of(
-        "xlsx workbooks need the `xlsx` extra", hint=f"{install_hint('xlsx')}, or use CSV"
-    ) from None
+    _HINT = f"{install_hint('xlsx')}, or use CSV"
+    raise FuzzyError.of("xlsx workbooks need the `xlsx` extra", hint=_HINT) from None
 
 _RESULT_SHEET = "Results"
 # A workbook is a zip archive, or a compound file if it has a password.
@@ -96,9 +95,8 @@ def _blocks(table: Table, rows: Iterator[_SheetRow], most_cells: int) -> Iterato
             raise table.error(message, line=batch[-1][0])
         if wide := [line for line, cells in batch if len(cells) > width]:
             message = f"cells to the right of the header are left out, first in row {wide[0]}"
-            table.notice_once(
-                "unnamed-column", message, "name their column to keep them", warn=True
-            )
+            hint = "name their column to keep them"
+            table.notice_once("unnamed-column", message, hint, warn=True)
         batch = [(line, _fit(cells, width)) for line, cells in batch]
         yield Block.of_rows(_as_texts(batch), [cells for _, cells in batch])
 

@@ -8,7 +8,7 @@ from pathlib import Path
 import numpy as np
 
 from fuzzylang import model as m
-from fuzzylang.compiler.targets.c.fixed import FixedDevice
+from fuzzylang.compiler.targets.c.device import FixedDevice
 from fuzzylang.model.conditions import transformed
 from fuzzylang.model.expressions import linear, linear_form
 from tests.compiler.c_programs import DRIVER, STRICT, run

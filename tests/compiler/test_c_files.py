@@ -203,7 +203,8 @@ if strain is some then brake is held""")
 
 
 @pytest.mark.parametrize(
-    ("stem", "variable", "label"), [("sleep", "mode", "idle"), ("INT", "least8", "max")]
+    ("stem", "variable", "label"),
+    [("sleep", "mode", "idle"), ("INT", "least8", "max"), ("pin", "spi", "miso1")],
 )
 def test_a_constant_that_would_be_a_macro_of_the_platform_is_refused(
     cli, write, stem, variable, label

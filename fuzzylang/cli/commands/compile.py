@@ -164,7 +164,7 @@ class _Job:
         return worst
 
     def _c_in_integers(self) -> _Files:
-        from fuzzylang.compiler.targets.c.fixed import FixedDevice
+        from fuzzylang.compiler.targets.c.device import FixedDevice
         from fuzzylang.testing import fixed_point
 
         with progress("Trying fixed point") as advance:

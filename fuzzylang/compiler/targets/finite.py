@@ -157,16 +157,14 @@ def rewritten(values: Sequence[Expr], change: Callable[[Operation], Expr]) -> li
     return [changed.get(value, value) for value in values]
 
 
-def in_common_terms(node: Operation, precision: Precision) -> Expr:
+def in_common_terms(precision: Precision, node: Operation) -> Value:
     """The operation in terms of the functions that every PLC and every database has."""
-    p, limit = PlanPrimitives(precision), largest(precision)
-    value: Expr = node
+    p = PlanPrimitives(precision)
     match node.op, node.operands:
         case Op.DIVIDE, [1.0, Operation(Op.ADD, [1.0, Operation(Op.WHERE)]) as divisor]:
-            value = p.where(divisor < limit, node, 0.0)  # a bell, whose power may have overflowed
-        case op, operands if op in _FORMULAS:
-            value = _FORMULAS[op](p, *operands)
-    return value
+            # It is a bell, whose power may have overflowed.
+            return p.where(divisor < largest(precision), node, 0.0)
+    return _FORMULAS[node.op](p, *node.operands) if node.op in _FORMULAS else node
 
 
 def _saturating_power(p: Primitives, base: Value, exponent: float) -> Value:

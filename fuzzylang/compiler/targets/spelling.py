@@ -59,12 +59,8 @@ class Spelling(ABC):
     element = "{array}[{index}]"
 
     assignment = "{target} = {value};"
-    if_start, else_if, else_start, if_end = (
-        "if ({test}) {{",
-        "}} else if ({test}) {{",
-        "} else {",
-        "}",
-    )
+    if_start, if_end = "if ({test}) {{", "}"
+    else_if, else_start = "}} else if ({test}) {{", "} else {"
     loop_start = "for (unsigned {counter} = {start}; {counter} < {stop}; {counter}++) {{"
     loop_end, loop_exit = "}", "break;"
     invocation = "{procedure}({arguments});"
@@ -99,9 +95,8 @@ class Spelling(ABC):
                 yield from [""] if heading else []
                 yield margin + self.comment(text)
             case s.Assign(targets, value):
-                for target in targets:
-                    spelt = {"target": self(target), "value": self.whole(value)}
-                    yield margin + self.assignment.format(**spelt)
+                for target in map(self, targets):
+                    yield margin + self.assignment.format(target=target, value=self.whole(value))
             case s.Branch():
                 yield from self._branch(step, margin, self.if_start)
             case s.Loop(counter, start, stop, steps):

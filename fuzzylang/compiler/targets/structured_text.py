@@ -191,9 +191,7 @@ class _Statements:
     def _guarded(self, value: Expr) -> tuple[list[s.Step], Expr]:
         """Steps that name what is shared, and the value in terms of those names."""
         self._choices = count(1)
-        values = finite.rewritten(
-            [value], lambda node: finite.in_common_terms(node, self._p.precision)
-        )
+        values = finite.rewritten([value], partial(finite.in_common_terms, self._p.precision))
         named, (flat,) = flatten(finite.rewritten(values, self._portable), name_compared=False)
         return [each for step in named for each in self._choice(step.targets[0], step.value)], flat
 

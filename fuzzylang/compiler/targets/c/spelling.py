@@ -10,6 +10,7 @@ No two names can meet:
   plan starts with that word, and the names inside a kernel hold none of the user's words.
 """
 
+import fnmatch
 import math
 import re
 from collections.abc import Mapping
@@ -161,11 +162,13 @@ class HeaderNames:
             for v in coded
             if v.range
         }
-        # Those of C's and Arduino's headers that have three words or more, as a label's has. A
-        # number would be no cure: the caller would write the plain name, and get the macro.
+        # The patterns cover the macros of C's and Arduino's headers that have three words or more,
+        # as a label's constant has. A number would be no cure: the caller would write the plain
+        # name, and get the macro.
         theirs = files(__package__).joinpath("templates/macros.txt").read_text("ascii").split()
-        if met := {f"{self.upper}_{name}".upper() for name in self._free.taken} & set(theirs):
-            message = f"`{self.header}` would declare `{min(met)}`, a macro of C or of Arduino"
+        ours = [f"{self.upper}_{name}".upper() for name in self._free.taken]
+        if met := [name for pattern in theirs for name in fnmatch.filter(ours, pattern)]:
+            message = f"`{self.header}` would declare `{min(met)}`, like a macro of C or Arduino"
             raise FuzzyError.of(message, hint="choose another name with -o")
 
     def _new(self, *words: str) -> str:

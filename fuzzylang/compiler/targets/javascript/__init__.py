@@ -4,11 +4,8 @@ import json
 import re
 from collections.abc import Mapping
 from dataclasses import replace
-from functools import cache
 from math import inf
 from typing import Any
-
-from jinja2 import Environment
 
 from fuzzylang.compiler.kernels import SCALAR_KERNELS, with_kernels
 from fuzzylang.compiler.lowering import Traced, lower
@@ -69,10 +66,8 @@ class JavaScriptSpelling(BraceSpelling):
         head = f"function {procedure.name}({', '.join(map(self, procedure.parameters))}) {{"
         lines = [head, self.body(procedure)]
         if returned := ", ".join(map(self, procedure.returned)):
-            several = isinstance(procedure.results, tuple)
-            lines.append(
-                f"{INDENT}return [{returned}];" if several else f"{INDENT}return {returned};"
-            )
+            value = f"[{returned}]" if isinstance(procedure.results, tuple) else returned
+            lines.append(f"{INDENT}return {value};")
         return "\n".join(filter(None, [*lines, "}"]))
 
 
@@ -100,12 +95,10 @@ def _render(template: str, plan: Plan, **context: Any) -> str:
     scalar = with_kernels(plan, DOUBLE, [Branch(_DETAILED, details, [])], values)
     spell = JavaScriptSpelling()
     main = replace(scalar.main, parameters=(*scalar.main.parameters, _DETAILED))
-    parts = {
-        "body": spell.body(main),
-        "definitions": spell.definitions([*traced.values(), *scalar.procedures]),
-    }
+    context["body"] = spell.body(main)
+    context["definitions"] = spell.definitions([*traced.values(), *scalar.procedures])
     environment = templates(__name__, literal=_literal, described=_described)
-    return environment.get_template(template).render(context, plan=plan, spell=spell, **parts)
+    return environment.get_template(template).render(context, plan=plan, spell=spell)
 
 
 def _described(variable: InputPlan | OutputPlan) -> str:

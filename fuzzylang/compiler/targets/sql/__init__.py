@@ -73,7 +73,7 @@ class _Query:
         }
         self.names = {final[value]: unrolling.names[value] for value in named}
         self.names |= {value: var.name for var, value in reversed(self.held.items())}
-        remarks = {final[value]: unrolling.remarks.get(value, "") for value in named}
+        remarks = {final[x]: text for x, text in unrolling.remarks.items() if x in final}
         self.spell = SqlSpelling(remarks, dialect)
         self.results = [self.held[var] for y in plan.results for var in (y.value, *y.scores)]
         self.columns = _ColumnLayout(self.results, set(self.held.values()))
@@ -91,9 +91,7 @@ class _Query:
 
         given = {copy: f"t.{name}" for copy, name in copies.items()}
         given |= self._inputs(last_reader)
-        listed = [
-            self._named(var, text, var.name.replace("x_", "in_", 1)) for var, text in given.items()
-        ]
+        listed = [self._named(x, text, x.name.replace("x_", "in_", 1)) for x, text in given.items()]
         free = Namer(re.findall(r"\w+", source), str.lower).unique  # a step must not hide the table
         steps = {(step := free("given")): self._select(listed or ["1 AS one"], f"{source} t")}
         for number, (stem, layer) in enumerate(layers):
@@ -137,11 +135,9 @@ class _Query:
                 continue
             # Without the table's name, SQLite would take a column that it lacks for a text.
             column = f"t.{self._column(variable.name, variable, keys)}"
-            text = (
-                spelling.label_to_index(column, plan.labels)
-                if plan.labels
-                else self.dialect.number(column)
-            )
+            text = self.dialect.number(column)
+            if plan.labels:
+                text = spelling.label_to_index(column, plan.labels)
             if far := far_limit(self.system, variable, DOUBLE):
                 text = f"CASE WHEN ABS({text}) <= {self.spell(far)} THEN {text} END"
             yield plan.value, text
@@ -217,7 +213,6 @@ class _ColumnLayout:
 
 def _needs_integrator(system: System, output: str) -> FuzzyError:
     message = f"`{output}` has to be integrated numerically, which a SELECT cannot do"
-    hint = (
-        "give it straight terms under `min` and `max`, or let `simplify --within 1%` find numbers"
-    )
+    hint = "give it straight terms under `min` and `max`, "
+    hint += "or let `simplify --within 1%` find numbers"
     return FuzzyError.of(message, system.variables[output].span, hint).placed(system.source)

@@ -17,7 +17,7 @@ from fuzzylang.compiler.targets.finite import in_common_terms, largest, rewritte
 from fuzzylang.compiler.targets.python.runtime.rows import VariableInfo, label_codes
 from fuzzylang.compiler.targets.spelling import ATOM, COMPARISON, LOGICAL, PRODUCT, Spelling, Spelt
 from fuzzylang.semantics.precision import DOUBLE
-from fuzzylang.semantics.primitives import Function
+from fuzzylang.semantics.primitives import Function, Value
 
 try:
     import sqlglot
@@ -111,9 +111,7 @@ def label_to_index(column: str, labels: Sequence[str]) -> str:
             truth = str(bool(value)).lower() if value in (0, 1) else str(value)
             texts = repr(float(value)), f"{value:.17g}", truth
             indices |= {text: index for text in texts if text not in indices}
-    cases = "".join(
-        f" WHEN {exp.convert(text).sql()} THEN {index}" for text, index in indices.items()
-    )
+    cases = "".join(f" WHEN {exp.convert(text).sql()} THEN {k}" for text, k in indices.items())
     return f"CAST(CASE CAST({column} AS TEXT){cases} END AS DOUBLE)"
 
 
@@ -127,11 +125,10 @@ class SqlSpelling(Spelling):
 
     symbols = {**Spelling.symbols, Op.EQUAL: "=", Op.AND: "AND", Op.OR: "OR"}  # noqa: RUF012
 
-    def __init__(self, remarks: Mapping[Expr, str], dialect: SqlDialect) -> None:
+    def __init__(self, remarks: dict[Expr, str], dialect: SqlDialect) -> None:
         super().__init__()
-        self._dialect = dialect
+        self._remarks, self._dialect = remarks, dialect
         self.columns: dict[Expr, str] = {}
-        self._remarks = {value: text for value, text in remarks.items() if text}
 
     def comment(self, text: str) -> str:
         """Some engines nest comments, and tools such as dbt run what stands in braces."""
@@ -211,40 +208,36 @@ def for_sql(values: Sequence[Expr], strict: bool) -> list[Expr]:
     return rewritten(common, lambda node: _without_faults(node, grain)) if strict else common
 
 
-def _in_sql_terms(node: Operation) -> Expr:
-    value: Expr
+def _in_sql_terms(node: Operation) -> Value:
     match node.op, node.operands:
         # A clamp must keep NULL, which LEAST and GREATEST skip in some engines.
         case Op.MINIMUM, [float(high), Operation(Op.MAXIMUM, [float(low), x])]:
-            value = _P.where(x < low, low, _P.where(x > high, high, x))
+            return _P.where(x < low, low, _P.where(x > high, high, x))
         case Op.MINIMUM, [Operation(Op.MAXIMUM, [x, float(low)]), float(high)]:
-            value = _P.where(x < low, low, _P.where(x > high, high, x))
+            return _P.where(x < low, low, _P.where(x > high, high, x))
         case Op.DIVIDE, [x, 0.0]:  # on a way through a kernel that no row takes
-            value = x
+            return x
         case Op.IS_FINITE, [x]:
-            value = _P.equal(x, x)
+            return _P.equal(x, x)
         case Op.WHERE, [Operation(Op.NOT, [Operation(op) as test]), a, b] if op is not Op.EQUAL:
-            value = _P.where(test, b, a)
-        case _:
-            value = in_common_terms(node, DOUBLE)
-    return value
+            return _P.where(test, b, a)
+    return in_common_terms(DOUBLE, node)
 
 
-def _without_faults(node: Operation, grain: Callable[[Expr], Expr]) -> Expr:
-    value: Expr = node
+def _without_faults(node: Operation, grain: Callable[[Expr], Expr]) -> Value:
     match node.op, node.operands:
         case Op.EXP, [x]:
-            value = _P.where(x > _LEAST_EXPONENT, _P.exp(_P.maximum(x, _LEAST_EXPONENT)), 0.0)
+            return _P.where(x > _LEAST_EXPONENT, _P.exp(_P.maximum(x, _LEAST_EXPONENT)), 0.0)
         case Op.MULTIPLY, factors if any(map(_is_zero_or_one, factors)):
-            pass
+            return node
         case Op.MULTIPLY, [float(b), a] | [a, b] if node.type is Type.NUMBER and b != 0:
-            value = _coarse(a, grain(b)) * b
+            return _coarse(a, grain(b)) * b
         case Op.DIVIDE, [a, float(b)]:
-            value = _coarse(a, _TINY * abs(b)) / b
+            return _coarse(a, _TINY * abs(b)) / b
         case Op.DIVIDE, [a, b]:
             fits = _P.abs(a) < 10 * largest(DOUBLE) * _P.minimum(_P.abs(b), 1.0)
-            value = _coarse(a, _TINY * _P.maximum(_P.abs(b), 1.0)) / _P.where(fits, b, math.nan)
-    return value
+            return _coarse(a, _TINY * _P.maximum(_P.abs(b), 1.0)) / _P.where(fits, b, math.nan)
+    return node
 
 
 def _is_zero_or_one(x: Expr) -> bool:

@@ -8,7 +8,7 @@ import math
 from collections.abc import Collection, Mapping, Sequence
 from contextlib import suppress
 from itertools import product
-from typing import TypeAlias
+from typing import TypeAlias, cast
 
 import numpy as np
 
@@ -28,10 +28,7 @@ class _Unreachable(Exception):
 
 
 class Unrolling:
-    """Equal operations become one object.
-
-    Of the kernels that are left as a `Run`, all but `Lines` give a variable with their name.
-    """
+    """Equal operations become one object."""
 
     def __init__(self, kernels: Mapping[str, Kernel]) -> None:
         self._kernels = kernels
@@ -54,18 +51,12 @@ class Unrolling:
                 case s.Loop():
                     self._loop(step, memory)
                 case s.Invoke(procedure, (o.Array() as given, o.Array() as found)):
-                    own_given, own_found = (
-                        a for a in procedure.parameters if isinstance(a, o.Array)
-                    )
+                    own_given, own_found = cast(Sequence[o.Array], procedure.parameters)
                     own: Memory = {a: memory[b] for a, b in zip(own_given, given, strict=True)}
                     self.run(procedure.steps, own)
                     memory.update(zip(found, map(own.__getitem__, own_found), strict=True))
                 case s.Run(targets, name, [[x, *_], *_]):
-                    kernel = self._kernels[name]
-                    value = (
-                        self._line(kernel, x, memory) if isinstance(kernel, Lines) else Var(name)
-                    )
-                    self._store(targets, value, memory)
+                    self._store(targets, self._kernel(name, x, memory), memory)
                 case _:
                     raise TypeError(f"cannot unroll {step}")
 
@@ -91,11 +82,14 @@ class Unrolling:
             is_due = (loop.start <= loop.counter) & (loop.counter < loop.stop)
             self.run([s.Branch(is_due, loop.steps, [])], memory)
 
-    def _line(self, kernel: Lines, x: Expr, memory: Memory) -> Expr:
-        """The height of the piece that `x` is in. Of two equal tests, the shorter is written."""
+    def _kernel(self, name: str, x: Expr, memory: Memory) -> Expr:
+        """`Lines` give the height of the piece that `x` is in. The others stay as a variable."""
+        if not isinstance(kernel := self._kernels[name], Lines):
+            return Var(name)
         *heights, value = (self._value(line.at(x), memory) for (line,) in kernel.lines)
         for start, height in zip(kernel.starts[::-1], heights[::-1], strict=True):
             end = math.nextafter(start, -math.inf)
+            # Of two equal tests, the shorter is written.
             is_before = x <= end if len(repr(end)) < len(repr(start)) else x < start
             value = self._make(Op.WHERE, self._value(is_before, memory), height, value)
         return value
@@ -165,10 +159,9 @@ class Unrolling:
             found = {k for index in node.operands[1:] for k in self._possible(index)}
         elif all(isinstance(x, float | int) or x.type is Type.INDEX for x in node.operands):
             choices = ([x] if isinstance(x, float) else self._possible(x) for x in node.operands)
+            operation = OPERATIONS[node.op]
             with np.errstate(all="ignore"):
-                found = {
-                    OPERATIONS[node.op](*map(np.array, each)).item() for each in product(*choices)
-                }
+                found = {operation(*map(np.array, each)).item() for each in product(*choices)}
         else:
             return node
         self._indices[node] = found
