@@ -149,9 +149,8 @@ class ChangeSearch:
         # Roughly. Each curve of an output is integrated across the panels of all the others.
         self._steps_a_row = sum(2 * count**2 for count in self._curves)
         self._steps_a_row += sum(20 + len(system.rules) // 2 for system in models.systems)
-        self._rows = min(
-            max(_STEPS_FOR_STARTS // self._steps_a_row, _FEWEST_STARTS), sampling.POINTS
-        )
+        affordable = _STEPS_FOR_STARTS // self._steps_a_row
+        self._rows = min(max(affordable, _FEWEST_STARTS), sampling.POINTS)
 
     def within_ranges(
         self, changed: ChangedRules | None, seeds: Iterable[Point], budget: Budget
@@ -200,10 +199,9 @@ class ChangeSearch:
 
         budget.spend(_STEPS_A_CURVE * sum(self._curves))
         enough = max(best.value * (1 + _GAP), noise)
-        versions, subject, shared = self._versions, self._subject, self._models.bounds
-        bound = ChangeBound(
-            versions, changed, lambda x: compare(x).distance, enough, budget, subject, shared
-        )
+        sides = zip(self._versions, self._models.bounds, strict=True)
+        pair = [Encloser(*version, budget, self._subject, shared) for version, shared in sides]
+        bound = ChangeBound(pair, changed, lambda x: compare(x).distance, enough)
         probe, gap = search.probing(lambda x: compare(x).size), None if nominal else _GAP
         found = maximize(space, bound, probe, noise, budget, best=best, gap=gap)
         if found.best.value > best.value * (1 + 1e-6):
@@ -264,30 +262,19 @@ class ChangeBound:
 
     Two enclosures are each as wide as their output varies, however alike the two are. So a box
     in which no changed rule fires is set aside, and one whose bound is above `enough` gets a second
-    bound: the change at its centre, plus what the difference of the slopes can add. The `subject`
-    may be one of the output's scores.
+    bound: the change at its centre, plus what the difference of the slopes can add. The `pair` are
+    the enclosers of the old and the new output, or of one of its scores.
     """
 
     def __init__(
-        self,
-        versions: Sequence[Version],
-        changed: ChangedRules | None,
-        distance: Objective,
-        enough: float,
-        budget: Budget,
-        subject: m.Reference | None = None,
-        shared: Sequence[SharedBounds] = (),
+        self, pair: list[Encloser], changed: ChangedRules | None, distance: Objective, enough: float
     ) -> None:
-        self._distance, self._enough, self._anywhere = distance, enough, changed is None
-        self._outputs = [output for _, output in versions]
-        systems = [system for system, _ in versions]
-        known = dict(zip(map(id, systems), shared or map(SharedBounds, systems), strict=True))
-        self._enclosers = [Encloser(x, y, budget, subject, known[id(x)]) for x, y in versions]
-        self._nominal, self._shifts = self._enclosers[0].is_label, None
-        if changed and isinstance(subject, m.Score):
-            self._shifts = _log_odds_shifts(versions, changed, subject)
+        self._enclosers, self._distance, self._enough = pair, distance, enough
+        self._nominal, self._anywhere = pair[0].is_label, changed is None
+        self._shifts = _log_odds_shifts(pair, changed) if changed else None
+        shared = {id(each.system): each.shared for each in pair}
         self._changed = [
-            (Encloser(system, stage, budget, shared=known[id(system)]), indices)
+            (Encloser(system, stage, pair[0].budget, shared=shared[id(system)]), indices)
             for (system, stage), indices in changed or ()
         ]
 
@@ -298,9 +285,8 @@ class ChangeBound:
             both = ~(old.value.absent | new.value.absent).surely
             upper[touched] = np.where(both, self._between(old.value, new.value), 0.0)
             smooth[touched] = ~(old.jumps | new.jumps | self._nominal)
-        return search.centred(
-            boxes, upper, smooth & (upper > self._enough), self._distance, self._slopes
-        )
+        wanted = smooth & (upper > self._enough)
+        return search.centred(boxes, upper, wanted, self._distance, self._slopes)
 
     def _slopes(self, boxes: Boxes, along: Sequence[str]) -> list[Intervals]:
         """A distance has no sign, so it may follow the difference either way."""
@@ -321,20 +307,21 @@ class ChangeBound:
                 distance = np.minimum(distance, np.maximum(*(_moved(old, x) for x in self._shifts)))
             return np.where(np.isnan(distance), np.inf, distance)
         before, after = (
-            np.array(output.labels, object)[np.where(x.low == x.high, x.low, 0).astype(int)]
-            for output, x in zip(self._outputs, (old, new), strict=True)
+            np.array(each.output.labels, object)[np.where(x.low == x.high, x.low, 0).astype(int)]
+            for each, x in zip(self._enclosers, (old, new), strict=True)
         )
         same_label = (old.low == old.high) & (new.low == new.high) & (before == after)
         return np.where(same_label, 0.0, 1.0)
 
 
-def _log_odds_shifts(
-    versions: Sequence[Version], changed: ChangedRules, score: m.Score
-) -> Range | None:
+def _log_odds_shifts(pair: Sequence[Encloser], changed: ChangedRules) -> Range | None:
     """The least and the most that changed votes add to a label's log-odds, if nothing else changed.
 
     Unlike the enclosures, this does not loosen with the number of inputs.
     """
+    versions, score = [(each.system, each.output) for each in pair], pair[0].subject
+    if not isinstance(score, m.Score):
+        return None
     old, output = versions[0]
     odds, rivals = old.inference(output).odds, set(output.labels) - {score.label}
     only_votes = all(stage.name == output.name for (_, stage), _ in changed)

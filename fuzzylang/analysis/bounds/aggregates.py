@@ -32,6 +32,7 @@ _BALANCING = Defuzzifier.CENTROID, Defuzzifier.BISECTOR
 class Aggregate:
     def __init__(self, sets: Sequence[m.FuzzySet], inference: m.Inference) -> None:
         self.inference, self.middles = inference, middles(sets)
+        self.is_plain = inference.implication in PLAIN and inference.aggregation in PLAIN
         self.merge = Norm.MAX if inference.aggregation is Norm.MAX else None
         self.areas = np.array([each.mass.area if each.top else 0.0 for each in sets])
         low, high = sets[0].domain
@@ -61,11 +62,7 @@ class Aggregate:
         What the others add to it lies on their side, so its own centroid is the limit.
         """
         inference, low, high = self.inference, self.middles.low.copy(), self.middles.high.copy()
-        if (
-            inference.defuzzifier is not Defuzzifier.CENTROID
-            or inference.implication not in (Norm.MIN, Norm.PRODUCT)
-            or inference.aggregation not in (Norm.MAX, Norm.SUM)
-        ):
+        if not self.is_plain or inference.defuzzifier is not Defuzzifier.CENTROID:
             return self.middles
         levels = np.linspace(0, 1, 129)[:, None]
         for k in {int(low.argmin()), int(high.argmax())}:
@@ -103,10 +100,9 @@ class _Heights:
         self.levels, self.targets = firing.levels(method.merge), firing.targets(method.merge)
         self.active = self.levels.value.high > 0
         self._columns = self.targets.shape[1]
-        self._cost = (
-            (self._columns + 12) * (degrees.STEPS_A_CALL + firing.count * len(method.widths)) // 6
-        )
-        if inference.implication not in PLAIN or inference.aggregation not in PLAIN:
+        steps_a_call = degrees.STEPS_A_CALL + firing.count * len(method.widths)
+        self._cost = (self._columns + 12) * steps_a_call // 6
+        if not method.is_plain:
             self._cost *= 3
         firing.budget.spend(self._cost)
         operands = map(self._operands, range(self._columns))
@@ -163,9 +159,7 @@ class _Heights:
     @cached_property
     def jumps(self) -> Array:
         inference, level_jumps = self.method.inference, (self.levels.jumps & self.active).any(1)
-        jumping = any(
-            x in DISCONTINUOUS_NORMS for x in (inference.implication, inference.aggregation)
-        )
+        jumping = {inference.implication, inference.aggregation}.intersection(DISCONTINUOUS_NORMS)
         if jumping or inference.defuzzifier not in _BALANCING:
             return (self.levels.value.low < self.levels.value.high).any(1)
         return level_jumps | (self._slope_divisor.low == 0)

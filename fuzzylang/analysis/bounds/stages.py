@@ -31,8 +31,8 @@ _aggregate = lru_cache(maxsize=64)(Aggregate)  # stages and versions often have 
 class Enclosure:
     """A number on boxes, with its slope along each thing that it depends on.
 
-    A slope contains every difference quotient, so it is infinite across a step. For the index of a
-    label, `labels` marks as (label, box) those that it may be.
+    A slope contains every difference quotient, so it is infinite across a step. A result `jumps`
+    wherever it may lack a value. For an index, `labels` marks as (label, box) what it may be.
     """
 
     value: Intervals

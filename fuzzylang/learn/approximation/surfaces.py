@@ -131,7 +131,7 @@ class Surface:
             old, new = (x.evaluate(table).of(self.output.name) for x in (self._model, tables))
             return np.where(np.isnan(old) == np.isnan(new), np.fmax(abs(new - old), 0.0), np.inf)
 
-        change = ChangeBound(versions, None, distance, self.tolerance, budget)
+        change = ChangeBound(enclosers, None, distance, self.tolerance)
 
         def bound(boxes: Boxes) -> Estimate:
             found = change(boxes)
