@@ -11,8 +11,8 @@ import math
 from collections.abc import Hashable, Iterable, Iterator, Sequence
 from enum import Enum, auto
 from fractions import Fraction
-from functools import lru_cache
-from itertools import chain, combinations, pairwise, product
+from functools import cache, cached_property, lru_cache
+from itertools import chain, pairwise, product
 from typing import NamedTuple
 
 from fuzzylang.analysis.cells import Region, Space
@@ -35,109 +35,67 @@ MAX_CASES = 256
 _DIGIT_BITS = 6
 
 
-class Literal(NamedTuple):
-    """A term as conditions see it, with its `not`s and hedges.
+class Literal:
+    """A term with its `not`s and hedges, over all the values that its variable can take.
 
-    An `activation` is that of an earlier stage's term.
+    An `activation` is that of an earlier stage's term. Nothing is known of it: any two terms of a
+    stage may be active at once.
     """
 
-    variable: str
-    term: Term
-    modifiers: Modifiers
-    activation: bool = False
-
-    @classmethod
-    def of(cls, system: System, proposition: Is, modifiers: Modifiers) -> "Literal":
-        name = proposition.variable
-        if name in system.chains.by_activation:
-            return cls(name, Term(proposition.term), modifiers, activation=True)
-        return cls(name, system.chains.by_value[name].term(proposition.term), modifiers)
-
-    @property
-    def nominal(self) -> bool:
-        """Whether it is about a variable that has exactly one of its labels."""
-        return self.term.definition is None and not self.activation
-
-    @property
-    def is_label(self) -> bool:
-        """Whether it asks plainly for one label of a nominal input."""
-        return self.nominal and not self.modifiers
+    def __init__(self, system: System, proposition: Is, modifiers: Modifiers) -> None:
+        self.variable, self.modifiers = proposition.variable, modifiers
+        self.activation = self.variable in system.chains.by_activation
+        self.term, self.nominal = Term(proposition.term), False
+        if not self.activation:
+            self.input = system.chains.by_value[self.variable]
+            self.term, self.nominal = self.input.term(proposition.term), self.input.nominal
+            self.bounds = domain(system, self.input)
+        self.is_label = self.nominal and not modifiers
 
     def condition(self) -> Condition:
         return modified(Is(self.variable, self.term.name), self.modifiers)
 
+    @cached_property
+    def support(self) -> tuple[Range, ...]:
+        return self.where(full=False)
 
-class Facts:
-    """What is true of literals over all the values that a system lets its inputs take.
-
-    Nothing is known of activations: any two terms of a stage may be active at once.
-    """
-
-    def __init__(self, system: System) -> None:
-        self._system = system
-        self._exclusive: dict[tuple[Literal, Literal], bool] = {}
-
-    def exclusive(self, literals: Sequence[Literal]) -> bool:
-        """Whether at most one of them is ever above 0."""
-        if any(literal.activation for literal in literals):
-            return len(literals) < 2
-        if all(literal.is_label for literal in literals):  # of which there may be thousands
-            names = {literal.term.name for literal in literals}
-            return len(names) == len(literals) and len({x.variable for x in literals}) < 2
-        for pair in combinations(literals, 2):
-            if pair not in self._exclusive:
-                self._exclusive[pair] = pair[0].variable == pair[1].variable and not any(
-                    max(a[0], b[0]) <= min(a[1], b[1])
-                    for a in self._where(pair[0], full=False)
-                    for b in self._where(pair[1], full=False)
-                )
-            if not self._exclusive[pair]:
-                return False
-        return True
-
-    def below(self, low: Literal, high: Literal) -> bool:
-        """Whether one literal is shown never to exceed another of the same input."""
-        if low.activation:
-            return False
-        core = self._where(high, full=True)
-        if all(any(a <= x and y <= b for a, b in core) for x, y in self._where(low, full=False)):
-            return True
-        bounds = self._bounds(low)
-        if not bounds or any(x.term.curved or x.modifiers not in ((), (NOT,)) for x in (low, high)):
-            return False
-        return _line_below(low, high, bounds, self._may_be_missing(low))
-
-    def _may_be_missing(self, literal: Literal) -> bool:
-        """Whether rules go on where its variable is missing."""
-        return bool(self._system.variables[literal.variable].missing_term)
-
-    def _bounds(self, literal: Literal) -> Range | None:
-        return domain(self._system, self._system.chains.by_value[literal.variable])
-
-    def _where(self, literal: Literal, full: bool) -> tuple[Range, ...]:
-        """Where a literal is 1 or, unless `full`, above 0. Labels stand at their numbers."""
-        bounds, negated = self._bounds(literal), negates(literal.modifiers)
-        if bounds is None:
-            labels = self._system.variables[literal.variable].term_index
-            place = labels[literal.term.name]
-            parts = [(0, place - 1), (place + 1, len(labels) - 1)] if negated else [(place, place)]
+    def where(self, full: bool) -> tuple[Range, ...]:
+        """Where it is 1 or, unless `full`, above 0. Labels stand at their numbers."""
+        negated = negates(self.modifiers)
+        if self.bounds is None:
+            place, end = self.input.term_index[self.term.name], len(self.input.terms) - 1
+            parts = [(0, place - 1), (place + 1, end)] if negated else [(place, place)]
             return tuple((first, last) for first, last in parts if first <= last)
-        found = level_set(literal.term, POSITIVE if full == negated else FULL, bounds)
+        found = level_set(self.term, POSITIVE if full == negated else FULL, self.bounds)
         if not negated:
             return found
-        holds_if_missing = self._may_be_missing(literal) and not literal.term.missing
+        holds_if_missing = self.input.missing_term and not self.term.missing
         missing = ((MISSING_PLACE, MISSING_PLACE),) if holds_if_missing else ()
-        return remainder(bounds, found) + missing
+        return remainder(self.bounds, found) + missing
+
+
+def exclusive(literals: Sequence[Literal]) -> bool:
+    """Whether at most one of them is ever above 0."""
+    if any(each.activation or each.variable != literals[0].variable for each in literals):
+        return len(literals) < 2
+    intervals = sorted(interval for each in literals for interval in each.support)
+    return all(end < start for (_, end), (start, _) in pairwise(intervals))
 
 
 @lru_cache(maxsize=4096)
-def _line_below(low: Literal, high: Literal, bounds: Range, may_be_missing: bool) -> bool:
-    """`Facts.below` for unhedged terms of straight lines, which their corners settle."""
-    places = knots_within([low.term, high.term], bounds)
+def _below(low: Literal, high: Literal) -> bool:
+    """Whether one literal is shown never to exceed another of the same input."""
+    core = high.where(full=True)
+    if all(any(a <= x and y <= b for a, b in core) for x, y in low.support):
+        return True
+    if not low.bounds or any(x.term.curved or x.modifiers not in ((), (NOT,)) for x in (low, high)):
+        return False
+    # For unhedged terms of straight lines, their corners settle it.
+    places = knots_within([low.term, high.term], low.bounds)
 
     def degrees_of(literal: Literal) -> Iterator[float]:
         sides = (degree for piece in pairwise(places) for degree in limits(literal.term, *piece))
-        points = [*places, None] if may_be_missing else places
+        points = [*places, None] if low.input.missing_term else places
         degrees = chain((degree_at(literal.term, x) for x in points), sides)
         return (1 - degree if literal.modifiers else degree for degree in degrees)
 
@@ -163,13 +121,12 @@ class Algebra:
     """Numbers each distinct skeleton. Systems that share one must agree about their inputs."""
 
     def __init__(self, system: System, inference: Inference) -> None:
-        self._facts = Facts(system)
-        self._inference = inference
+        self._system, self._inference = system, inference
         self._nodes: list[_Skeleton] = []
         self._numbers: dict[_Skeleton, int] = {}
         self._literals: dict[int, Literal] = {}
         self._spelt: dict[tuple[int, str, str, Modifiers], int] = {}
-        self._skeletons: dict[int, int] = {}
+        self._skeleton = cache(self._opened)
 
     def skeleton(self, condition: Condition | None, system: System) -> int:
         if condition is None:
@@ -185,6 +142,7 @@ class Algebra:
         parts: list[int] = []
         labels: dict[str, dict[str, int]] = {}
         asked: dict[int, Literal] = {}
+        comparable: dict[str, dict[int, Literal]] = {}
         pending, seen = list(dict.fromkeys(skeletons)), set(skeletons)
         for number in pending:
             node, literal = self._nodes[number], self._literals.get(number)
@@ -197,24 +155,27 @@ class Algebra:
                 asked[number] = literal
             else:
                 parts.append(number)
+                if literal and not literal.activation and self._inference.continuous:
+                    comparable.setdefault(literal.variable, {})[number] = literal
         sizes, digits = [2] * len(parts), {}
         for name, codes in labels.items():
             count = math.ceil(len(codes).bit_length() / _DIGIT_BITS)
             digits[name] = range(len(sizes), len(sizes) + count)
             sizes += [min(len(codes) + 1, 1 << _DIGIT_BITS)] * count
         space = Space(sizes)
-        axes = {number: axis for axis, number in enumerate(parts)}
-        known = {
-            number: space.union(space.slab(axes[each], 0b10) for each in (number, *lesser))
-            for number, lesser in self._lesser(parts)
-        }
-        for number, (name, term, modifiers, _) in asked.items():
-            code, slabs = labels[name][term.name], []
-            for axis in digits[name]:
+        own = {number: space.slab(axis, 0b10) for axis, number in enumerate(parts)}
+        known = dict(own)
+        for literals in comparable.values():
+            for number, high in literals.items():  # it holds wherever a lesser one does
+                lesser = (n for n, low in literals.items() if n != number and _below(low, high))
+                known[number] = space.union(own[each] for each in (number, *lesser))
+        for number, literal in asked.items():
+            code, slabs = labels[literal.variable][literal.term.name], []
+            for axis in digits[literal.variable]:
                 code, digit = divmod(code, sizes[axis])
                 slabs.append(space.slab(axis, 1 << digit))
             cube = space.intersection(slabs)
-            known[number] = space.complement(cube) if negates(modifiers) else cube
+            known[number] = space.complement(cube) if negates(literal.modifiers) else cube
 
         def region(number: int) -> Region:
             if number not in known:
@@ -225,14 +186,12 @@ class Algebra:
 
         return space, list(map(region, skeletons))
 
-    def alternatives(self, skeleton: int, most: int) -> list[frozenset[frozenset[int]]] | None:
+    def alternatives(self, skeleton: int) -> list[frozenset[frozenset[int]]]:
         """A skeleton as a choice between cases of which at most one is ever above 0.
 
-        Each case is a set of `and`s. None if that takes more than `most` of them.
+        Each case is a set of `and`s. It stays whole if that takes more than `MAX_CASES` of them.
         """
-        monomials = self._monomials(skeleton, most)
-        if monomials is None:
-            return None
+        monomials = self._monomials(skeleton) or [frozenset([skeleton])]
         return [case for group in self._by_label(monomials) for case in self._cases(group)]
 
     def _by_label(self, monomials: list[frozenset[int]]) -> Iterable[list[frozenset[int]]]:
@@ -255,38 +214,24 @@ class Algebra:
             cases = [*(c for c, a in zip(cases, apart, strict=True) if a), together]
         return map(frozenset, cases)
 
-    def _lesser(self, parts: list[int]) -> Iterator[tuple[int, list[int]]]:
-        """Each part, with the others that never exceed it."""
-        by_input: dict[str, dict[int, Literal]] = {}
-        for number in parts:
-            if literal := self._literals.get(number):
-                by_input.setdefault(literal.variable, {})[number] = literal
-        for number in parts:
-            high = self._literals.get(number)
-            if not (high and self._inference.continuous):
-                yield number, []
-                continue
-            others = by_input[high.variable].items()
-            yield number, [n for n, low in others if n != number and self._facts.below(low, high)]
-
     def _apart(self, first: frozenset[int], second: frozenset[int]) -> bool:
         return any(self._exclusive(pair) for pair in product(first - second, second - first))
 
     def _exclusive(self, numbers: Sequence[int]) -> bool:
         literals = [self._literals[number] for number in numbers if number in self._literals]
-        return len(literals) == len(numbers) and self._facts.exclusive(literals)
+        return len(literals) == len(numbers) and exclusive(literals)
 
-    def _monomials(self, number: int, most: int) -> list[frozenset[int]] | None:
+    def _monomials(self, number: int) -> list[frozenset[int]] | None:
         node = self._nodes[number]
         if node.kind not in (_Kind.ALL, _Kind.ANY):
             return [frozenset([number])]
         found: list[frozenset[int]] = [frozenset()] if node.kind is _Kind.ALL else []
         for part in node.parts:
-            more = self._monomials(part, most)
+            more = self._monomials(part)
             if more is None:
                 return None
             found = [a | b for a in found for b in more] if node.kind is _Kind.ALL else found + more
-            if len(found) > most:
+            if len(found) > MAX_CASES:
                 return None
         return [monomial for monomial in set(found) if not any(o < monomial for o in found)]
 
@@ -317,7 +262,9 @@ class Algebra:
         name = proposition.variable
         spelling = id(system), name, proposition.term, modifiers
         if spelling not in self._spelt:
-            literal = Literal.of(system, proposition, modifiers)
+            # Two systems may list the labels in different orders, so one of them numbers all.
+            owner = self._system if system.variables[name].nominal else system
+            literal = Literal(owner, proposition, modifiers)
             form = plain_form(literal.term) if literal.term.definition else literal.term.name
             node = _Skeleton(_Kind.LITERAL, (), (form, modifiers), frozenset([name]))
             self._spelt[spelling] = number = self._number(node)
@@ -352,11 +299,6 @@ class Algebra:
             if 1 < math.prod(map(len, choices)) <= MAX_EXPANSION:
                 return self._combine(over, [self._combine(norm, c) for c in product(*choices)])
         return parts[0] if len(parts) == 1 else self._node(norm, parts)
-
-    def _skeleton(self, number: int) -> int:
-        if number not in self._skeletons:
-            self._skeletons[number] = self._opened(number)
-        return self._skeletons[number]
 
     def _opened(self, number: int) -> int:
         kind, parts, _, _ = self._nodes[number]

@@ -13,7 +13,7 @@ from fuzzylang.analysis.cells.local import stays_in_range
 from fuzzylang.analysis.gaps import always_fires
 from fuzzylang.model import Expression, FuzzyError, Input, Norm, Output, OutputKind, Outside, System
 from fuzzylang.model.expressions import linear_form
-from fuzzylang.rewrite.algebra import MAX_CASES, Algebra
+from fuzzylang.rewrite.algebra import Algebra
 from fuzzylang.rewrite.pairing import Pair, Side, pairs_of
 from fuzzylang.rewrite.pruning import Backer, backers, inert
 from fuzzylang.rewrite.restating import Mismatch, Renamings, plain_form, restated
@@ -261,12 +261,8 @@ def _same_addends(algebra: Algebra, first: _Rules, second: _Rules, budget: Budge
         return True
 
     def cases(rules: _Rules) -> Counter[Hashable]:
-        return Counter(
-            (cf, case)
-            for cf, skeleton in rules.elements()
-            for case in algebra.alternatives(skeleton, MAX_CASES)
-            or [frozenset([frozenset([skeleton])])]
-        )
+        split = ((cf, algebra.alternatives(skeleton)) for cf, skeleton in rules.elements())
+        return Counter((cf, case) for cf, alternatives in split for case in alternatives)
 
     return cases(first) == cases(second)
 

@@ -11,7 +11,7 @@ from typing import NamedTuple
 from fuzzylang.analysis.cells import bits
 from fuzzylang.model import And, Condition, Inference, Is, Norm, Or, Rule, System, any_of
 from fuzzylang.model.conditions import conjuncts, split_modifiers
-from fuzzylang.rewrite.algebra import MAX_CASES, Facts, Literal
+from fuzzylang.rewrite.algebra import MAX_CASES, Literal, exclusive
 from fuzzylang.rewrite.editing import pinned
 
 _ORDERS_TRIED = 6
@@ -40,7 +40,7 @@ class Merger:
     """
 
     def __init__(self, system: System, leaving: Collection[int] = ()) -> None:
-        self._system, self._facts = system, Facts(system)
+        self._system = system
         self._clauses: dict[str, _Literals] = {}
         self._about: dict[str, _Literals] = defaultdict(int)
         self._literals: list[Literal] = []
@@ -129,7 +129,7 @@ class Merger:
                 clause = sum(found)
         elif isinstance(base, Is):
             clause = 1 << len(self._literals)
-            self._literals.append(Literal.of(self._system, base, modifiers))
+            self._literals.append(Literal(self._system, base, modifiers))
             self._about[base.variable] |= clause
         self._clauses[condition.key] = clause
         return clause
@@ -191,7 +191,7 @@ class Merger:
 
     def _apart(self, first: _Literals, second: _Literals, room: float) -> bool:
         fits = not first & second and (first | second).bit_count() <= room
-        return fits and self._facts.exclusive(self._listed(first | second))
+        return fits and exclusive(self._listed(first | second))
 
     def _listed(self, clause: _Literals) -> list[Literal]:
         return [self._literals[number] for number in bits(clause)]
