@@ -7,7 +7,7 @@ from itertools import pairwise
 from typing import ClassVar
 
 from fuzzylang.base.diagnostics import Diagnostic, FuzzyError, Related, suggest
-from fuzzylang.base.limits import MAX_SHAPED_TERMS, MAX_TERMS
+from fuzzylang.base.limits import MAX_SHAPED_TERMS, MAX_TERMS, TERMS_HINT
 from fuzzylang.base.source import Commented, Span
 from fuzzylang.base.text import show
 from fuzzylang.base.values import as_written, in_decimals, name, number, parts, set_field
@@ -154,8 +154,7 @@ class Variable(Commented):
     def _term_problems(self) -> list[Diagnostic]:
         shaped = sum(term.definition is not None and not term.crisp for term in self.terms)
         if len(self.terms) > MAX_TERMS or shaped > MAX_SHAPED_TERMS:
-            hint = f"the limits are {MAX_SHAPED_TERMS:,} shaped terms and {MAX_TERMS:,} in all"
-            return [Diagnostic(f"`{self.name}` has too many terms", self.span, hint)]
+            return [Diagnostic(f"`{self.name}` has too many terms", self.span, TERMS_HINT)]
         problems = []
         if self.nominal and not self.terms:
             hint = "give it labels, as in `{ yes, no }`, or a range, as in `in [0, 1]`"

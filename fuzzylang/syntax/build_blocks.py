@@ -172,10 +172,11 @@ def _refuse_default_as_term(tree: Node, variable: m.Variable, state: BuildState)
 
     Taken as one, it would leave the output without a default and change its defuzzifier.
     """
+    numbers = {term.name for term in variable.terms if isinstance(term.definition, m.Number)}
+    shaped = any(isinstance(term.definition, m.Shape) for term in variable.terms)
     for label in (node.first for node in tree.subtrees("term") if node.first.word == "default"):
-        is_number = isinstance(variable.term(label.text).definition, m.Number)
-        shaped = any(isinstance(term.definition, m.Shape) for term in variable.terms)
-        if is_number and shaped and (variable.name, label.text) not in state.uses.values():
+        is_used = (variable.name, label.text) in state.uses.values()
+        if label.text in numbers and shaped and not is_used:
             raise FuzzyError(default_in_block(label.span))
 
 

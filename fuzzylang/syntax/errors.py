@@ -7,11 +7,10 @@ from itertools import chain, islice, pairwise
 from fuzzylang.base.diagnostics import closest
 from fuzzylang.model import Diagnostic, Edit, Fix, Hedge, Related, Span
 from fuzzylang.syntax import grammar
-from fuzzylang.syntax.grammar import END_OF_FILE, NAME, NUMBER, ROLES, STRAY, STRING, Token, span_of
+from fuzzylang.syntax.grammar import END_OF_FILE, NAME, NUMBER, ROLES, STRING, Token, span_of
 from fuzzylang.syntax.names import QUOTES, RESERVED, quote
 
 SYNTAX = "syntax"
-NOTHING = Token(END_OF_FILE, "", 1, 1)
 _SHOWN_CHARACTERS = 40
 _LOOKAHEAD = 50
 _LOOK_ALIKES = {
@@ -47,10 +46,10 @@ class ErrorContext:
         rest = list(islice(later, _LOOKAHEAD))
         # A statement that stops early swallows the first words of the next one.
         above = [each for each in taken if each.line < token.line]
-        member = bool(grammar.open_blocks(above)) and grammar.starts_member(opening)
+        member = bool(grammar.open_blocks(above)) and starts_member(opening)
         continues = not above or above[-1].text == ":" or member
         at_end = token.type == END_OF_FILE
-        self.cut_short = at_end or (grammar.starts_statement(opening) and not continues)
+        self.cut_short = at_end or (starts_statement(opening) and not continues)
         """Whether the statement was left unfinished, so that the token is not to blame."""
         if not at_end and (self.cut_short or (member and not _can_close(above))):
             taken, token, rest = above, opening[0], opening[1:]
@@ -70,10 +69,40 @@ class ErrorContext:
         """The empty span after the last token of the statement."""
 
     def ahead(self, count: int) -> Token:
-        return self.rest[count - 1] if len(self.rest) >= count else NOTHING
+        return self.rest[count - 1] if len(self.rest) >= count else grammar.NOTHING
 
     def back(self, count: int) -> Token:
-        return self.taken[-count] if len(self.taken) >= count else NOTHING
+        return self.taken[-count] if len(self.taken) >= count else grammar.NOTHING
+
+
+def starts_statement(line: Sequence[Token]) -> bool:
+    """A guess from the first words of a line, for text that does not parse."""
+    match line:
+        case [first, *_] if first.word == "if":
+            return True
+        case [first, second, *_] if first.word == "settings":
+            return second.text == "{"
+        case [first, second, *rest] if first.word == "table":
+            # Within a table, a line of cells may start with any word.
+            return second.is_name and (first.column == 1 or [t.word for t in rest[:1]] == ["by"])
+        case [first, second, *_]:
+            return first.word in grammar.OPENERS and second.is_name
+    return False
+
+
+def starts_member(line: Sequence[Token]) -> bool:
+    """Whether it begins a line inside a block, or closes the block."""
+    match line:
+        case [first, *_] if first.text == "}":
+            return True
+        case [first, second, *_] if first.word == "settings" and second.text == "{":
+            return first.column > 1
+        case [first, second, *_] if first.word in ("partition", "given", "expect"):
+            return second.is_name or second.text == "="
+        case [first, *rest] if first.type in (NAME, STRING):
+            words = [token.text for token in rest[:2]]
+            return "=" in words and "{" not in words and first.word != "if"
+    return False
 
 
 def touch(*tokens: Token) -> bool:
@@ -100,7 +129,12 @@ def expectation(context: ErrorContext) -> str:
     expected = context.expected
     if END_OF_FILE in expected:
         expected = expected & {"and", "cf", END_OF_FILE}
-    words = {NAME: "a name", STRING: "a name", NUMBER: "a number", END_OF_FILE: "a new statement"}
+    words = {
+        NAME: "a name",
+        STRING: "a name",
+        NUMBER: "a number",
+        END_OF_FILE: "a new statement",
+    }
     hidden = {"+", "-", "*", "/", "%", "^", "somewhat", "extremely", "seldom"}
     options = {words.get(kind) or f"`{kind}`" for kind in expected - hidden}
     *others, last = sorted(options, key=lambda option: (option[0] == "`", option))
@@ -149,7 +183,7 @@ def stray_character(token: Token) -> Diagnostic:
 
 
 def bad_character(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
-    if token.type == STRAY and token.text[0] in QUOTES:
+    if token.type == grammar.STRAY and token.text[0] in QUOTES:
         yield error("this quote is never closed", token.span, 'end the name with `"` on its line')
     if token.text == "." and context.following.is_name and touch(token, context.following):
         yield from split_name(context, token)
@@ -157,7 +191,7 @@ def bad_character(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
     if token.text == "!" and context.following.text == "=":
         hint = "write `<` or `>`" if context.opener == "test" else "write `is not`"
         yield error("there is no `!=`", span_of(token, context.following), hint)
-    if token.type == STRAY or (token.type == NAME and not token.text.isidentifier()):
+    if token.type == grammar.STRAY or (token.type == NAME and not token.text.isidentifier()):
         yield stray_character(token)
     before = context.back(1)
     if context.adjacent and before.type == NAME and not before.text.isidentifier():

@@ -1,4 +1,4 @@
-"""The Lark grammar at work: its tokens, a parser that takes them one at a time, and brackets."""
+"""The Lark grammar at work: from text to tokens, and from tokens to parse trees."""
 
 import json
 import re
@@ -162,20 +162,16 @@ class Supplied(Token):
     """A token that is not in the text. It closes or reopens a block at a syntax error."""
 
 
-@dataclass(slots=True)
+NOTHING = Token(END_OF_FILE, "", 1, 1)
+
+
 class Node:
     """A parse tree: the grammar rule that matched, and its tokens and subtrees."""
 
-    data: str
-    children: list[Any]
-
-    @property
-    def first(self) -> Token:
-        return self._outermost(0)
-
-    @property
-    def last(self) -> Token:
-        return self._outermost(-1)
+    def __init__(self, data: str, children: list[Any]) -> None:
+        self.data, self.children = data, children
+        self.first: Token = children[0].first
+        self.last: Token = children[-1].last
 
     @property
     def span(self) -> Span:
@@ -192,12 +188,6 @@ class Node:
     def value_of(self, kind: str) -> Any:
         """What an optional part such as `cf 0.5` ends with, or None if it is left out."""
         return next((child.children[-1] for child in self.children if child.data == kind), None)
-
-    def _outermost(self, side: int) -> Token:
-        part = self.children[side]
-        while not isinstance(part, Token):
-            part = part.children[side]
-        return part
 
 
 class Trivia(NamedTuple):
@@ -308,7 +298,7 @@ class Parser:
             return following.text == "("
         if word in _LAST_IN_A_CLAIM and following.text != "=":
             # A state has what may follow a name or a number anywhere, not just here.
-            return self._fits(word)
+            return self.fits(word)
         return following.text not in _NEVER_AFTER_A_KEYWORD
 
     def take(self, token: Token) -> bool:
@@ -319,18 +309,15 @@ class Parser:
             self._parts.append(token)
         return state is not None
 
-    def finish(self) -> list[Node] | None:
-        """The statements taken, if the last is complete. Either way the parser is spent."""
+    def finish(self) -> Node | None:
+        """The statement taken, if it is complete. Either way the parser is spent."""
         self._reduce(END_OF_FILE)
-        return self._parts[0].children if self._states[-1] == _END else None
+        return self._parts[0].children[0] if self._states[-1] == _END else None
 
-    def expected(self) -> set[str]:
-        """The types of token that would fit next."""
-        return set(filter(self._fits, _STATES[self._states[-1]].keys() & _TOKEN_TYPES))
-
-    def _fits(self, kind: str) -> bool:
+    def fits(self, kind: str) -> bool:
+        """Whether a token of this type would fit next."""
         trial = Parser()
-        trial._states, trial._parts = self._states.copy(), [None] * len(self._parts)
+        trial._states, trial._parts = self._states.copy(), [NOTHING] * len(self._parts)
         return trial._reduce(kind) is not None or trial._states[-1] == _END
 
     def _reduce(self, kind: str) -> int | None:
@@ -350,7 +337,7 @@ class Parser:
                     children += part
                 else:
                     children = part  # to copy a long list for each item would take quadratic time
-            parts[first:] = [Node(node, children) if node else children]
+            parts[first:] = [Node(node, children) if node and children else children]
             states[first + 1 :] = [_STATES[states[first]][rule]]
         return action
 
@@ -358,37 +345,7 @@ class Parser:
 def expected_after(tokens: Iterable[Token]) -> set[str]:
     """The types of token that would fit after these; none if they do not fit themselves."""
     parser = Parser.after(tokens)
-    return parser.expected() if parser else set()
-
-
-def starts_statement(line: Sequence[Token]) -> bool:
-    """A guess from the first words of a line, for text that does not parse."""
-    match line:
-        case [first, *_] if first.word == "if":
-            return True
-        case [first, second, *_] if first.word == "settings":
-            return second.text == "{"
-        case [first, second, *rest] if first.word == "table":
-            # Within a table, a line of cells may start with any word.
-            return second.is_name and (first.column == 1 or [t.word for t in rest[:1]] == ["by"])
-        case [first, second, *_]:
-            return first.word in OPENERS and second.is_name
-    return False
-
-
-def starts_member(line: Sequence[Token]) -> bool:
-    """Whether it begins a line inside a block, or closes the block."""
-    match line:
-        case [first, *_] if first.text == "}":
-            return True
-        case [first, second, *_] if first.word == "settings" and second.text == "{":
-            return first.column > 1
-        case [first, second, *_] if first.word in ("partition", "given", "expect"):
-            return second.is_name or second.text == "="
-        case [first, *rest] if first.type in (NAME, STRING):
-            words = [token.text for token in rest[:2]]
-            return "=" in words and "{" not in words and first.word != "if"
-    return False
+    return set(filter(parser.fits, _TOKEN_TYPES)) if parser else set()
 
 
 def open_blocks(tokens: Iterable[Token], opening: str = "{", closing: str = "}") -> list[Token]:

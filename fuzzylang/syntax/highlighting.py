@@ -1,7 +1,7 @@
 """A Pygments lexer, found through the `pygments.lexers` entry point."""
 
 from collections.abc import Iterator, Sequence
-from itertools import accumulate, pairwise
+from itertools import pairwise
 from typing import Any
 
 from pygments import token as colours
@@ -11,7 +11,7 @@ from fuzzylang.model import SHAPES
 from fuzzylang.model.expressions import FUNCTIONS
 from fuzzylang.model.settings import KEYS
 from fuzzylang.syntax import grammar
-from fuzzylang.syntax.grammar import COMMENT, END_OF_FILE, KEYWORDS, NAME, Parser, Token, scan_line
+from fuzzylang.syntax.grammar import COMMENT, KEYWORDS, NAME, Parser, Token, scan_line
 from fuzzylang.syntax.names import QUOTES
 
 _DECLARING = "system", *grammar.ROLES, "rule", "table", "test"
@@ -30,33 +30,30 @@ class FuzzylangLexer(Lexer):
     filenames = ("*.fz",)
 
     def get_tokens_unprocessed(self, text: str) -> Iterator[tuple[int, Any, str]]:
-        lines = text.split("\n")
-        starts = [0, *accumulate(len(line) + 1 for line in lines)]
-        tokens = [token for index, line in enumerate(lines) for token in scan_line(line, index)]
-        code = [token for token in tokens if token.type != COMMENT]
-        found = {token.place: colour for token, colour in _coloured(code)}
-        done = 0
+        tokens, done = list(scan_line(text, 1)), 0  # as one line, so that a column is an offset
+        code_colours = _colours([token for token in tokens if token.type != COMMENT])
         for token in tokens:
-            start = starts[token.line] + token.column - 1
+            start = token.column - 1
             if done < start:
                 yield done, colours.Whitespace, text[done:start]
-            yield start, found.get(token.place, colours.Comment.Single), token.text
+            colour = colours.Comment.Single if token.type == COMMENT else next(code_colours)
+            yield start, colour, token.text
             done = start + len(token.text)
         if done < len(text):
             yield done, colours.Whitespace, text[done:]
 
 
-def _coloured(tokens: Sequence[Token]) -> Iterator[tuple[Token, Any]]:
+def _colours(tokens: Sequence[Token]) -> Iterator[Any]:
     """The parser tells keywords from names."""
     parser, before = Parser(), ""
-    for token, following in pairwise([*tokens, Token(END_OF_FILE, "", 0, 0)]):
+    for token, following in pairwise([*tokens, grammar.NOTHING]):
         parser.classify(token, following)
         if not parser.take(token):
             # In a fragment or after an error, a word is a keyword unless it stands as names do.
             if token.word in KEYWORDS and following.word not in ("=", ",", "}", ")", "is"):
                 token.type = token.word
             parser = Parser.after([token]) or Parser()
-        yield token, _colour(token, before, following.word)
+        yield _colour(token, before, following.word)
         before = token.type
 
 

@@ -8,15 +8,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice, takewhile
 
-from fuzzylang.base.limits import (
-    MAX_CELLS,
-    MAX_FILE_BYTES,
-    MAX_POINTS,
-    MAX_RULES,
-    MAX_SHAPED_TERMS,
-    MAX_TERMS,
-    MAX_VARIABLES,
-)
+from fuzzylang.base import limits
+from fuzzylang.base.limits import MAX_CELLS, MAX_POINTS, MAX_RULES, MAX_SHAPED_TERMS, MAX_VARIABLES
 from fuzzylang.base.source import LINE_END
 from fuzzylang.model import SHAPES, FuzzyError, Singleton, Span
 from fuzzylang.syntax.grammar import COMMENT, PATTERNS, STRING, scan_line
@@ -43,8 +36,8 @@ _TOO_MANY_POINTS = re.compile(
 
 
 def check_limits(text: str) -> None:
-    if len(text) > MAX_FILE_BYTES:
-        raise FuzzyError.of(f"a rule file may hold at most {MAX_FILE_BYTES >> 20} MiB")
+    if len(text) > limits.MAX_FILE_BYTES:
+        raise FuzzyError.of(f"a rule file may hold at most {limits.MAX_FILE_BYTES >> 20} MiB")
     code = _QUOTED_OR_COMMENT.sub(_masked, text)
     rules = variables = cells = 0
     for statement in _STATEMENT.finditer(code):
@@ -85,15 +78,14 @@ def _check_terms(code: str, variable: re.Match[str]) -> None:
         message = f"points takes 1 to {MAX_POINTS:,} points"
         hint = "keep only the corners that matter"
         raise FuzzyError.of(message, _word_at(code, points.start()), hint)
-    too_many = block.count("=" if variable["range"] else ",") > MAX_TERMS
+    too_many = block.count("=" if variable["range"] else ",") > limits.MAX_TERMS
     if variable["range"] and not too_many:
         shapes = _SHAPE.findall(block) if calls > MAX_SHAPED_TERMS else []
         partitioned = sum(partition.count(",") for partition in _PARTITION.findall(block))
         too_many = len(shapes) + partitioned > MAX_SHAPED_TERMS
     if too_many:
-        hint = f"the limits are {MAX_SHAPED_TERMS:,} shaped terms and {MAX_TERMS:,} in all"
         span = _word_at(code, variable.start())
-        raise FuzzyError.of("this variable has too many terms", span, hint)
+        raise FuzzyError.of("this variable has too many terms", span, limits.TERMS_HINT)
 
 
 def _word_at(code: str, offset: int) -> Span:

@@ -9,8 +9,8 @@ from fuzzylang.base.text import show
 from fuzzylang.model import SHAPES, Diagnostic, Edit, Points, Span
 from fuzzylang.model.settings import KEYS
 from fuzzylang.syntax import errors
-from fuzzylang.syntax.errors import NOTHING, ErrorContext, error, expectation, rewrite, shown, touch
-from fuzzylang.syntax.grammar import NAME, NUMBER, STRING, Token, span_of
+from fuzzylang.syntax.errors import ErrorContext, error, expectation, rewrite, shown, touch
+from fuzzylang.syntax.grammar import NAME, NOTHING, NUMBER, STRING, Token, span_of
 from fuzzylang.syntax.names import BLANK, RESERVED, quote
 from fuzzylang.syntax.printer import signature
 

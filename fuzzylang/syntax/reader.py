@@ -3,10 +3,10 @@
 import gc
 import re
 from collections import defaultdict
-from collections.abc import Callable, Sequence
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
-from functools import cache
+from functools import lru_cache
 from itertools import groupby
 from typing import Any
 
@@ -22,13 +22,12 @@ from fuzzylang.syntax.building import MAX_ERRORS, BuildState, TooManyErrorsError
 from fuzzylang.syntax.errors import SYNTAX
 from fuzzylang.syntax.grammar import Node, Trivia, TriviaList
 from fuzzylang.syntax.limits import check_limits
+from fuzzylang.syntax.names import comment_text
 from fuzzylang.syntax.statements import Unparsed, lone_statement, parse_statements
 
 _IF, _AND, _THEN = "if ", " and ", " then "
 _ANY_PHRASE = "a is b"
 _LEAST_LINES = 30
-
-_Parse = Callable[[str, str], m.Rule | None]
 
 
 def read(source: m.Source, all_spans: bool = False) -> "ParsedFile":
@@ -109,7 +108,8 @@ class ParsedFile(BuildState):
                     self.tables.append(build_table(tree, self))
                     self.rules += self.tables[-1].rules
                 elif earlier and earlier[-1].first.place == tree.first.place:
-                    earlier[-1].children += tree.children  # pieces of one broken block
+                    # These are pieces of one broken block.
+                    earlier[-1] = Node(tree.data, earlier[-1].children + tree.children)
                 else:
                     earlier.append(tree)
         self.rules += self.listed.values()
@@ -224,30 +224,31 @@ def listed_rules(lines: Sequence[str]) -> dict[int, m.Rule]:
 
     Long lists repeat a few phrases, such as `x is (a or b)`, so each is parsed once. A rule that is
     taken is an `if` with phrases between `and`s, and so are the lines above and below it. It then
-    has no comment, and no part of it stands on another line.
+    has no comment above it, and no part of it stands on another line.
     """
-    found, parse = {}, cache(_parsed)
+    found = {}
     for plain, group in groupby(enumerate(lines, 1), lambda pair: _may_be_plain(pair[1])):
         run = list(group)
         for number, line in run if plain and len(run) >= _LEAST_LINES else ():
             with suppress(m.FuzzyError):  # the parser will report it
-                if rule := _listed_rule(line, number, parse):
+                if rule := _listed_rule(line, number):
                     found[number] = rule
     return {n: rule for n, rule in found.items() if n - 1 in found and n + 1 in found}
 
 
 def _may_be_plain(line: str) -> bool:
-    return line.startswith(_IF) and _THEN in line and "#" not in line
+    return line.startswith(_IF) and _THEN in line
 
 
-def _listed_rule(text: str, line: int, parse: _Parse) -> m.Rule | None:
+def _listed_rule(written: str, line: int) -> m.Rule | None:
+    text, mark, comment = written.partition("#")  # within quotes, it leaves them open
     condition, _, ending = text.partition(_THEN)
     operands = []
     for phrase in condition.removeprefix(_IF).split(_AND):
-        if not (sample := parse(phrase, _ANY_PHRASE)) or not sample.antecedent:
+        if not (sample := _parsed(phrase, _ANY_PHRASE)) or not sample.antecedent:
             return None
         operands.append(sample.antecedent)
-    if not (sample := parse(_ANY_PHRASE, ending)):
+    if not (sample := _parsed(_ANY_PHRASE, ending)):
         return None
     shift = len(condition) - len(_IF + _ANY_PHRASE)
     conclusions = []
@@ -258,9 +259,11 @@ def _listed_rule(text: str, line: int, parse: _Parse) -> m.Rule | None:
             spans[key] = m.Span(line, column + shift, line, end + shift)
         conclusions.append(replace(each, **spans))
     span = m.Span(line, 1, line, len(text.rstrip()) + 1)
-    return m.Rule(m.all_of(operands), tuple(conclusions), sample.cf, span=span)
+    comments = m.Comments(beside=comment_text(mark + comment)) if mark else NO_COMMENTS
+    return m.Rule(m.all_of(operands), tuple(conclusions), sample.cf, span=span, comments=comments)
 
 
+@lru_cache(maxsize=16_384)
 def _parsed(phrase: str, ending: str) -> m.Rule | None:
     """The rule with this one operand and this text after `then`, if they have no fault."""
     tree, state = lone_statement(f"{_IF}{phrase}{_THEN}{ending}"), BuildState()

@@ -7,6 +7,7 @@ from typing import NamedTuple
 from fuzzylang.base.values import too_deep
 from fuzzylang.model import Diagnostic
 from fuzzylang.syntax import grammar
+from fuzzylang.syntax.errors import starts_member, starts_statement
 from fuzzylang.syntax.grammar import END_OF_FILE, ROLES, Node, Parser, Token, TriviaList, scan_line
 from fuzzylang.syntax.limits import check_limits
 from fuzzylang.syntax.mistakes import explain
@@ -66,7 +67,7 @@ def statement_so_far(lines: Sequence[str]) -> list[Token]:
     start = len(lines) - 1
     while start > 0:
         opening = list(islice(scan_line(lines[start], start), 3))
-        at_top_level = grammar.starts_statement(opening) and not grammar.starts_member(opening)
+        at_top_level = starts_statement(opening) and not starts_member(opening)
         if at_top_level and not _opens_block(lines, start):
             break
         start -= 1
@@ -103,9 +104,9 @@ def _run(
             parser.classify(token, following)
         # The colon is that of a rule's title, which its `if` follows.
         if token.type in _OPENING_TYPES and taken and not braces and taken[-1].text != ":":
-            if not (trees := parser.finish()):
+            if not (tree := parser.finish()):
                 return taken, token, False
-            yield trees[0]
+            yield tree
             parser, taken = Parser(), []
         if token.type == END_OF_FILE:
             return (taken, token, False) if taken else None
@@ -119,8 +120,7 @@ def _run(
 
 def _completed(tokens: Iterable[Token]) -> Node | None:
     parser = Parser.after(tokens)
-    trees = parser.finish() if parser else None
-    return trees[0] if trees else None
+    return parser.finish() if parser else None
 
 
 def _salvaged(taken: list[Token], token: Token) -> Node | None:
@@ -152,12 +152,12 @@ def _skip(
         if not tokens:
             continue
         if line > first or retry:
-            if depth and grammar.starts_member(tokens):
+            if depth and starts_member(tokens):
                 # In a test, `x = 1` only continues a list that began on an earlier line.
                 continues = opening and opening[0].word == "test" and tokens[0].word not in _IN_TEST
                 if not continues and (heads := _heads(opening, depth)):
                     return line, heads, names
-            elif grammar.starts_statement(tokens):
+            elif starts_statement(tokens):
                 return line, [], names
         if not depth and (not opening or any(token.text == "{" for token in tokens[1:])):
             opening = tokens[:2]

@@ -293,6 +293,11 @@ def test_one_error_among_many_sugeno_terms_brings_no_other():
     assert "pair" in error.message
 
 
+def test_a_faulty_term_called_default_gets_its_own_error():
+    (error,) = errors(term("a = ramp(0, 1)  default = foo(1)", "output"))
+    assert error.message == "there is no shape or function called `foo`"
+
+
 def test_a_bad_number_does_not_hide_a_bad_name():
     assert len(errors(VARIABLES + rule("x is hott") + " cf 2")) == 2
 

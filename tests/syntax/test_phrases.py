@@ -11,7 +11,7 @@ HEAD = """\
 input x in [0, 1] { partition a, b, "c and d" }
 input größe in [0, 1] { partition a, weight }
 output y in [0, 1] { partition low, high }
-output z { on, off }
+output z { on, off, "#1" }
 """
 PLAIN = ["x is a", "x is (a or not very b)", " größe  is weight ", "x is (b) ^ 2", '"x" is (a)']
 OTHER = [
@@ -23,6 +23,7 @@ OTHER = [
 ]
 PLAIN += ["( x is a or größe is a weight 2 )", "(x is a)", "very (x is b) ^ 2"]
 ENDINGS = ["y is low", "y is not very high ^ 2 and z is on cf 0.5 ", "(z is off)"]
+ENDINGS = [*ENDINGS, "y is low  # if x is a then", "z is on#"] * 6 + ['z is "#1"', 'z is "#1" ## "']
 BETWEEN = ["", "# note", "  and z is on", "cf 0.3", 'rule "named":', "always y is low"]
 FAULTS = [
     "x is c",
