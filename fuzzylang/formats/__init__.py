@@ -79,12 +79,10 @@ def _explained(error: FuzzyError, source: Source) -> FuzzyError:
 
 def _way_in(script: Source) -> str:
     """The lines with which a script saves its system. It is never run from here."""
-    library, made = (
-        ("simpful", "FuzzySystem") if "simpful" in script.text else ("skfuzzy", "ControlSystem")
-    )
-    found = re.search(
-        rf"([\w.]+) *= *[\w.]*{made}(?:Simulation)?\(", script.text.replace("\\n", "\n")
-    )
+    library = "simpful" if "simpful" in script.text else "skfuzzy"
+    made = "FuzzySystem" if library == "simpful" else "ControlSystem"
+    code = script.text.replace("\\n", "\n")  # a notebook holds its lines as JSON strings
+    found = re.search(rf"([\w.]+) *= *[\w.]*{made}(?:Simulation)?\(", code)
     path = f"{Path(script.name).stem}.fz"
     return (
         f"to save its {made}, add these lines once that has its rules, and run it:\n"

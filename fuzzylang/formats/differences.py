@@ -5,13 +5,12 @@ Many differences need a gap, or rules that fire together. A short search looks f
 
 import math
 from collections import defaultdict
-from collections.abc import Callable, Collection, Hashable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field, replace
 from functools import cached_property, partial
 from itertools import groupby, islice, pairwise
 from operator import attrgetter
-from typing import NamedTuple
 
 from fuzzylang import model as m
 from fuzzylang.analysis.cells import Budget, Firing, OutOfBudget, find
@@ -21,7 +20,7 @@ from fuzzylang.formats.dialects import SIGNED, Dialect, Format
 from fuzzylang.formats.formulas import has_mixed_remainder, value_key
 from fuzzylang.formats.rules import connectives
 from fuzzylang.formats.shapes import ever_negative, result_bounds
-from fuzzylang.model import Defuzzifier, FuzzyError, Norm, Output, OutputKind, Span, System, Term
+from fuzzylang.model import Defuzzifier, Norm, Output, Span, System, Term
 from fuzzylang.model.conditions import conjuncts, with_propositions
 from fuzzylang.model.rules import Naming
 from fuzzylang.model.terms import knots_within
@@ -63,34 +62,27 @@ class EngineOptions:
     """The terms whose formulas are written with `%`."""
 
 
-class Caveat(NamedTuple):
-    """A difference in words. Only the first on each topic is worth a note."""
-
-    topic: str
-    message: str
-    span: Span | None
-    hint: str = ""
+Options = Mapping[str, EngineOptions]
+"""By the names of the outputs."""
 
 
 def differences(
-    system: System,
-    kind: Format,
-    dialect: Dialect,
-    options: Mapping[str, EngineOptions],
-    unbounded: Collection[str] = (),
-) -> Iterator[Caveat]:
-    coverage = Coverage(system, unbounded)
+    system: System, kind: Format, dialect: Dialect, options: Options, unbounded: Sequence[str] = ()
+) -> Iterable[m.Diagnostic]:
+    """Each kind of difference, for the first output that it affects."""
+    coverage, found = Coverage(system, unbounded), dict[str, m.Diagnostic]()
     for output in system.results:
-        case = _Case(system, output, dialect, options[output.name], coverage)
+        case = _Case(system, output, dialect, options[output.name], coverage, found)
         if dialect is Dialect.MATLAB:
-            yield from case.in_matlab()
+            case.in_matlab()
         if dialect is Dialect.OCTAVE:
-            yield from case.in_octave()
-        yield from case.in_any_engine()
+            case.in_octave()
+        case.in_any_engine()
         if dialect is Dialect.FUZZYLITE:
-            yield from case.in_fuzzylite()
+            case.in_fuzzylite()
         if kind is Format.FLL:  # pyfuzzylite reads no other format
-            yield from case.in_pyfuzzylite()
+            case.in_pyfuzzylite()
+    return found.values()
 
 
 class Coverage:
@@ -100,7 +92,7 @@ class Coverage:
     """
 
     def __init__(self, system: m.System, unbounded: Collection[str] = ()) -> None:
-        self._system, self._unbounded = system, unbounded
+        self._system, self._unbounded = system, set(unbounded)
         self._budget = Budget(_STEPS)
         self._firings: dict[object, Firing] = {}
 
@@ -174,7 +166,8 @@ class Coverage:
             if self._system.chains.by_activation:
                 rules = [self._unchained(rule, inference) for rule in rules]
             self._pay_for(rules)
-            firing = Firing(self._held, rules, inference, floor=False, beyond=True, least=least)
+            beyond = bool(self._unbounded)
+            firing = Firing(self._held, rules, inference, floor=False, beyond=beyond, least=least)
             self._firings[key] = firing
         return self._firings[key]
 
@@ -202,7 +195,7 @@ class Coverage:
             self._budget.spend(_STEPS_A_PROPOSITION * sum(len([*r.propositions()]) for r in rules))
             return with_propositions(m.any_of(conditions), partial(behind, depth + 1)) or read
 
-        with suppress(FuzzyError):  # it may nest deeper than a condition can
+        with suppress(m.FuzzyError):  # it may nest deeper than a condition can
             return replace(rule, antecedent=with_propositions(rule.antecedent, partial(behind, 0)))
         return rule
 
@@ -223,15 +216,10 @@ class Coverage:
 
     @cached_property
     def _held(self) -> m.System:
-        """What rules can read. Of the inputs, only the unbounded ones may leave their range."""
-        held = m.Settings(outside=m.Outside.CLAMP)
-        inputs = (
-            variable if variable.name in self._unbounded else replace(variable, settings=held)
-            for variable in self._system.inputs
-        )
-        if self._system.chains.chained:
-            return replace(self._system, inputs=tuple(inputs))
-        return m.System(tuple(inputs), (), (), m.Settings(outside=self._system.settings.outside))
+        """The system in which only the unbounded inputs may leave their range."""
+        held, inputs = m.Settings(outside=m.Outside.CLAMP), self._system.inputs
+        kept = (v if v.name in self._unbounded else replace(v, settings=held) for v in inputs)
+        return replace(self._system, inputs=tuple(kept)) if self._unbounded else self._system
 
 
 @dataclass
@@ -243,18 +231,19 @@ class _Case:
     dialect: Dialect
     options: EngineOptions
     coverage: Coverage
+    found: dict[str, m.Diagnostic]
 
     def __post_init__(self) -> None:
         system, output, chains = self.system, self.output, self.system.chains
         self.method = system.inference(output).defuzzifier
-        self.sampled = system.kind(output) is OutputKind.MAMDANI
+        self.sampled = system.kind(output) is m.OutputKind.MAMDANI
         plain = {c.term for _, c in system.conclusions(output) if not c.negated}
         self.concluded = [term for term in output.terms if term.name in plain]
         before = (o for o in chains.stages_before(output) if o.name in chains.by_activation)
         self.rules = [system.rules[i] for o in (output, *before) for i, _ in system.conclusions(o)]
         """Its own, and those of the outputs whose activations reach it."""
 
-    def in_any_engine(self) -> Iterator[Caveat]:
+    def in_any_engine(self) -> None:
         output, keeps = self.output, self.options.keeps_previous
         if keeps and self.coverage.has_gap(output, faint=self.dialect is Dialect.FUZZYLITE):
             span = keeps if isinstance(keeps, Span) else output.span
@@ -263,9 +252,9 @@ class _Case:
                 f" `{output.name}`; here every row stands alone and gives the default, or NaN"
             )
             hint = "set a default, or fill NaN forward in the program that uses the results"
-            yield Caveat("previous value", message, span, hint)
+            self._note("previous value", message, span, hint)
         if self.sampled:
-            yield from self._narrow_terms()
+            self._narrow_terms()
         elif output.only_spikes:
             message = (
                 f"the terms of `{output.name}` have no width, so they count as singletons here; an"
@@ -273,66 +262,63 @@ class _Case:
                 " on it"
             )
             hint = "for the same results in every engine, make it a Sugeno output of constants"
-            yield Caveat("spikes", message, output.span, hint)
+            self._note("spikes", message, output.span, hint)
         for term in self.concluded if self.method in TSUKAMOTO else ():
             if isinstance(term.definition, m.SShape | m.ZShape | m.Concave):
                 message = f"fuzzylite 6 inverts `{term.name}` wrongly; here it is exact"
-                yield Caveat("inverse", f"{message}, as in pyfuzzylite", term.span)
+                self._note("inverse", f"{message}, as in pyfuzzylite", term.span)
 
-    def in_matlab(self) -> Iterator[Caveat]:
+    def in_matlab(self) -> None:
         output, middle = self.output, float(f"{sum(self.output.bounds) / 2:.12g}")
         if output.default != middle:
             remedy = f"put `default {middle:.12g}` after the range in a .fz file"
-            theirs = "MATLAB gives the middle of the range"
-            yield from self._gap(theirs, f"; for the same result, {remedy}")
+            self._gap("MATLAB gives the middle of the range", f"; for the same result, {remedy}")
         if self.method not in TSUKAMOTO:
             theirs = "MATLAB; Octave first merges the rules of each value"
-            yield from self._merged(theirs, value_key, "pass `--dialect octave` for its numbers")
+            self._merged(theirs, value_key, "pass `--dialect octave` for its numbers")
         conclusions = (conclusion for _, conclusion in self.system.conclusions(output))
-        for variable, term in self._named([*self._tested(), *conclusions]):
+        for variable, term in self._tested(*conclusions):
             shape = term.definition
             if isinstance(shape, m.SigmoidDifference) and ever_negative(shape, variable.bounds):
                 message = (
                     f"where the difference in `{term.name}` is negative, its size counts, as in"
                     " MATLAB; Octave takes 0"
                 )
-                hint = "pass `--dialect octave` for Octave"
-                yield Caveat("sigmoids", message, term.span, hint)
+                self._note("sigmoids", message, term.span, "pass `--dialect octave` for Octave")
         if self.method in (*SIGNED, *SIGNED.values()) and result_bounds(self.system, output)[0] < 0:
             message = (
                 f"the maximum of `{output.name}` is picked by its magnitude, as in MATLAB;"
                 " Octave and fuzzylite go by its signed value"
             )
             hint = "pass `--dialect octave` or `--dialect fuzzylite` for those engines"
-            yield Caveat("magnitude", message, output.span, hint)
+            self._note("magnitude", message, output.span, hint)
 
-    def in_octave(self) -> Iterator[Caveat]:
+    def in_octave(self) -> None:
         if self.method in MAXIMA:
-            yield from self._gap("Octave takes the whole range as the maximum")
+            self._gap("Octave takes the whole range as the maximum")
         elif not self.sampled:
-            yield from self._gap("Octave stops with an error")
+            self._gap("Octave stops with an error")
         elif self.output.default is not None:
-            yield from self._gap("Octave has no default")
+            self._gap("Octave has no default")
         if self.method is Defuzzifier.BISECTOR:
             message = "Octave's bisector gives the number of a sample; here it is the value"
-            yield Caveat("bisector", message, self.output.span)
+            self._note("bisector", message, self.output.span)
         if self.sampled and len(self.system.rules) == 1:
             message = "Octave loses the shape of the conclusion if there is only one rule"
             hint = "for Octave, add a second rule with a weight of 0"
-            span = self.system.rules[0].span
-            yield Caveat("one rule", f"{message}; here it counts", span, hint)
+            self._note("one rule", f"{message}; here it counts", self.system.rules[0].span, hint)
 
-    def in_fuzzylite(self) -> Iterator[Caveat]:
+    def in_fuzzylite(self) -> None:
         output, coverage = self.output, self.coverage
         # A straight side is this low only within a millionth of its foot, which needs no note.
-        has_tails = any(term.curved for _, term in self._named(self._tested()))
+        has_tails = any(term.curved for _, term in self._tested())
         weak = any(0 < rule.cf < _FUZZYLITE_THRESHOLD for rule in self.rules)
         if (has_tails or weak) and coverage.has_gap(output, faint=True):
             message = (
                 "fuzzylite 6 ignores activations below 1e-6, which may be all that"
                 f" `{output.name}` has at some inputs; here they count and give a result"
             )
-            yield Caveat("faint", message, output.span, "widen the terms that the rules test")
+            self._note("faint", message, output.span, "widen the terms that the rules test")
         references = dict.fromkeys(each for term in output.terms for each in term.references())
         for reference in (each for each in references if each.variable in coverage.valueless):
             # There too the result is NaN if every rule that can fire needs the value.
@@ -343,7 +329,7 @@ class _Case:
                     f"where `{source}` has no value, `{output.name}` has none here; fuzzylite"
                     " gives it one unless a rule fires whose formula reads that value"
                 )
-                yield Caveat("no value", message, span, f"give `{source}` a default")
+                self._note("no value", message, span, f"give `{source}` a default")
         if self.method is Defuzzifier.MEAN_OF_MAXIMUM:
             humped = any(_dips(term, output) for term in self.concluded)
             if humped or coverage.fire_together(output, _NAME, twice=False, beside_another=True):
@@ -351,31 +337,33 @@ class _Case:
                     f"where `{output.name}` has several maxima, fuzzylite 6 takes the first only;"
                     " here the mean is over all of them, as in pyfuzzylite"
                 )
-                yield Caveat("maxima", message, output.span)
+                self._note("maxima", message, output.span)
 
-    def in_pyfuzzylite(self) -> Iterator[Caveat]:
+    def in_pyfuzzylite(self) -> None:
         hint = f"for its numbers, set `aggregation = {self.options.aggregation}` in the .fz file"
         if self.options.aggregation is Norm.SUM:
             hint = "for the same results in both, conclude each term in one rule only"
         theirs = "fuzzylite 6; pyfuzzylite 8 first merges the rules of each term"
-        yield from self._merged(theirs, _NAME, hint)
+        self._merged(theirs, _NAME, hint)
         for term in (term for term in self.concluded if term.name in self.options.remainders):
             if has_mixed_remainder(term.definition, self.system):
                 message = (
                     f"the remainder `%` in `{term.name}` has the sign of the dividend, as in"
                     " fuzzylite 6; pyfuzzylite 8 gives it the sign of the divisor"
                 )
-                hint = "`fmod(a, b)` means the same in both"
-                yield Caveat("remainder", message, term.span, hint)
+                self._note("remainder", message, term.span, "`fmod(a, b)` means the same in both")
 
-    def _gap(self, theirs: str, remedy: str = "") -> Iterator[Caveat]:
+    def _note(self, topic: str, message: str, span: Span | None, hint: str = "") -> None:
+        self.found.setdefault(topic, m.Diagnostic(message, span, hint))
+
+    def _gap(self, theirs: str, remedy: str = "") -> None:
         if self.coverage.has_gap(self.output):
             default, hint = self.output.default, f"`fuzzylang lint` finds such places{remedy}"
             ours = "NaN" if default is None else f"the default, {default:.12g}"
             message = f"where no rule fires, {theirs}; here it is {ours}"
-            yield Caveat("gap", message, self.output.span, hint)
+            self._note("gap", message, self.output.span, hint)
 
-    def _merged(self, theirs: str, key: _Key, hint: str) -> Iterator[Caveat]:
+    def _merged(self, theirs: str, key: _Key, hint: str) -> None:
         """For an engine that aggregates the rules whose terms have one key before it weighs."""
         output, aggregation = self.output, self.options.aggregation
         # A sum of activations changes no Sugeno result, but Tsukamoto inverts at that sum.
@@ -384,9 +372,9 @@ class _Case:
         beside_another = self.method is Defuzzifier.WEIGHTED_AVERAGE
         if matters and self.coverage.fire_together(output, key, True, beside_another):
             message = f"every rule for `{output.name}` counts by itself, as in {theirs}"
-            yield Caveat("merged", f"{message} by `{aggregation}`", output.span, hint)
+            self._note("merged", f"{message} by `{aggregation}`", output.span, hint)
 
-    def _narrow_terms(self) -> Iterator[Caveat]:
+    def _narrow_terms(self) -> None:
         bounds, steps = self.output.bounds, self.options.steps or _SAMPLING_STEPS.get(self.dialect)
         step = (bounds[1] - bounds[0]) / steps if steps else 0
         widths = {term: _width(term, bounds) for term in self.concluded}
@@ -407,15 +395,13 @@ class _Case:
                 " so the engine may miss it or give it another weight; here integrals are exact"
             )
             hint = "widen the term, or have the engine take more samples"
-        yield Caveat("narrow", message, first.span or self.output.span, hint)
+        self._note("narrow", message, first.span or self.output.span, hint)
 
-    def _tested(self) -> Iterator[m.Is]:
-        """What the rules' conditions say about inputs."""
-        parts = (part for rule in self.rules for part in rule.propositions())
-        return (part for part in parts if part.variable not in self.system.chains.chained)
-
-    def _named(self, parts: Iterable[Naming]) -> list[tuple[m.Variable, Term]]:
-        variables, names = self.system.variables, dict.fromkeys((p.variable, p.term) for p in parts)
+    def _tested(self, *others: Naming) -> list[tuple[m.Variable, Term]]:
+        """The terms of inputs that the rules' conditions name, and then some others."""
+        variables, chained = self.system.variables, self.system.chains.chained
+        parts = (p for rule in self.rules for p in rule.propositions() if p.variable not in chained)
+        names = dict.fromkeys((part.variable, part.term) for part in (*parts, *others))
         return [(variables[name], variables[name].term(term)) for name, term in names]
 
 

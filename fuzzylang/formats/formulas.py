@@ -10,7 +10,6 @@ from fuzzylang import model as m
 from fuzzylang.analysis.cells.places import formula_bounds
 from fuzzylang.base.diagnostics import suggest
 from fuzzylang.formats.scanning import MAGNITUDE, Cursor, Word
-from fuzzylang.model import FuzzyError
 from fuzzylang.model.expressions import FUNCTIONS, OPERATORS, linear_form
 
 
@@ -21,19 +20,13 @@ class Notation:
     functions: Mapping[str, str]
     constants: Mapping[str, float]
     # In jFuzzyLogic `^` and `%` bind alike, from the left, and a sign is part of its number.
-    flat_powers: bool
+    flat_powers: bool = False
 
 
-FUZZYLITE = Notation(
-    {**{name: name for name in FUNCTIONS}, "fabs": "abs", "pow": "^", "fmod": "%"},
-    {"pi": math.pi},
-    flat_powers=False,
-)
-JFUZZYLOGIC = Notation(
-    {**{name: name for name in ("exp", "sin", "cos", "tan", "abs")}, "ln": "log", "log": "log10"},
-    {},
-    flat_powers=True,
-)
+_IN_FUZZYLITE = {name: name for name in FUNCTIONS} | {"fabs": "abs", "pow": "^", "fmod": "%"}
+_IN_BOTH = {name: name for name in ("exp", "sin", "cos", "tan", "abs")}
+FUZZYLITE = Notation(_IN_FUZZYLITE, {"pi": math.pi})
+JFUZZYLOGIC = Notation({**_IN_BOTH, "ln": "log", "log": "log10"}, {}, flat_powers=True)
 
 _LITERAL = re.compile(rf"{MAGNITUDE}(?!\w)")
 _SIGNED_LITERAL = re.compile(rf"[-+]?{MAGNITUDE}(?!\w)")
@@ -84,10 +77,8 @@ class FormulaParser:
             with cursor.nested():
                 return m.negate(self._atom())
         if cursor.accept("("):
-            with cursor.nested():
-                inner = self.read()
-            cursor.expect(")")
-            return inner
+            with cursor.nested(")"):
+                return self.read()
         name = cursor.word("a number, a name or `(`")
         if cursor.accept("("):
             return self._call(name)
@@ -99,18 +90,17 @@ class FormulaParser:
         function = self.notation.functions.get(name.text.lower())
         if function is None:
             hint = suggest(name.text, self.notation.functions)
-            raise FuzzyError.of(f"the function `{name.text}` cannot be imported", name.span, hint)
-        with self.cursor.nested():
+            raise m.FuzzyError.of(f"the function `{name.text}` cannot be imported", name.span, hint)
+        with self.cursor.nested(")"):
             arguments = [self.read()]
             while self.cursor.accept(","):
                 arguments.append(self.read())
-        self.cursor.expect(")")
         while function in ("min", "max") and len(arguments) > 2:  # as in Python, for simpful
             arguments[:2] = [m.Call(function, tuple(arguments[:2]), span=name.span)]
         if function not in OPERATORS:
             return m.Call(function, tuple(arguments), span=name.span)
         if len(arguments) != 2:
-            raise FuzzyError.of(f"`{name.text}` takes 2 arguments", name.span)
+            raise m.FuzzyError.of(f"`{name.text}` takes 2 arguments", name.span)
         return m.Binary(function, *arguments, span=name.span)
 
 
@@ -119,10 +109,8 @@ def write_formula(expression: m.Expression, notation: Notation) -> str:
 
     def operand(part: m.Expression) -> str:
         text = write_formula(part, notation)
-        bare = isinstance(part, m.Reference | m.Call) or (
-            isinstance(part, m.Number) and part.value >= 0
-        )
-        return text if bare else f"({text})"
+        unsigned = isinstance(part, m.Number) and part.value >= 0
+        return text if unsigned or isinstance(part, m.Reference | m.Call) else f"({text})"
 
     match expression:
         case m.Number(value):
@@ -140,7 +128,7 @@ def write_formula(expression: m.Expression, notation: Notation) -> str:
         case m.Call(function, arguments):
             names = [name for name, meaning in notation.functions.items() if meaning == function]
             if not names:
-                raise FuzzyError.of(f"jFuzzyLogic has no function `{function}`", expression.span)
+                raise m.FuzzyError.of(f"jFuzzyLogic has no function `{function}`", expression.span)
             return f"{names[0]}({', '.join(write_formula(part, notation) for part in arguments)})"
     first, *others = expression.children
     text = write_formula(first, notation) if not isinstance(first, m.Sum) else operand(first)

@@ -5,21 +5,22 @@ import unicodedata
 from array import array
 from bisect import bisect_right
 from collections import deque
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from itertools import islice
 from typing import NamedTuple
 
 from fuzzylang.base.limits import MAX_NESTING, MAX_POINTS
 from fuzzylang.base.source import LINE_END
 from fuzzylang.formats.dialects import Dialect
-from fuzzylang.model import Comments, FuzzyError, Source, Span
+from fuzzylang.model import Comments, Diagnostic, FuzzyError, Source, Span
 
 # `\w` leaves out the combining marks that many scripts spell their words with.
 NAME_CHARACTERS = r"\w.\u0300-\u1fff"
 WORD = re.compile(f"[{NAME_CHARACTERS}]+")
 MAGNITUDE = r"(?:[0-9]++(?:\.(?!\.)[0-9]*+)?|\.[0-9]++)(?:[eE][-+]?[0-9]++)?"
 
-_NUMBER = re.compile(rf"([-+]?)\s*+({MAGNITUDE}|(?i:infinity|inf|nan))(?!\w|\.[0-9])")
+NUMBER = re.compile(rf"([-+]?)\s*+({MAGNITUDE}|(?ai:infinity|inf|nan))(?!\w|\.[0-9])")
 _SPACE = re.compile(r"\s*")
 _LINE = re.compile(r"\S[^\r\n]*")
 _VISIBLE = re.compile(r"[^\r\n]+")
@@ -56,6 +57,7 @@ class Page:
     def __init__(self, source: Source, comment: re.Pattern[str]) -> None:
         self.source = source
         self.marks: set[Dialect] = set()
+        self.notices: dict[str, Diagnostic] = {}
         self._starts = array("q", [0])
         self._starts.extend(map(re.Match.end, LINE_END.finditer(source.text)))
         self._comments: deque[tuple[int, str]] = deque()
@@ -160,7 +162,7 @@ class Cursor:
         return None
 
     def expect_keyword(self, word: str) -> None:
-        if not self.keyword(word):
+        if not self.keyword(word.lower()):
             raise self.expected(f"`{word}`")
 
     def word(self, what: str, pattern: re.Pattern[str] = WORD) -> Word:
@@ -175,19 +177,20 @@ class Cursor:
 
     @property
     def at_number(self) -> bool:
-        return self.peek(_NUMBER) is not None
+        return self.peek(NUMBER) is not None
 
     def number(self) -> float:
-        if match := self.take(_NUMBER):
+        if match := self.take(NUMBER):
             return float(match[1] + match[2])
         raise self.expected("a number")
 
-    def append(self, values: list[float], value: float) -> None:
-        """Add to a list of parameters, which must not grow without end."""
-        values.append(value)
+    def limited(self, numbers: Iterable[float]) -> list[float]:
+        """The numbers that are being read here, which must not go on without end."""
+        values = list(islice(numbers, _MOST_NUMBERS + 1))
         if len(values) > _MOST_NUMBERS:
             message = f"this list has more than {_MOST_NUMBERS:,} numbers"
             raise FuzzyError.of(message, self.since(self.position))
+        return values
 
     def boolean(self, expected: str = "`true` or `false`") -> bool:
         if (word := self.keyword("true", "false")) is None:
@@ -199,13 +202,16 @@ class Cursor:
             raise self.expected("the end of the line")
 
     @contextmanager
-    def nested(self) -> Iterator[None]:
+    def nested(self, closing: str = "") -> Iterator[None]:
+        """One level deeper, up to the `closing` bracket if there is one."""
         self._depth += 1
         if self._depth > MAX_NESTING:
             message = f"nested more than {MAX_NESTING} levels deep"
             raise FuzzyError.of(message, self.since(self.position))
         yield
         self._depth -= 1
+        if closing:
+            self.expect(closing)
 
     def expected(self, what: str, hint: str = "") -> FuzzyError:
         if self.done:
@@ -223,12 +229,3 @@ def undefined(term: Word, example: str) -> FuzzyError:
     """The error for a term with nothing after its name."""
     message = f"the term `{term.text}` has no definition"
     return FuzzyError.of(message, term.span, f"write it as in `{example}`")
-
-
-@contextmanager
-def placed(span: Span | None) -> Iterator[None]:
-    """Give the model's errors, which know no place, this one."""
-    try:
-        yield
-    except FuzzyError as error:
-        raise error.placed(span=span) from None

@@ -7,11 +7,11 @@ from dataclasses import astuple
 from typing import NamedTuple
 
 from fuzzylang import model as m
-from fuzzylang.analysis.cells.memberships import EVERYWHERE, POSITIVE, level_set
+from fuzzylang.analysis.cells.memberships import EVERYWHERE, POSITIVE, extremes, level_set
 from fuzzylang.analysis.cells.places import formula_bounds
 from fuzzylang.base.diagnostics import suggest
 from fuzzylang.base.limits import MAX_MAGNITUDE
-from fuzzylang.base.text import show
+from fuzzylang.base.text import show, significant
 from fuzzylang.base.values import number
 from fuzzylang.formats.dialects import Dialect
 from fuzzylang.formats.formulas import FUZZYLITE, FormulaParser, coefficients, write_formula
@@ -25,18 +25,23 @@ class NamedShape(NamedTuple):
     """A shape in one format; `order` holds the model's index of each written parameter."""
 
     name: str
-    shape: type[Shape]
-    order: tuple[int, ...]
+    shape: Callable[..., Shape]
+    order: tuple[int, ...] = 0, 1
 
-    def read(self, values: Sequence[float], dialect: Dialect) -> Shape:
-        ordered = [value for _, value in sorted(zip(self.order, values, strict=True))]
-        starts_steeply = self.shape in (m.SShape, m.PiShape) and ordered[0] == ordered[1]
-        if dialect is Dialect.FUZZYLITE and starts_steeply:
+    def read(self, name: str, kind: Word, values: Sequence[float], dialect: Dialect) -> Term:
+        """To fuzzylite one more number is a height. MATLAB ignores those that it does not need."""
+        count, fuzzylite = len(self.order), dialect is Dialect.FUZZYLITE
+        require_count(kind.text, values[:count], count)
+        height = values[count] if fuzzylite and values[count:] else 1.0
+        if height == 0:
+            return Term(name, level(0))
+        ordered = [value for _, value in sorted(zip(self.order, values, strict=False))]
+        if fuzzylite and self.shape in (m.SShape, m.PiShape) and ordered[0] == ordered[1]:
             ordered[1] = beside(ordered[0], 1)  # right on this edge it has 0, where MATLAB has 1
         shape = _LENIENT.get(self.shape, self.shape)(*ordered)
         if dialect in CUTS_OFF and isinstance(shape, m.SigmoidDifference):
-            return shape if _never_negative(shape) else m.SigmoidBoundedDifference(*ordered)
-        return shape
+            shape = shape if _never_negative(shape) else m.SigmoidBoundedDifference(*ordered)
+        return Term(name, shape, height)
 
     def parameters(self, shape: Shape) -> list[float]:
         if isinstance(shape, Points):
@@ -87,17 +92,21 @@ CUTS_OFF = Dialect.JFUZZYLOGIC, Dialect.OCTAVE
 """These take a negative difference of sigmoids as 0, and the others take its size."""
 
 
-def by_name(spellings: Mapping[type[Shape], NamedShape]) -> Mapping[str, NamedShape]:
-    return {spelling.name.lower(): spelling for spelling in spellings.values()}
+def by_name(*spellings: NamedShape) -> Mapping[str, NamedShape]:
+    return {spelling.name.lower(): spelling for spelling in spellings}
 
 
-_FLL_SPELLINGS = by_name(FLL_SHAPES)
-_OTHER_KINDS = "Constant", "Linear", "Function", "Binary"
+def _binary(start: float, direction: float) -> Shape:
+    return level(0) if direction == start else step(start, rising=direction > start)
+
+
+_FLL_SPELLINGS = by_name(*FLL_SHAPES.values(), NamedShape("Binary", _binary))
+_OTHER_KINDS = "Constant", "Linear", "Function"
 FUZZYLITE_KINDS = frozenset([*_FLL_SPELLINGS, *map(str.lower, _OTHER_KINDS)])
 
 
 def fuzzylite_term(name: str, kind: Word, values: Sequence[float], inputs: Sequence[str]) -> Term:
-    """Of any kind but `Function`. One number more than a shape takes is its height."""
+    """Of any kind but `Function`."""
     key = kind.text.lower()
     if key == "constant":
         require_count(kind.text, values, 1)
@@ -106,22 +115,14 @@ def fuzzylite_term(name: str, kind: Word, values: Sequence[float], inputs: Seque
         require_count(kind.text, values, len(inputs) + 1, len(inputs))
         return Term(name, m.linear(dict(zip(inputs, values, strict=False)), *values[len(inputs) :]))
     if key not in FUZZYLITE_KINDS:
-        known = [*(spelling.name for spelling in FLL_SHAPES.values()), *_OTHER_KINDS]
+        known = [*(spelling.name for spelling in _FLL_SPELLINGS.values()), *_OTHER_KINDS]
         raise FuzzyError.of(f"unknown shape `{kind.text}`", kind.span, suggest(kind.text, known))
-    count = len(_FLL_SPELLINGS[key].order) if key in _FLL_SPELLINGS else 2
     if key == "discrete":
-        count = len(values) - len(values) % 2
+        height = values[-1] if len(values) % 2 else 1.0
+        return Term(name, discrete(values), height) if height else Term(name, level(0))
+    count = len(_FLL_SPELLINGS[key].order)
     require_count(kind.text, values, count, count + 1)
-    height = values[count] if values[count:] else 1.0
-    if height == 0:
-        return Term(name, level(0))
-    if key == "discrete":
-        return Term(name, discrete(values), height)
-    if key == "binary":
-        start, direction = values[:2]
-        edge = step(start, rising=direction > start)
-        return Term(name, level(0) if direction == start else edge, height)
-    return Term(name, _FLL_SPELLINGS[key].read(values[:count], Dialect.FUZZYLITE), height)
+    return _FLL_SPELLINGS[key].read(name, kind, values, Dialect.FUZZYLITE)
 
 
 def fuzzylite_function(name: str, cursor: Cursor, inputs: Sequence[str]) -> Term:
@@ -187,8 +188,7 @@ def ever_negative(shape: m.SigmoidDifference, bounds: Range = (-math.inf, math.i
     """Whether it matters within the bounds if a negative difference counts as its size or as 0."""
     if _never_negative(shape):
         return False
-    left = m.Sigmoid(shape.left_centre, shape.left_gain)
-    right = m.Sigmoid(shape.right_centre, shape.right_gain)
+    left, right = _sigmoids(shape)
     places = (*bounds, *(x for x in shape.knots() if bounds[0] < x < bounds[1]))
     return any(right.membership(x) - left.membership(x) > 1e-6 for x in places)
 
@@ -201,22 +201,29 @@ def _never_negative(shape: m.SigmoidDifference) -> bool:
 def reach(shape: Shape) -> tuple[float, ...]:
     """Places whose hull is the shape's extent, as jFuzzyLogic estimates it."""
     match shape:
-        case m.Gaussian(mean, sigma):
-            return _around(mean, 4 * sigma)
+        case m.Gaussian(centre, sigma):
+            distance = 4 * sigma
+        case m.Bell(centre, width, slope):
+            distance = width * 999 ** min(1 / abs(2 * slope), 30)
+        case m.Sigmoid(centre, gain):
+            distance = 9 / gain
         case m.Gaussian2(left_mean, left_sigma, right_mean, right_sigma):
             return left_mean - 4 * left_sigma, right_mean + 4 * right_sigma
-        case m.Bell(centre, width, slope):
-            return _around(centre, width * 999 ** min(1 / abs(2 * slope), 30))
-        case m.Sigmoid(centre, gain):
-            return _around(centre, 9 / gain)
         case m.SigmoidDifference() | m.SigmoidBoundedDifference() | m.SigmoidProduct():
-            left = _around(shape.left_centre, 9 / shape.left_gain)
-            return *left, *_around(shape.right_centre, 9 / shape.right_gain)
-    return shape.knots()
-
-
-def _around(centre: float, distance: float) -> tuple[float, float]:
+            return tuple(x for sigmoid in _sigmoids(shape) for x in reach(sigmoid))
+        case _:
+            return shape.knots()
     return centre - distance, centre + distance
+
+
+def _sigmoids(pair: Shape) -> tuple[m.Sigmoid, m.Sigmoid]:
+    return m.Sigmoid(*astuple(pair)[:2]), m.Sigmoid(*astuple(pair)[2:])
+
+
+def level_beyond(term: Term, bounds: Range) -> bool:
+    """Whether the term is the same beyond each end of the range as on it."""
+    sides = (-MAX_MAGNITUDE, bounds[0]), (bounds[1], MAX_MAGNITUDE)
+    return all(low == high for low, high in (extremes(term, side) for side in sides))
 
 
 def hull(places: Iterable[float]) -> Range:
@@ -232,11 +239,11 @@ def extent(terms: Iterable[Term], readable: Iterable[m.Variable]) -> Range:
     ranges = defaultdict(lambda: EVERYWHERE, {each.name: each.bounds for each in readable})
     places: list[float] = []
     for term in terms:
-        if not isinstance(term.definition, m.Expression):
-            places += reach(term.shape)
-        else:
+        if isinstance(term.definition, m.Expression):
             ends = formula_bounds(term.definition, ranges.__getitem__)
-            places += (float(f"{x:.12g}") for x in ends if abs(x) < MAX_MAGNITUDE)
+            places += (significant(x, 12) for x in ends if abs(x) < MAX_MAGNITUDE)
+        else:
+            places += reach(term.shape)
     return hull(places)
 
 
@@ -281,7 +288,7 @@ def _pi_shape(a: float, b: float, c: float, d: float) -> Shape:
 
 
 # Trained systems hold negative widths, which every engine squares away.
-_LENIENT: Mapping[type[Shape], Callable[..., Shape]] = {
+_LENIENT: Mapping[object, Callable[..., Shape]] = {
     m.Triangle: _triangle,
     m.Trapezoid: _trapezoid,
     m.Rectangle: _rectangle,

@@ -296,3 +296,11 @@ def test_an_output_without_a_range_gets_one_that_holds_its_formulas():
     low, high = system.outputs[0].range
     assert low <= 0
     assert high >= 4
+
+
+def test_a_note_about_how_function_blocks_are_written_comes_once():
+    first = edited(PUMP, "TERM slow", "TERM fast := TRIAN 0 1 2; TERM slow")
+    second = edited(first, "BLOCK pump", "BLOCK spare").replace("speed", "flow")
+    assert notices(read(".fcl", first + second)).count("has two terms") == 1
+    clean = edited(PUMP, "BLOCK pump", "BLOCK spare")
+    assert not read(".fcl", edited(PUMP, "END_FUZZIFY", "") + clean, block="spare").notices

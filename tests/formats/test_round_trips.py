@@ -144,3 +144,15 @@ def faint(system, row):
 
     inferences = map(system.inference, system.outputs)
     return any(0 < r.activation(degree, i) < 1e-3 for i in inferences for r in system.rules)
+
+
+@pytest.mark.parametrize(("centre", "inside"), [(5, True), (9, False)])
+def test_a_range_is_widened_only_if_the_other_terms_stay_within_it(tmp_path, centre, inside):
+    system = fuzzylang.parse(f"""input x in [0, 1] {{ partition low, high }}
+    output y in [0, 10] {{ partition few, many  bump = cosine({centre}, 4) }}
+    if x is low then y is few  if x is high then y is bump""")
+    assert (exported(system, tmp_path / "a.fll", None) is not None) == inside
+    if inside:
+        rows = [[0], [0.3], [1]]
+        copy = fuzzylang.load(tmp_path / "a.fll")
+        assert results(copy, rows) == pytest.approx(results(system, rows), abs=1e-3)

@@ -124,3 +124,11 @@ def test_the_largest_of_several_values():
 def test_a_system_that_has_no_rules_yet_is_refused():
     with pytest.raises(fuzzylang.FuzzyError, match="no rules yet"):
         fuzzylang.from_simpful(system_of(level=three()))
+
+
+def test_terms_that_leave_a_partition_beyond_the_range_keep_their_shape():
+    low = sf.FuzzySet([[0, 1], [10, 0], [11, 1], [12, 0]], term="low")
+    high = sf.FuzzySet([[0, 0], [10, 1]], term="high")
+    level = sf.LinguisticVariable([low, high], universe_of_discourse=[0, 10])
+    source = system_of("IF (level IS low) THEN (speed IS low)", level=level, speed=three())
+    assert fuzzylang.from_simpful(source).inputs[0].term("low").membership(11) == 1

@@ -8,6 +8,7 @@ from dataclasses import replace
 
 from fuzzylang import model as m
 from fuzzylang.analysis.cells.local import stays_in_range
+from fuzzylang.base.diagnostics import placed_in
 from fuzzylang.base.limits import MAX_RULES
 from fuzzylang.base.names import Namer, distinct
 from fuzzylang.files import file_error
@@ -20,7 +21,6 @@ from fuzzylang.formats.exporting.terms import TermPool, written_input
 from fuzzylang.formats.formulas import coefficients, has_mixed_remainder
 from fuzzylang.formats.importing.draft import ImportedSource
 from fuzzylang.formats.rules import early_reads, level_reads, strength_hedges, sums_above_one
-from fuzzylang.model import FuzzyError
 from fuzzylang.model.renaming import renamed, with_references
 
 _LISTED_NAMES = 6
@@ -50,22 +50,18 @@ def write(
         message = "this is fuzzylite's FCL, which jFuzzyLogic cannot read"
         hint = "choose with `--dialect jfuzzylogic`, `iec` or `fuzzylite`"
         export.notice("form", message, hint=hint)
-    try:
+    with placed_in(system.source):
         lowered = _lower(system, export)
         text = "".join(f"{line}\n" for line in lines(lowered, export))
-    except FuzzyError as error:
-        raise error.placed(system.source) from None
     return lowered, text, tuple(export.notices.values())
 
 
 def refuse_losses(system: m.System, original: m.Source) -> None:
     """Stop before an imported file is replaced by less than it holds."""
-    patterns = {**_LOSSES}
-    if original.dialect not in BY_VALUE:
-        patterns["`DEFAULT := NC`"] = _NO_CHANGE
-    flags = re.IGNORECASE | re.DOTALL
-    text = _COMMENT_LINE.sub("", original.text)
-    losses = [loss for loss, pattern in patterns.items() if re.search(pattern, text, flags)]
+    text = _COMMENT_LINE.sub("", original.text).lower()
+    losses = [loss for loss, pattern in _LOSSES.items() if re.search(pattern, text, re.DOTALL)]
+    if original.dialect not in BY_VALUE and re.search(_NO_CHANGE, text):
+        losses.append("`DEFAULT := NC`")
     if isinstance(original, ImportedSource):
         if original.named_blocks and not original.keeps_blocks(system):
             losses.append("its separate rule blocks")
@@ -122,10 +118,8 @@ def _lower(system: m.System, export: Export) -> m.System:
     settings = m.Settings(outside=m.Outside.EXTEND, comments=system.settings.comments)
     # MATLAB counts a Sugeno rule that leaves an output out as setting it to 0.
     sets_all = export.target.dialect is Dialect.MATLAB and all(each.crisp for each in outputs)
-    rules = tuple(_rules(system, parts, export, across_rules=sets_all and len(outputs) > 1))
-    result = replace(
-        system, inputs=tuple(inputs), outputs=tuple(outputs), rules=rules, settings=settings
-    )
+    rules = _rules(system, parts, export, across_rules=sets_all and len(outputs) > 1)
+    result = system.with_rules(rules, inputs=inputs, outputs=outputs, settings=settings)
     if sets_all:
         result = _with_every_output(result, system, export)
     result = _in_running_order(result, export)
@@ -138,7 +132,7 @@ def _lower(system: m.System, export: Export) -> m.System:
             )
             export.notice("remainder", message, term.span)
     for found in differences(result, export.target.format, export.target.dialect, export.options):
-        export.notice(*found)
+        export.notice(found.message, found.message, found.span, found.hint)
     # In a `Function`, fuzzylite keeps `x` for itself.
     formulas = (t.definition for t in output_terms if isinstance(t.definition, m.Expression))
     has_function = not all(coefficients(formula, inputs) for formula in formulas)

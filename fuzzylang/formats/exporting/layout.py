@@ -4,7 +4,6 @@ from bisect import bisect
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
-from typing import NamedTuple
 
 from fuzzylang.base.diagnostics import printable
 from fuzzylang.formats.dialects import Dialect, Operator
@@ -31,10 +30,8 @@ def named_comments(rule: Rule) -> list[str]:
     return [*rule.comments, f"rule {rule.name}"] if rule.name else list(rule.comments)
 
 
-class WrittenBlock(NamedTuple):
-    name: str
-    operators: dict[str, Operator]
-    rules: list[Rule]
+_Block = tuple[str, dict[str, Operator], list[Rule]]
+"""A rule block's name, its operators by their settings, and its rules."""
 
 
 def shared(system: System, key: str) -> list[Operator]:
@@ -43,7 +40,7 @@ def shared(system: System, key: str) -> list[Operator]:
     return list(dict.fromkeys(filter(None, values)))
 
 
-def blocks(system: System, keys: Sequence[str], export: Export) -> list[WrittenBlock]:
+def blocks(system: System, keys: Sequence[str], export: Export) -> list[_Block]:
     """The kept blocks; or else one block if the outputs agree on the operators, or one for each."""
     if export.blocks[1:]:
         if kept := _as_they_were(system, keys, export.blocks):
@@ -54,22 +51,18 @@ def blocks(system: System, keys: Sequence[str], export: Export) -> list[WrittenB
     name = export.blocks[0].name if export.blocks else ""
     if all(len(found) <= 1 for found in values.values()):
         operators = {key: found[0] for key, found in values.items() if found}
-        return [WrittenBlock(name, operators, list(system.rules))]
-    return [
-        WrittenBlock(
-            "",
-            {key: value for key in keys if (value := getattr(output.settings, key))},
-            [replace(system.rules[i], conclusions=(c,)) for i, c in system.conclusions(output)],
-        )
-        for output in system.chains.stages
-    ]
+        return [(name, operators, list(system.rules))]
+    separate: list[_Block] = []
+    for output in system.chains.stages:
+        operators = {key: value for key in keys if (value := getattr(output.settings, key))}
+        rules = [replace(system.rules[i], conclusions=(c,)) for i, c in system.conclusions(output)]
+        separate.append(("", operators, rules))
+    return separate
 
 
-def _as_they_were(
-    system: System, keys: Sequence[str], starts: Sequence[RuleBlock]
-) -> list[WrittenBlock]:
+def _as_they_were(system: System, keys: Sequence[str], starts: Sequence[RuleBlock]) -> list[_Block]:
     """No blocks if one of them would need two operators for one job."""
-    kept = [WrittenBlock(start.name, {}, []) for start in starts]
+    kept: list[_Block] = [(start.name, {}, []) for start in starts]
     spans = [start.span for start in starts]
     for rule in system.rules:
         name, operators, rules = kept[bisect(spans, rule.span or spans[0]) - 1]

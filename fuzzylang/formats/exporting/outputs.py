@@ -10,33 +10,16 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from fuzzylang import model as m
+from fuzzylang.analysis.cells.memberships import POSITIVE, level_set
 from fuzzylang.base.limits import MAX_RULES
 from fuzzylang.formats import polylines
 from fuzzylang.formats.dialects import BY_VALUE, SIGNED, Dialect, equivalents
 from fuzzylang.formats.exporting.target import Export
-from fuzzylang.formats.exporting.terms import TermPool, plain_shape, written_term
+from fuzzylang.formats.exporting.terms import TermPool, plain_shapes, written_term
 from fuzzylang.formats.formulas import value_key
 from fuzzylang.formats.rules import Antecedent, connectives, exponent, grouped, strength_hedges
 from fuzzylang.formats.shapes import INVERTIBLE, level, result_bounds
-from fuzzylang.model import (
-    Conclusion,
-    Defuzzifier,
-    FuzzyError,
-    Norm,
-    Output,
-    Overshoot,
-    Polyline,
-    System,
-    Term,
-)
-from fuzzylang.model.conditions import (
-    NOT,
-    Modifiers,
-    modified,
-    norm_of,
-    split_modifiers,
-    transformed,
-)
+from fuzzylang.model import conditions
 from fuzzylang.model.expressions import linear_form
 from fuzzylang.model.variables import even_peaks
 from fuzzylang.semantics.defuzzifiers import MAXIMA, TSUKAMOTO
@@ -44,6 +27,10 @@ from fuzzylang.semantics.shapes import Range
 
 # More repeats than this would make a rule unreadable.
 _MOST_REPEATS = 9
+_WITHOUT_HEDGES = (
+    "write the shape as a term of its own, or put the hedge on the condition, which gives other"
+    " results; FIS with `--dialect octave` has `very`, `somewhat` and powers"
+)
 
 
 class RulePart(NamedTuple):
@@ -51,12 +38,12 @@ class RulePart(NamedTuple):
 
     rule: int
     antecedent: m.Condition | None
-    conclusion: Conclusion
+    conclusion: m.Conclusion
     cf: float
 
 
 class OutputRewriter:
-    def __init__(self, export: Export, pool: TermPool, system: System, output: Output) -> None:
+    def __init__(self, export: Export, pool: TermPool, system: m.System, output: m.Output) -> None:
         self.export, self.pool, self.system, self.output = export, pool, system, output
         self.target = export.target
         self.inference = system.inference(output)
@@ -64,11 +51,11 @@ class OutputRewriter:
         # An engine's own spikes stay as they were. Any others become the values that they mean.
         if export.origin and system.spikes_are_singletons(output) and self.target.has_edges:
             self.kind = m.OutputKind.MAMDANI
-            if self.inference.defuzzifier is Defuzzifier.WEIGHTED_AVERAGE:
-                self.inference = replace(self.inference, defuzzifier=Defuzzifier.CENTROID)
+            if self.inference.defuzzifier is m.Defuzzifier.WEIGHTED_AVERAGE:
+                self.inference = replace(self.inference, defuzzifier=m.Defuzzifier.CENTROID)
         self.weighs = self.kind.weighs
 
-    def lower(self) -> tuple[Output, list[RulePart]]:
+    def lower(self) -> tuple[m.Output, list[RulePart]]:
         """The output with every setting that its rules need, and no other."""
         export, output = self.export, self.output
         if self.kind is m.OutputKind.STRONGEST:
@@ -96,7 +83,7 @@ class OutputRewriter:
         settings = self._settings(parts)
         return replace(output, range=self._range(), terms=tuple(terms), settings=settings), parts
 
-    def _defuzzifier(self) -> Defuzzifier:
+    def _defuzzifier(self) -> m.Defuzzifier:
         """MATLAB picks a maximum by its magnitude, and the other engines by its signed value."""
         method, output = self.inference.defuzzifier, self.output
         by_magnitude = self.target.dialect is Dialect.MATLAB
@@ -106,20 +93,20 @@ class OutputRewriter:
             if method in (magnitude, signed):
                 return magnitude if by_magnitude else signed
         what = f"`{method}` for `{output.name}`, whose maxima may lie on either side of 0"
+        hint = "only MATLAB's FIS goes by magnitude"
         if by_magnitude:
             hint = "MATLAB goes by magnitude; pass `--dialect octave` or `fuzzylite`, or write .fll"
-        else:
-            hint = "only MATLAB's FIS goes by magnitude"
         raise self.export.cannot(what, output.span, hint)
 
     def _range(self) -> Range:
         """Wide enough for a partition's end triangles, if no result can then leave the old one."""
-        output, method = self.output, self.inference.defuzzifier
+        output, method, (low, high) = self.output, self.inference.defuzzifier, self.output.bounds
         if self.weighs or output.domain == output.bounds:
             return output.bounds
         conclusions = [conclusion for _, conclusion in self.system.conclusions(output)]
         terms = {output.term(conclusion.term) for conclusion in conclusions}
-        stays_inside = all(t.partitioned or _within(t.shape, output.bounds) for t in terms)
+        supports = (level_set(t, POSITIVE, output.domain) for t in terms if not t.partitioned)
+        stays_inside = all(low <= a and b <= high for support in supports for a, b in support)
         even = output.peaks == even_peaks(output.bounds, len(output.peaks))
         if any(conclusion.negated for conclusion in conclusions):
             stays_inside = stays_inside and even and method not in MAXIMA
@@ -130,43 +117,33 @@ class OutputRewriter:
         outermost = method in (*SIGNED, *SIGNED.values())
         return output.bounds if outermost else output.domain
 
-    def _plain(self, conclusion: Conclusion) -> list[Conclusion]:
-        """The conclusion, with a term of its own in place of a complement or a hedged term."""
-        if conclusion.hedges:
-            return [self._unhedged(conclusion)]
-        if not conclusion.negated:
+    def _plain(self, conclusion: m.Conclusion) -> list[m.Conclusion]:
+        """The conclusion, with terms of their own in place of a complement or a hedged term."""
+        if not (conclusion.negated or conclusion.hedges):
             return [conclusion]
-        term = self.output.term(conclusion.term)
-        if parts := self._complement(term):
-            new = (self.pool.derive(self.output.name, f"not_{term.name}", part) for part in parts)
-            return [Conclusion(self.output.name, proposition.term) for proposition in new]
-        if self.target.dialect not in (Dialect.MATLAB, Dialect.OCTAVE):
-            raise self.export.cannot(f"the complement of `{term.name}`", conclusion.span)
+        export, name, span = self.export, self.output.name, conclusion.span
+        meant, dialect = self.output.concluded(conclusion), self.target.dialect
+        if parts := plain_shapes(meant) if conclusion.hedges else self._complement(meant.term):
+            label = re.sub(r"[ ^.]+", "_", meant.label)
+            return [m.Conclusion(name, self.pool.derive(name, label, part).term) for part in parts]
+        if conclusion.hedges and (self.weighs or dialect is not Dialect.OCTAVE):
+            raise export.cannot(f"the hedged conclusion `{meant.label}`", span, _WITHOUT_HEDGES)
+        if conclusion.hedges:
+            return [conclusion]
+        if dialect not in (Dialect.MATLAB, Dialect.OCTAVE):
+            raise export.cannot(f"the complement of `{conclusion.term}`", span)
         message = "MATLAB and Octave read this `not` as it is meant; fuzzylite negates the strength"
-        self.export.notice("not", message, conclusion.span)
+        export.notice("not", message, span)
         return [conclusion]
 
-    def _unhedged(self, conclusion: Conclusion) -> Conclusion:
-        hedged = self.output.concluded(conclusion)
-        if shape := plain_shape(hedged):
-            new = self.pool.derive(self.output.name, re.sub(r"[ ^.]+", "_", hedged.label), shape)
-            return Conclusion(new.variable, new.term)
-        if self.target.dialect is Dialect.OCTAVE and not self.weighs:
-            return conclusion
-        hint = (
-            "write the shape as a term of its own, or put the hedge on the condition, which gives"
-            " other results; FIS with `--dialect octave` has `very`, `somewhat` and powers"
-        )
-        raise self.export.cannot(f"the hedged conclusion `{hedged.label}`", conclusion.span, hint)
-
-    def _complement(self, term: Term) -> Sequence[m.Shape]:
+    def _complement(self, term: m.Term) -> Sequence[m.Shape]:
         shape = term.shape
         if self.inference.defuzzifier in TSUKAMOTO:
             return []
-        if isinstance(shape, Polyline):
+        if isinstance(shape, m.Polyline):
             opposite = polylines.complement(polylines.scaled(shape, term.height))
             parts = polylines.humps(opposite) if self.target.tabular and not self.weighs else []
-            inside = [p for p in parts if Term(term.name, p).over(self.output.domain).top > 0]
+            inside = [p for p in parts if m.Term(term.name, p).over(self.output.domain).top > 0]
             return inside or [opposite]
         match shape, term.height:
             case m.SShape(start, end), 1:
@@ -178,7 +155,7 @@ class OutputRewriter:
         return []
 
     def _merges_as_we_do(self) -> bool:
-        if self.inference.aggregation is Norm.SUM:
+        if self.inference.aggregation is m.Norm.SUM:
             return True
         merges = self.target.dialect in (*BY_VALUE, Dialect.OCTAVE)
         if not merges or not self.target.has("aggregation", self.inference.aggregation):
@@ -195,11 +172,11 @@ class OutputRewriter:
             by_term[part.conclusion.term].append(part)
         uses_or = any("disjunction" in connectives(part.antecedent) for part in parts)
         disjunction = self.inference.disjunction if uses_or else aggregation
-        self.inference = replace(self.inference, aggregation=Norm.SUM, disjunction=disjunction)
+        self.inference = replace(self.inference, aggregation=m.Norm.SUM, disjunction=disjunction)
         joined = []
         for term, (first, *others) in by_term.items():
             factors = {part.cf for part in (first, *others)}
-            factored = factors == {1} or (len(factors) == 1 and aggregation is Norm.MAX)
+            factored = factors == {1} or (len(factors) == 1 and aggregation is m.Norm.MAX)
             either = grouped(m.Or, [part.antecedent for part in (first, *others)])
             fits = not self.target.tabular or either is None or _fits_a_row(either)
             if others and not (factored and disjunction is aggregation and fits):
@@ -209,7 +186,7 @@ class OutputRewriter:
             joined.append(first._replace(antecedent=either) if others else first)
         return joined
 
-    def _term(self, term: Term) -> Term:
+    def _term(self, term: m.Term) -> m.Term:
         export, definition = self.export, term.definition
         if not self.weighs:
             return written_term(export, term, self.output.domain)
@@ -232,7 +209,7 @@ class OutputRewriter:
             what = f"`{self.inference.defuzzifier}` over the shape `{term.name}`"
             raise export.cannot(what, term.span, "write the value that it stands for")
         value = definition.x if isinstance(definition, m.Singleton) else shape.mass.centroid
-        return Term(term.name, m.Number(value), span=term.span, comments=term.comments)
+        return m.Term(term.name, m.Number(value), span=term.span, comments=term.comments)
 
     def _settings(self, parts: Sequence[RulePart]) -> m.Settings:
         export, output, inference = self.export, self.output, self.inference
@@ -242,26 +219,21 @@ class OutputRewriter:
         chosen: dict[str, Any] = {key: getattr(inference, key) for key in needed}
         for key, value in chosen.items():
             if not self.target.has(key, value):
-                hint = "only .fz has it" if value is Norm.MEAN else ""
+                hint = "only .fz has it" if value is m.Norm.MEAN else ""
                 span = output.settings.span or self.system.settings.span or output.span
                 export.refuse(f"`{key} = {value}`", span, hint)
         chosen["chaining"] = inference.chaining
-        return m.Settings(**chosen, overshoot=Overshoot.CLAMP if self._clamps() else None)
+        return m.Settings(**chosen, overshoot=m.Overshoot.CLAMP if self._clamps() else None)
 
     def _clamps(self) -> bool:
         output = self.output
-        if self.inference.overshoot is not Overshoot.CLAMP or not self.weighs:
+        if self.inference.overshoot is not m.Overshoot.CLAMP or not self.weighs:
             return False  # an integral stays within its range
         low, high = output.bounds
         inside = output.default is None or low <= float(output.default) <= high
         if inside and self.target.dialect is Dialect.FUZZYLITE:
             return True
         raise self.export.cannot(f"`overshoot = clamp` for `{output.name}`", output.span)
-
-
-def _within(shape: m.Shape, bounds: Range) -> bool:
-    corners = polylines.corners(shape) if isinstance(shape, Polyline) else None
-    return corners is not None and bounds[0] <= corners[0] and corners[-1] <= bounds[1]
 
 
 @dataclass
@@ -275,16 +247,17 @@ class _ConditionRewriter:
     def alternatives(self, condition: Antecedent, cf: float) -> Sequence[Antecedent]:
         """Conditions that, each in a rule of its own, do the work of this one."""
         target = self.export.target
-        if condition is None and not self.pool.system.inputs:
-            raise FuzzyError.of("a system without inputs can only be written as .fz")
         if condition is None:
+            if not self.pool.system.inputs:
+                raise m.FuzzyError.of("a system without inputs can only be written as .fz")
             has_any, first = target.has_fuzzylite_rules, self.pool.system.inputs[0].name
             return [None if has_any else self.pool.derive(first, "anything", level(1))]
         if target.dialect is not Dialect.OCTAVE:
-            condition = transformed(condition, self._without_power)
+            condition = conditions.transformed(condition, self._without_power)
         hedges = strength_hedges(condition)
         if hedges and cf == 1 and target.has_fuzzylite_rules:
-            return [modified(self._inward(split_modifiers(condition)[0]), hedges, condition.span)]
+            group, _ = conditions.split_modifiers(condition)
+            return [conditions.modified(self._inward(group), hedges, condition.span)]
         condition = self._inward(condition)
         if not target.tabular or _fits_a_row(condition):
             return [condition]
@@ -299,7 +272,7 @@ class _ConditionRewriter:
         squarings = math.log2(exponent)
         if exponent == 1 or (squarings.is_integer() and export.target.dialect is Dialect.FUZZYLITE):
             hedges = [m.Hedge.VERY if squarings > 0 else m.Hedge.SOMEWHAT] * int(abs(squarings))
-            return modified(operand, hedges, span)
+            return conditions.modified(operand, hedges, span)
         repeats = int(exponent) if exponent.is_integer() and exponent <= _MOST_REPEATS else 0
         # The limit is on the result, as powers of powers would multiply.
         size = repeats * sum(1 for _ in operand.propositions())
@@ -308,30 +281,30 @@ class _ConditionRewriter:
         hint = "FIS with `--dialect octave` has powers"
         raise export.cannot(f"the power `{condition.hedge}`", span, hint)
 
-    def _inward(self, condition: m.Condition, outer: Modifiers = ()) -> m.Condition:
+    def _inward(self, condition: m.Condition, outer: conditions.Modifiers = ()) -> m.Condition:
         """The condition under these modifiers, with them moved as far in as the target needs."""
         export, span = self.export, condition.span
-        core, modifiers = split_modifiers(condition, outer, cancel=True)
-        hedge = next((modifier for modifier in modifiers if modifier != NOT), None)
+        core, modifiers = conditions.split_modifiers(condition, outer, cancel=True)
+        hedge = next((modifier for modifier in modifiers if modifier != conditions.NOT), None)
         if hedge and export.target.dialect not in (Dialect.FUZZYLITE, Dialect.OCTAVE):
             raise export.cannot(f"the hedge `{hedge}`", span)
         if not isinstance(core, m.Group):
-            return modified(core, modifiers, core.span)
+            return conditions.modified(core, modifiers, core.span)
         if core.weighted:
             raise export.cannot("a condition's `weight`", core.span, "remove the weights")
         kind = type(core)
         if export.target.dialect in (Dialect.JFUZZYLOGIC, Dialect.IEC):  # these have `not (...)`
             inner = grouped(kind, [self._inward(part) for part in core.operands], core.span)
-            return modified(inner or core, modifiers, core.span)
+            return conditions.modified(inner or core, modifiers, core.span)
         for modifier in reversed(modifiers):
             is_power = exponent([modifier]) != 0
-            norm = norm_of(kind, self.inference)
+            norm = conditions.norm_of(kind, self.inference)
             commutes = norm in (m.Norm.MIN, m.Norm.MAX) or (is_power and norm is m.Norm.PRODUCT)
-            if modifier == NOT and self.inference.obeys_de_morgan:
+            if modifier == conditions.NOT and self.inference.obeys_de_morgan:
                 kind = m.Or if kind is m.And else m.And
-            elif modifier == NOT or not commutes:
+            elif modifier == conditions.NOT or not commutes:
                 what = f"`{modifier}` before a group under `{norm}`"
-                return modified(self._as_terms(core, what, whole=True)[0], modifiers)
+                return conditions.modified(self._as_terms(core, what, whole=True)[0], modifiers)
         operands = [self._inward(part, modifiers) for part in core.operands]
         return grouped(kind, operands, span) or core
 
@@ -361,12 +334,10 @@ class _ConditionRewriter:
         by_input: dict[str, list[m.Condition]] = defaultdict(list)
         for part in dict.fromkeys(row) if self.inference.conjunction is m.Norm.MIN else row:
             by_input[part.variables[0]].append(part)
-        choices = [
-            self._as_terms(m.And(tuple(parts)), f"a rule that names `{name}` twice")
-            if parts[1:]
-            else parts
-            for name, parts in by_input.items()
-        ]
+        choices = []
+        for name, parts in by_input.items():
+            what = f"a rule that names `{name}` twice"
+            choices.append(self._as_terms(m.And(tuple(parts)), what) if parts[1:] else parts)
         self._check_count(math.prod(map(len, choices)), row[0])
         return list(product(*choices))
 
@@ -380,7 +351,7 @@ class _ConditionRewriter:
         name = propositions[0].variable
         shape = self._polyline(group) if all(p.variable == name for p in propositions) else None
         if shape is None:
-            raise self.export.cannot(what, group.span, self.export.target.remedy)
+            raise self.export.cannot(what, group.span)
         connective = "_and_" if isinstance(group, m.And) else "_or_"
         label = connective.join(proposition.term for proposition in propositions[:4])
         parts = [shape] if whole else polylines.humps(shape)
@@ -388,7 +359,7 @@ class _ConditionRewriter:
 
     def _polyline(self, condition: m.Condition) -> m.Polyline | None:
         """The truth along one input, if it is made of straight lines."""
-        core, modifiers = split_modifiers(condition, cancel=True)
+        core, modifiers = conditions.split_modifiers(condition, cancel=True)
         shape: m.Polyline | None = None
         if isinstance(core, m.Is):
             term = self.pool.terms[core.variable][core.term]
@@ -396,11 +367,11 @@ class _ConditionRewriter:
             if is_input and isinstance(term.definition, m.Polyline):
                 shape = polylines.scaled(term.definition, term.height)
         elif isinstance(core, m.Group) and not core.weighted:
-            norm = norm_of(type(core), self.inference)
+            norm = conditions.norm_of(type(core), self.inference)
             parts = list(filter(None, map(self._polyline, core.operands)))
             if norm in polylines.STRAIGHT_NORMS and len(parts) == len(core.operands):
                 shape = reduce(lambda a, b: polylines.combined(a, b, norm), parts)
-        if shape is None or modifiers not in ((), (NOT,)):
+        if shape is None or modifiers not in ((), (conditions.NOT,)):
             return None
         return polylines.complement(polylines.without_edges(shape)) if modifiers else shape
 

@@ -1,6 +1,7 @@
 """Terms in the shapes that a target has, and new terms that stand in for what it lacks."""
 
 import math
+from contextlib import suppress
 from dataclasses import astuple, replace
 from itertools import pairwise
 
@@ -13,9 +14,8 @@ from fuzzylang.formats import polylines
 from fuzzylang.formats.dialects import Dialect, Format
 from fuzzylang.formats.exporting.target import Export, Target
 from fuzzylang.formats.rules import exponent
-from fuzzylang.formats.shapes import CUTS_OFF, ever_negative, hull
+from fuzzylang.formats.shapes import CUTS_OFF, ever_negative, hull, level_beyond
 from fuzzylang.model import Input, Outside, Points, Polyline, Shape, System, Term
-from fuzzylang.model.terms import FuzzySet
 from fuzzylang.semantics.shapes import Range
 
 # fuzzylite takes numbers this close for equal.
@@ -51,10 +51,11 @@ def written_input(export: Export, pool: TermPool, variable: Input, computed: boo
     for term in pool.terms[variable.name].values():
         with export.collecting(term.span):
             level = None
-            if loses_clamp and not _level_beyond(term.shape, bounds):
+            if loses_clamp and not level_beyond(term, bounds):
                 if isinstance(term.shape, Polyline):
                     points = Points(polylines.essential(term.shape.vertices_clamped(bounds)))
-                    level = _written(target, replace(term, definition=points), bounds, edges=True)
+                    with suppress(m.FuzzyError):
+                        level = written_term(export, replace(term, definition=points), bounds, True)
                 differs = differs or level is None
             terms.append(level or written_term(export, term, bounds, edges=True))
     if differs:
@@ -80,17 +81,12 @@ def written_input(export: Export, pool: TermPool, variable: Input, computed: boo
 
 def written_term(export: Export, term: Term, bounds: Range, edges: bool = False) -> Term:
     """`edges` asks that the membership right on a vertical edge be kept too."""
-    if written := _written(export.target, term, bounds, edges):
-        return written
-    what = "height" if term.height != 1 else f"shape `{term.shape.keyword}`"
-    raise export.cannot(f"the {what} of `{term.name}`", term.span)
-
-
-def _written(target: Target, term: Term, bounds: Range, edges: bool) -> Term | None:
-    shape, height = term.shape, term.height
+    target, shape, height = export.target, term.shape, term.height
+    what = "height" if height != 1 else f"shape `{shape.keyword}`"
+    refusal = export.cannot(f"the {what} of `{term.name}`", term.span)
     if height != 1 and not target.has_fuzzylite_rules:
         if not isinstance(shape, Polyline):
-            return None
+            raise refusal
         shape, height = polylines.scaled(shape, height), 1.0
     if isinstance(shape, Polyline) and not _has_name(target, shape):
         shape = _polyline(target, polylines.simplest(shape), bounds, edges)
@@ -99,13 +95,13 @@ def _written(target: Target, term: Term, bounds: Range, edges: bool) -> Term | N
         plain = m.SigmoidDifference(*astuple(shape))
         theirs = m.SigmoidBoundedDifference if target.dialect in CUTS_OFF else m.SigmoidDifference
         if type(shape) is not theirs and ever_negative(plain):
-            return None
+            raise refusal
         shape = plain
     if type(shape) not in target.shapes or not _accepts(target.dialect, shape):
-        return None
+        raise refusal
     if not target.has_edges:
         if not edges and level_set(term, POSITIVE, bounds) and not set_height(term, False, bounds):
-            return None  # a slope would give it an area
+            raise refusal  # a slope would give it an area
         shape = _with_sloping_sides(shape, edges)
     return replace(term, definition=shape, height=height, partitioned=False)
 
@@ -164,32 +160,21 @@ def _with_sloping_sides(shape: Shape, edges: bool) -> Shape:
     return type(shape)(*corners)
 
 
-def _level_beyond(shape: Shape, bounds: Range) -> bool:
-    """Whether the shape is the same beyond each end of the range as on it."""
-    for side, end in enumerate(bounds):
-        outward = 1 if side else -1
-        beyond = [x for x in (*shape.knots(), outward * MAX_MAGNITUDE) if (x - end) * outward > 0]
-        memberships = {y for x in beyond for y in (*shape.sides(x), shape.membership(x))}
-        if memberships | {shape.sides(end)[side]} != {shape.membership(end)}:
-            return False
-    return True
-
-
-def plain_shape(hedged: FuzzySet) -> Shape | None:
-    """A hedged term as a plain shape, if one has the same memberships."""
+def plain_shapes(hedged: m.FuzzySet) -> list[Shape]:
+    """The plain shape that has the same memberships as a hedged term, if there is one."""
     shape, height, power = hedged.term.shape, hedged.term.height, exponent(hedged.hedges)
     if isinstance(shape, m.Polyline):
         vertices = shape.vertices()
         if all(x0 == x1 or y0 == y1 for (x0, y0), (x1, y1) in pairwise(vertices)):
-            return m.Points(tuple((x, float(hedged.modified(y * height))) for x, y in vertices))
+            return [m.Points(tuple((x, float(hedged.modified(y * height))) for x, y in vertices))]
     if hedged.negated or height != 1 or not power:
-        return None
+        return []
     root = math.sqrt(power)
     match shape:
         case m.Gaussian(mean, sigma):
-            return m.Gaussian(mean, sigma / root)
+            return [m.Gaussian(mean, sigma / root)]
         case m.Gaussian2(left_mean, left_sigma, right_mean, right_sigma):
-            return m.Gaussian2(left_mean, left_sigma / root, right_mean, right_sigma / root)
+            return [m.Gaussian2(left_mean, left_sigma / root, right_mean, right_sigma / root)]
         case m.Spike(centre, width):
-            return m.Spike(centre, width / power)
-    return shape if power == 1 else None
+            return [m.Spike(centre, width / power)]
+    return [shape] if power == 1 else []

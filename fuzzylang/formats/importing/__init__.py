@@ -2,12 +2,12 @@
 engine's numbers, with all that was implicit set."""
 
 import math
-from collections import defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from dataclasses import fields, replace
+from dataclasses import asdict, replace
 from typing import Any
 
 from fuzzylang import model as m
+from fuzzylang.base.diagnostics import placed_in
 from fuzzylang.base.names import Namer, distinct
 from fuzzylang.formats import polylines
 from fuzzylang.formats.dialects import Dialect, Format, format_of
@@ -17,7 +17,6 @@ from fuzzylang.formats.importing.draft import Draft, ImportedSource, VariableDra
 from fuzzylang.formats.importing.outputs import build_outputs, check_order
 from fuzzylang.formats.importing.rules import spell_out_triggers, within_one
 from fuzzylang.formats.rules import sums_above_one
-from fuzzylang.formats.scanning import placed
 from fuzzylang.formats.shapes import hull, reach
 from fuzzylang.model import FuzzyError
 from fuzzylang.model.renaming import renamed
@@ -31,25 +30,14 @@ def read(source: m.Source, dialect: Dialect | None, block: str | None) -> m.Syst
     else:
         draft, others = fis.read(source, dialect) if kind is Format.FIS else fll.read(source), []
     source = replace(source, dialect=str(draft.dialect))
+    system = _merged([draft, *others]) if others else _system(draft)
+    notices = tuple(sorted(draft.page.notices.values(), key=lambda notice: notice.line or 0))
     if others:
-        return _merged([draft, *others], source)
-    system = _system(draft)
-    origin = ImportedSource(
-        **{field.name: getattr(source, field.name) for field in fields(m.Source)},
-        options={output.name: output.options for output in draft.outputs},
-        blocks=tuple(draft.blocks),
-        rules=system.rules,
-    )
+        return replace(system, source=source, notices=notices)
+    options, blocks = {output.name: output.options for output in draft.outputs}, tuple(draft.blocks)
+    origin = ImportedSource(**asdict(source), options=options, blocks=blocks, rules=system.rules)
     settings, outputs = _shared_settings(system)
-    notices = _notices([draft])
     return replace(system, outputs=outputs, settings=settings, source=origin, notices=notices)
-
-
-def _notices(drafts: Sequence[Draft]) -> tuple[m.Diagnostic, ...]:
-    first: dict[tuple[str, str], m.Diagnostic] = {}
-    for topic, notice in (pair for draft in drafts for pair in draft.notices.items()):
-        first.setdefault((topic, notice.message), notice)
-    return tuple(sorted(first.values(), key=lambda notice: notice.line or 0))
 
 
 def _system(draft: Draft) -> m.System:
@@ -72,15 +60,10 @@ def _system(draft: Draft) -> m.System:
     outside = None if all(variable.clamped for variable in draft.inputs) else m.Outside.EXTEND
     inputs = tuple(_input(draft, variable, outside) for variable in draft.inputs)
     outputs = tuple(build_outputs(draft, inputs))
-    system = m.System(
-        inputs,
-        outputs,
-        tuple(_under_headings((block.comments, block.rules) for block in draft.blocks)),
-        m.Settings(outside=outside, comments=m.Comments(tuple(draft.settings_comments))),
-        draft.name or None,
-        span=draft.span,
-        comments=m.Comments(tuple(draft.comments)),
-    )
+    rules = tuple(_under_headings((block.comments, block.rules) for block in draft.blocks))
+    settings = m.Settings(outside=outside, comments=m.Comments(tuple(draft.settings_comments)))
+    name, comments = draft.name or None, m.Comments(tuple(draft.comments))
+    system = m.System(inputs, outputs, rules, settings, name, span=draft.span, comments=comments)
     system = within_one(system, draft)
     options = {output.name: output.options for output in draft.outputs}
     for read in sums_above_one(system):
@@ -93,10 +76,10 @@ def _system(draft: Draft) -> m.System:
             raise FuzzyError.of(message, read.span, hint)
     # A range that had to be estimated from curves cuts off values that the engine accepts.
     curved = (each for each in draft.inputs if any(term.curved for term in each.terms))
-    unbounded = {variable.name for variable in curved if not variable.range_span}
+    unbounded = [variable.name for variable in curved if not variable.range_span]
     kind = format_of(draft.page.source.name)
-    for difference in differences(system, kind, draft.dialect, options, unbounded):
-        draft.notice(*difference)
+    for found in differences(system, kind, draft.dialect, options, unbounded):
+        draft.notice(found.message, found.message, found.span, found.hint)
     return system
 
 
@@ -137,7 +120,7 @@ def _input(draft: Draft, variable: VariableDraft, outside: m.Outside | None) -> 
         bounds = hull([*ends, *(x for term in terms for x in reach(term.shape))])
     settings = m.Settings(outside=m.Outside.CLAMP if outside and variable.clamped else None)
     span, comments = variable.span, m.Comments(tuple(variable.comments))
-    with placed(span):
+    with placed_in(span=span):
         terms = [_on_edges(draft, term) for term in terms]
         return m.Input(variable.name, bounds, tuple(terms), settings, span=span, comments=comments)
 
@@ -179,25 +162,20 @@ def _shared_settings(system: m.System) -> tuple[m.Settings, tuple[m.Output, ...]
     return replace(system.settings, **shared), tuple(outputs)
 
 
-def _merged(drafts: Sequence[Draft], source: m.Source) -> m.System:
+def _merged(drafts: Sequence[Draft]) -> m.System:
     """Several function blocks as one system, in which each keeps its own results.
 
     Inputs that are declared alike are shared; other namesakes become `block.name`.
     """
     systems = list(map(_system, drafts))
-    namesakes: dict[str, list[m.Variable]] = defaultdict(list)
-    for system in systems:
-        for variable in system.variables.values():
-            namesakes[variable.name].append(variable)
-    clashing = {
-        name
-        for name, (first, *others) in namesakes.items()
-        if any(other != first or isinstance(other, m.Output) for other in others)
-    }
+    variables = [variable for system in systems for variable in system.variables.values()]
+    firsts = {variable.name: variable for variable in reversed(variables)}
+    repeated = (variable for variable in variables if variable is not firsts[variable.name])
+    clashing = {v.name for v in repeated if v != firsts[v.name] or isinstance(v, m.Output)}
     inputs: dict[str, m.Input] = {}
     outputs: list[m.Output] = []
     blocks = []
-    variable_names = Namer(namesakes)
+    variable_names = Namer(firsts)
     titles = distinct(system.name or "block" for system in systems)
     for title, system in zip(titles, systems, strict=True):
         own = [name for name in system.variables if name in clashing]
@@ -212,12 +190,6 @@ def _merged(drafts: Sequence[Draft], source: m.Source) -> m.System:
     hint = "`fuzzylang convert --block NAME` takes just one"
     drafts[1].notice("blocks", message, systems[1].span, hint)
     parts = (part.comments for system in systems for part in (system, system.settings))
-    return m.System(
-        tuple(inputs.values()),
-        tuple(outputs),
-        tuple(_under_headings(blocks)),
-        m.Settings(outside=m.Outside.EXTEND),
-        comments=m.Comments(tuple(text for part in parts for text in part)),
-        source=source,
-        notices=_notices(drafts),
-    )
+    comments = m.Comments(tuple(text for part in parts for text in part))
+    rules, settings = tuple(_under_headings(blocks)), m.Settings(outside=m.Outside.EXTEND)
+    return m.System(tuple(inputs.values()), tuple(outputs), rules, settings, comments=comments)

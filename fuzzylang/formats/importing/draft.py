@@ -6,24 +6,13 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
+from fuzzylang import model as m
 from fuzzylang.base.diagnostics import suggest
 from fuzzylang.base.limits import MAX_SHAPED_TERMS, MAX_TERMS
 from fuzzylang.formats import shapes
 from fuzzylang.formats.dialects import Dialect, Operator
-from fuzzylang.formats.differences import EngineOptions
+from fuzzylang.formats.differences import EngineOptions, Options
 from fuzzylang.formats.scanning import Page, Word
-from fuzzylang.model import (
-    Diagnostic,
-    Expression,
-    FuzzyError,
-    Number,
-    Rule,
-    Severity,
-    Source,
-    Span,
-    System,
-    Term,
-)
 from fuzzylang.model.settings import CHOICES
 from fuzzylang.semantics.shapes import Range
 
@@ -50,7 +39,7 @@ class Choice(NamedTuple):
         if self.value is None or not self.suits(key):
             names = [name for name, value in self.known.items() if value in CHOICES[key]]
             message = f"`{self.word.text}` cannot be imported as the {key}"
-            raise FuzzyError.of(message, self.word.span, suggest(self.word.text, names))
+            raise m.FuzzyError.of(message, self.word.span, suggest(self.word.text, names))
         return self.value
 
 
@@ -59,15 +48,15 @@ class VariableDraft:
     """`operators` is keyed like the settings; `disabled` is the place that switches it off."""
 
     name: str
-    span: Span
+    span: m.Span
     comments: list[str] = field(default_factory=list)
     range: Range = _NO_RANGE
-    range_span: Span | None = None
-    terms: list[Term] = field(default_factory=list)
+    range_span: m.Span | None = None
+    terms: list[m.Term] = field(default_factory=list)
     operators: dict[str, Choice] = field(default_factory=dict)
     default: float = math.nan
     locked: bool = False
-    disabled: Span | None = None
+    disabled: m.Span | None = None
     options: EngineOptions = field(default_factory=EngineOptions)
     _shaped: int = 0
 
@@ -80,10 +69,10 @@ class VariableDraft:
             return self.range
         if self.clamped:
             message = f"`{self.name}` is locked to a range that is empty or open at one end"
-            raise FuzzyError.of(message, self.range_span, "give it two finite ends")
+            raise m.FuzzyError.of(message, self.range_span, "give it two finite ends")
         return None
 
-    def switch(self, key: str, on: bool, span: Span) -> None:
+    def switch(self, key: str, on: bool, span: m.Span) -> None:
         """Set one of fuzzylite's switches. Older versions call `lock-previous` `lock-valid`."""
         if key == "enabled":
             self.disabled = None if on else span
@@ -92,12 +81,12 @@ class VariableDraft:
         elif on:
             self.options.keeps_previous = span
 
-    def add(self, term: Term) -> None:
+    def add(self, term: m.Term) -> None:
         self.terms.append(term)
         self._shaped += not term.crisp
         if self._shaped > MAX_SHAPED_TERMS or len(self.terms) > MAX_TERMS:
             hint = f"the limits are {MAX_SHAPED_TERMS:,} shaped terms and {MAX_TERMS:,} in all"
-            raise FuzzyError.of(f"`{self.name}` has too many terms", term.span, hint)
+            raise m.FuzzyError.of(f"`{self.name}` has too many terms", term.span, hint)
 
 
 @dataclass(eq=False)
@@ -105,11 +94,11 @@ class RuleBlock:
     """Rules that share their operators."""
 
     name: str
-    span: Span
+    span: m.Span
     comments: list[str] = field(default_factory=list)
     operators: dict[str, Choice] = field(default_factory=dict)
-    rules: list[Rule] = field(default_factory=list)
-    disabled: Span | None = None
+    rules: list[m.Rule] = field(default_factory=list)
+    disabled: m.Span | None = None
 
 
 @dataclass
@@ -117,7 +106,7 @@ class Draft:
     page: Page
     dialect: Dialect
     name: str = ""
-    span: Span | None = None
+    span: m.Span | None = None
     comments: list[str] = field(default_factory=list)
     settings_comments: list[str] = field(default_factory=list)
     inputs: list[VariableDraft] = field(default_factory=list)
@@ -125,47 +114,44 @@ class Draft:
     blocks: list[RuleBlock] = field(default_factory=list)
     dialect_stated: bool = False
     """Whether the user or a comment named the dialect."""
-    notices: dict[str, Diagnostic] = field(default_factory=dict)
 
     @property
-    def rules(self) -> list[Rule]:
+    def rules(self) -> list[m.Rule]:
         return [rule for block in self.blocks for rule in block.rules]
 
-    def notice(self, topic: str, message: str, span: Span | None, hint: str = "") -> None:
+    def notice(self, topic: str, message: str, span: m.Span | None, hint: str = "") -> None:
         """Say something, unless it has been said about another place already."""
-        note = Diagnostic(message, span, hint, "import", Severity.NOTE, source=self.page.source)
-        self.notices.setdefault(topic, note)
+        note = m.Diagnostic(message, span, hint, "import", m.Severity.NOTE, source=self.page.source)
+        self.page.notices.setdefault(topic, note)
 
 
 @dataclass(frozen=True, eq=False)
-class ImportedSource(Source):
+class ImportedSource(m.Source):
     """The source of an imported system, with its outputs' options, its rule blocks and rules."""
 
-    options: Mapping[str, EngineOptions] = field(default_factory=dict, repr=False)
+    options: Options = field(default_factory=dict, repr=False)
     blocks: tuple[RuleBlock, ...] = field(default=(), repr=False)
-    rules: tuple[Rule, ...] = field(default=(), repr=False)
+    rules: tuple[m.Rule, ...] = field(default=(), repr=False)
 
     @property
     def named_blocks(self) -> list[RuleBlock]:
         """The blocks that a program may switch on and off by a name that the author chose."""
         return [b for b in self.blocks if not re.fullmatch(rf"|{BLOCK_NAME}(_\d+)?", b.name)]
 
-    def keeps_blocks(self, system: System) -> bool:
+    def keeps_blocks(self, system: m.System) -> bool:
         """Whether each rule is still one block's. A changed rule may do the work of several."""
-        return len(self.blocks) < 2 or (
-            system.rules == self.rules
-            and all(a.span == b.span for a, b in zip(system.rules, self.rules, strict=True))
-        )
+        spans, own_spans = ([rule.span for rule in each.rules] for each in (system, self))
+        return len(self.blocks) < 2 or (spans == own_spans and system.rules == self.rules)
 
 
-def as_membership(term: Term, dialect: Dialect) -> Term:
+def as_membership(term: m.Term, dialect: Dialect) -> m.Term:
     """The term where a membership function is needed; to fuzzylite a constant is a level one."""
     definition = term.definition
-    if not isinstance(definition, Expression):
+    if not isinstance(definition, m.Expression):
         return term
     takes_constants = dialect is Dialect.FUZZYLITE
-    if takes_constants and isinstance(definition, Number) and 0 <= definition.value <= 1:
+    if takes_constants and isinstance(definition, m.Number) and 0 <= definition.value <= 1:
         return replace(term, definition=shapes.level(definition.value))
     message = f"`{term.name}` is a number or a formula, which cannot be imported as a shape"
     hint = "give it a shape; numbers and formulas suit outputs that are a weighted average or sum"
-    raise FuzzyError.of(message, term.span, hint)
+    raise m.FuzzyError.of(message, term.span, hint)

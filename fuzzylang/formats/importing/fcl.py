@@ -4,9 +4,10 @@ import math
 import re
 from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from itertools import pairwise
 
 from fuzzylang import model as m
-from fuzzylang.base.diagnostics import suggest
+from fuzzylang.base.diagnostics import placed_in, suggest
 from fuzzylang.base.limits import MAX_RULES, MAX_TERMS, MAX_VARIABLES
 from fuzzylang.formats import dialects, shapes
 from fuzzylang.formats.dialects import FLL_NAMES, JFUZZYLOGIC_PAIRS, Dialect, Operator
@@ -14,8 +15,7 @@ from fuzzylang.formats.formulas import JFUZZYLOGIC, FormulaParser
 from fuzzylang.formats.importing.draft import Choice, Draft, RuleBlock, VariableDraft
 from fuzzylang.formats.importing.rules import RuleParser
 from fuzzylang.formats.rules import connectives
-from fuzzylang.formats.scanning import WORD, Cursor, Page, Word, placed, undefined
-from fuzzylang.model import FuzzyError
+from fuzzylang.formats.scanning import WORD, Cursor, Page, Word, undefined
 
 KEYS = {"AND": "conjunction", "OR": "disjunction", "ACT": "implication", "ACCU": "aggregation"}
 
@@ -39,12 +39,12 @@ _STATEMENTS = {
     "RULEBLOCK": ("RULE", *KEYS, "ENABLED"),
 }
 _AFTER_A_TERM = *_STATEMENTS["DEFUZZIFY"], *_DECLARATIONS, "END_FUZZIFY", "END_DEFUZZIFY"
-_SPELLINGS = shapes.by_name(shapes.JFUZZYLOGIC_SHAPES)
+_SPELLINGS = shapes.by_name(*shapes.JFUZZYLOGIC_SHAPES.values())
 _RULE = re.compile(r"\brule\b[^:;\r\n]{0,200}+:\s*+(if)\b([^\r\n]*)", re.IGNORECASE)
 # A variable or a term may be called `term` too.
 _TERM = r"\bterm\s++(?!(?:is|and|or|then|with)\b)\w"
 _KIND = re.compile(r":=\s*+([A-Za-z]\w*)")
-_ACCU_OF_BLOCK = re.compile(r"\b(end_)?ruleblock\b|\baccu\b", re.IGNORECASE)
+_BLOCK_OR_ACCU = re.compile(r"\b(?:(?:end_)?ruleblock|accu)\b", re.IGNORECASE)
 
 
 def read(source: m.Source, dialect: Dialect | None, block: str | None) -> list[Draft]:
@@ -61,11 +61,13 @@ def read(source: m.Source, dialect: Dialect | None, block: str | None) -> list[D
     cursor = Cursor(page, 0, len(page.text))
     drafts = [_FunctionBlock(cursor, dialect).read()]
     while _MORE_CODE.search(page.text, cursor.position) and drafts[-1].name != block:
+        if block is not None:
+            page.notices.clear()  # they are about a block that is not wanted
         drafts.append(_FunctionBlock(cursor, dialect).read())
     if block is not None:
         if drafts[-1].name != block:
             hint = suggest(block, [draft.name for draft in drafts])
-            raise FuzzyError.of(f"there is no function block `{block}`", hint=hint)
+            raise m.FuzzyError.of(f"there is no function block `{block}`", hint=hint)
         return drafts[-1:]
     if not cursor.done:
         message = "the text after the last block is ignored"
@@ -74,9 +76,9 @@ def read(source: m.Source, dialect: Dialect | None, block: str | None) -> list[D
     return drafts
 
 
-def _check_count(variables: int, last: Word) -> None:
+def _check_count(variables: int, span: m.Span) -> None:
     if variables > MAX_VARIABLES:
-        raise FuzzyError.of(f"this file has more than {MAX_VARIABLES:,} variables", last.span)
+        raise m.FuzzyError.of(f"this file has more than {MAX_VARIABLES:,} variables", span)
 
 
 class _FunctionBlock:
@@ -90,8 +92,7 @@ class _FunctionBlock:
     def read(self) -> Draft:
         cursor, draft = self.cursor, self.draft
         start = cursor.position
-        if not cursor.keyword("function_block"):
-            raise cursor.expected("`FUNCTION_BLOCK`")
+        cursor.expect_keyword("FUNCTION_BLOCK")
         draft.name = self._title("FUNCTION_BLOCK")
         draft.span = cursor.since(start)
         draft.comments.extend(self.page.comments(draft.span))
@@ -120,10 +121,10 @@ class _FunctionBlock:
             if cursor.done:
                 message = f"this `{block}` is never closed"
                 hint = f"end it with `END_{block}`, and check that every comment is closed"
-                raise FuzzyError.of(message, opening, hint)
-            if keyword not in known and self._left_open(block):
-                return
+                raise m.FuzzyError.of(message, opening, hint)
             if keyword not in known:
+                if self._left_open(block):
+                    return
                 listed = ", ".join(f"`{word}`" for word in known[:-1])
                 raise cursor.expected(f"{listed} or `{known[-1]}`")
             cursor.take(WORD)
@@ -153,16 +154,17 @@ class _FunctionBlock:
 
     def _variable(self, name: Word) -> VariableDraft:
         variable = self.variables.setdefault(name.text, VariableDraft(name.text, name.span))
-        _check_count(len(self.variables), name)
+        _check_count(len(self.variables), name.span)
+        variable.comments.extend(self.page.comments(name.span))
         return variable
 
     def _declarations(self, output: bool) -> None:
         cursor = self.cursor
         while not (cursor.keyword("end_var") or self._left_open("VAR")):
-            names = [cursor.word("the name of a variable, or `END_VAR`")]
+            declared = [self._variable(cursor.word("the name of a variable, or `END_VAR`"))]
             while cursor.accept(","):
-                names.append(cursor.word("the name of a variable"))
-                _check_count(len(names), names[-1])
+                declared.append(self._variable(cursor.word("the name of a variable")))
+                _check_count(len(declared), declared[-1].span)
             if not cursor.accept(":"):
                 raise cursor.expected("`:`", "declare `name : REAL;`, and end with `END_VAR`")
             cursor.word("a type such as `REAL`")
@@ -171,11 +173,9 @@ class _FunctionBlock:
             bounds = self._range() if cursor.keyword("range") else None
             span = cursor.since(start)
             cursor.accept(";")
-            for name in names:
-                variable = self._variable(name)
-                variable.comments.extend(self.page.comments(name.span))
+            for variable in declared:
                 if output:
-                    self.outputs.add(name.text)
+                    self.outputs.add(variable.name)
                 if bounds and output and self.draft.dialect is Dialect.JFUZZYLOGIC:
                     message = "jFuzzyLogic ignores an output's RANGE here, and so does the import"
                     self.draft.notice("range", message, span, "move it into the DEFUZZIFY block")
@@ -197,7 +197,6 @@ class _FunctionBlock:
         name = cursor.word("the name of a variable")
         variable = self._variable(name)
         variable.span = name.span
-        variable.comments.extend(page.comments(name.span))
         if block == "DEFUZZIFY":
             self.outputs.add(name.text)
         elif not variable.terms:  # jFuzzyLogic goes by the block, not by the declaration
@@ -232,7 +231,7 @@ class _FunctionBlock:
             raise undefined(name, f"TERM {name.text} := (0, 0) (1, 1);")
         if not assigned:
             raise cursor.expected("`:=`")
-        with placed(name.span):
+        with placed_in(span=name.span):
             term = _read_term(name.text, cursor, self.draft.dialect, inputs)
         span = cursor.since(start)
         return replace(term, span=span, comments=self.page.comments(span))
@@ -305,7 +304,7 @@ def _read_term(name: str, cursor: Cursor, dialect: Dialect, inputs: Sequence[str
     if cursor.at_number:
         return m.Term(name, (m.Number if fuzzylite else m.Singleton)(cursor.number()))
     if cursor.at("("):
-        values = _points(cursor, inputs)
+        values = cursor.limited(_points(cursor, inputs))
         return m.Term(name, shapes.discrete(values) if fuzzylite else shapes.pairs(values))
     kind = cursor.word("a number, a list of points or a shape")
     key = kind.text.lower()
@@ -313,48 +312,42 @@ def _read_term(name: str, cursor: Cursor, dialect: Dialect, inputs: Sequence[str
         return shapes.fuzzylite_function(name, cursor, inputs)
     if key == "function":
         return m.Term(name, FormulaParser(cursor, JFUZZYLOGIC).read())
-    if key in _SPELLINGS and not (fuzzylite and key in shapes.FUZZYLITE_KINDS):
-        values = _parameters(cursor, inputs)
+    if key in _SPELLINGS or key in shapes.FUZZYLITE_KINDS:
+        values = cursor.limited(_parameters(cursor, inputs))
+        if key in shapes.FUZZYLITE_KINDS and (fuzzylite or key not in _SPELLINGS):
+            return shapes.fuzzylite_term(name, kind, values, inputs)
         shapes.require_count(kind.text, values, len(_SPELLINGS[key].order))
-        shape = _SPELLINGS[key].read(values, Dialect.JFUZZYLOGIC)
-        if isinstance(shape, m.Cosine):  # written with half its width
-            shape = m.Cosine(shape.centre, 2 * shape.width)
-        return m.Term(name, shape)
-    if key in shapes.FUZZYLITE_KINDS:
-        return shapes.fuzzylite_term(name, kind, _parameters(cursor, inputs), inputs)
+        if key == "cosine":  # written with half its width
+            values[0] *= 2
+        return _SPELLINGS[key].read(name, kind, values, Dialect.JFUZZYLOGIC)
     if kind.text in inputs:
         return m.Term(name, m.Reference(kind.text, span=kind.span))
     hint = suggest(kind.text, [spelling.name for spelling in _SPELLINGS.values()])
-    raise FuzzyError.of(f"the shape `{kind.text}` cannot be imported", kind.span, hint)
+    raise m.FuzzyError.of(f"the shape `{kind.text}` cannot be imported", kind.span, hint)
 
 
-def _points(cursor: Cursor, inputs: Sequence[str]) -> list[float]:
-    values: list[float] = []
+def _points(cursor: Cursor, inputs: Sequence[str]) -> Iterator[float]:
     while cursor.accept("("):
         for closing in ",)":
             _refuse_variable(cursor, inputs)
-            cursor.append(values, cursor.number())
+            yield cursor.number()
             cursor.expect(closing)
         cursor.accept(",")
-    return values
 
 
-def _parameters(cursor: Cursor, inputs: Sequence[str]) -> list[float]:
-    values: list[float] = []
-    while True:
+def _parameters(cursor: Cursor, inputs: Sequence[str]) -> Iterator[float]:
+    while cursor.at_number or any(map(cursor.accept, "(,)")):
         if cursor.at_number:
-            cursor.append(values, cursor.number())
-        elif not any(map(cursor.accept, "(,)")):
-            _refuse_variable(cursor, inputs)
-            if not (cursor.done or cursor.at(";") or cursor.peek(WORD)):
-                raise cursor.expected("a number")
-            return values
+            yield cursor.number()
+    _refuse_variable(cursor, inputs)
+    if not (cursor.done or cursor.at(";") or cursor.peek(WORD)):
+        raise cursor.expected("a number")
 
 
 def _refuse_variable(cursor: Cursor, inputs: Sequence[str]) -> None:
     if not cursor.at_number and (word := cursor.peek(WORD)) and word[0] in inputs:
         message = f"a shape that moves with the input `{word[0]}` cannot be imported"
-        raise FuzzyError.of(message, cursor.page.span(*word.span()), "write a number instead")
+        raise m.FuzzyError.of(message, cursor.page.span(*word.span()), "write a number instead")
 
 
 def _plainly_fuzzylite(page: Page) -> bool:
@@ -365,12 +358,8 @@ def _plainly_fuzzylite(page: Page) -> bool:
         return False
     if kinds & {*shapes.FUZZYLITE_KINDS, "nan"}:
         return True
-    inside = False
-    for match in _ACCU_OF_BLOCK.finditer(page.text):
-        if match[0].lower() != "accu":
-            inside = not match[1]
-        elif inside:
-            return False
+    if ("ruleblock", "accu") in pairwise(map(str.lower, _BLOCK_OR_ACCU.findall(page.text))):
+        return False
     unended = (" then " in rest and ";" not in rest for _, rest in rules)
     in_its_style = bool(rules) and all(unended) and "RANGE" in page.text
     return in_its_style or Dialect.FUZZYLITE in page.marks

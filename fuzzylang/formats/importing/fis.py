@@ -5,12 +5,13 @@ A row has a number for each input, a comma, one for each output, and `(weight) :
 
 import math
 import re
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import replace
+from functools import partial
 from typing import NamedTuple
 
 from fuzzylang import model as m
-from fuzzylang.base.diagnostics import suggest
+from fuzzylang.base.diagnostics import placed_in, suggest
 from fuzzylang.base.limits import MAX_RULES, MAX_TERMS, MAX_VARIABLES
 from fuzzylang.base.names import Namer, distinct
 from fuzzylang.base.text import show
@@ -21,7 +22,7 @@ from fuzzylang.formats.importing.draft import Choice, Draft, RuleBlock, Variable
 from fuzzylang.formats.importing.rules import WrittenConclusion, rules_of
 from fuzzylang.formats.polylines import beside
 from fuzzylang.formats.rules import Antecedent, grouped, with_modifiers
-from fuzzylang.formats.scanning import Cursor, Page, Word, joined, placed, undefined
+from fuzzylang.formats.scanning import NUMBER, Cursor, Page, Word, joined, undefined
 from fuzzylang.model import FuzzyError, Span, Term
 from fuzzylang.model.conditions import NOT, modified
 from fuzzylang.model.terms import Hedges
@@ -55,9 +56,7 @@ _EXAMPLE = "MF1='low':'trimf',[0 1 2]"
 _ELEMENT = re.compile(r"[^\s,;\]]+")
 _DECIMAL_COMMA = re.compile(r"[0-9],[0-9]")
 _SPACED = re.compile(r"[0-9]\s++[-+.0-9]")
-_SPELLINGS = shapes.by_name(shapes.FIS_SHAPES)
 _AS_IN_FLL = "constant", "linear", "discretemf", "binarymf"
-_SHOULDERS = "linsmf", "linzmf"
 
 HEDGE_FRACTIONS = {
     0: (),
@@ -72,6 +71,18 @@ _ANY = 0.99
 # To Octave the hundredths are ten times a power of the membership.
 _NAMED_POWERS = {0: (), 5: ("somewhat",), 10: (), 20: ("very",), 40: ("very", "very")}
 _SETTLE = "pass `--dialect fuzzylite` if the file was written for fuzzylite"
+
+
+def _shoulder(key: str, a: float, b: float) -> m.Shape:
+    if a > b:
+        raise FuzzyError.of(f"`{key}` takes the lower of its two numbers first")
+    if key == "linsmf":
+        return m.Ramp(a, b) if a < b else shapes.step(a, rising=True)
+    return m.Ramp(b, a if a < b else beside(a, -1))
+
+
+_SHOULDERS = {key: shapes.NamedShape(key, partial(_shoulder, key)) for key in ("linsmf", "linzmf")}
+_SPELLINGS = shapes.by_name(*shapes.FIS_SHAPES.values(), *_SHOULDERS.values())
 
 
 class _Section(NamedTuple):
@@ -206,7 +217,7 @@ def _fill(draft: Draft, variable: VariableDraft, section: _Section, inputs: Sequ
     for word, value in section.entries:
         key = word.text.lower()
         span = joined(word.span, page.span(value.end, value.end))
-        with placed(span):
+        with placed_in(span=span):
             if _MF_KEY.fullmatch(key):
                 term = _read_term(value, draft, inputs, f"mf{len(variable.terms) + 1}")
                 variable.add(replace(term, span=span, comments=page.comments(span)))
@@ -248,12 +259,8 @@ def _read_text(value: Cursor) -> Word:
 
 def _read_numbers(value: Cursor) -> list[float]:
     """A list in brackets that ends the line. As in MATLAB, `-pi/4` is a number."""
-    values: list[float] = []
-    start = value.position
-    bracketed = value.accept("[")
-    while element := value.take(_ELEMENT):
-        value.append(values, _number(Cursor(value.page, *element.span())))
-        value.accept(",")
+    start, bracketed = value.position, value.accept("[")
+    values = value.limited(_elements(value))
     if bracketed:
         value.expect("]")
     text = value.page.text[start : value.position]
@@ -291,32 +298,18 @@ def _read_term(value: Cursor, draft: Draft, inputs: Sequence[str], unnamed: str)
         if not any(values[needed:]):
             del values[needed:]
         return shapes.fuzzylite_term(name, Word(key.removesuffix("mf"), kind.span), values, inputs)
-    if key not in _SPELLINGS and key not in _SHOULDERS:
+    if key not in _SPELLINGS:
         if "type2" in key or key.startswith("it2"):
             raise FuzzyError.of(f"{_TYPE_2}: `{kind.text}` is one", kind.span)
-        hint = suggest(kind.text, [*_SPELLINGS, *_SHOULDERS, *_AS_IN_FLL])
+        hint = suggest(kind.text, [*_SPELLINGS, *_AS_IN_FLL])
         raise FuzzyError.of(f"the shape `{kind.text}` cannot be imported", kind.span, hint)
-    count = len(_SPELLINGS[key].order) if key in _SPELLINGS else 2
-    parameters, rest = values[:count], values[count:]
-    shapes.require_count(kind.text, parameters, count)
-    if key in _SHOULDERS:
-        return Term(name, _shoulder(key, *parameters))
-    if key in ("trimf", "trapmf") and parameters != sorted(parameters):
+    corners = values[: len(_SPELLINGS[key].order)]
+    if key in ("trimf", "trapmf") and corners != sorted(corners):
         message = f"the corners of `{name}` are out of order, so it is cut off"
         hint = "fuzzylite reads it so; if it is a slip, put the numbers in rising order"
         draft.notice("corners", message, kind.span, hint)
-    # MATLAB ignores numbers that a shape does not need; fuzzylite takes the first as a height.
-    height = rest[0] if rest and draft.dialect is Dialect.FUZZYLITE else 1.0
-    shape = _SPELLINGS[key].read(parameters, draft.dialect)
-    return Term(name, shape, height) if height else Term(name, shapes.level(0))
-
-
-def _shoulder(key: str, a: float, b: float) -> m.Shape:
-    if a > b:
-        raise FuzzyError.of(f"`{key}` takes the lower of its two numbers first")
-    if key == "linsmf":
-        return m.Ramp(a, b) if a < b else shapes.step(a, rising=True)
-    return m.Ramp(b, a if a < b else beside(a, -1))
+    dialect = Dialect.MATLAB if key in _SHOULDERS else draft.dialect  # no other engine has them
+    return _SPELLINGS[key].read(name, kind, values, dialect)
 
 
 def _quoted(value: Cursor, what: str) -> Word:
@@ -327,18 +320,18 @@ def _quoted(value: Cursor, what: str) -> Word:
     return Word(text, value.page.span(*match.span()))
 
 
-def _number(element: Cursor) -> float:
-    start = element.position
-    if element.at_number:
-        value = element.number()
-        if element.done:
-            return value
-        element.move(start)
-    formula = FormulaParser(element, FUZZYLITE).read()
-    if not element.done or any(formula.references()):
-        element.move(start)
-        raise element.expected("a number")
-    return float(formula.evaluate({}))
+def _elements(value: Cursor) -> Iterator[float]:
+    while match := value.take(_ELEMENT):
+        if NUMBER.fullmatch(match[0]):
+            yield float(match[0])
+        else:
+            element = Cursor(value.page, *match.span())
+            formula = FormulaParser(element, FUZZYLITE).read()
+            if not element.done or any(formula.references()):
+                element.move(match.start())
+                raise element.expected("a number")
+            yield float(formula.evaluate({}))
+        value.accept(",")
 
 
 def _read_rule(row: Cursor, draft: Draft, zeros: dict[str, str]) -> list[m.Rule]:
@@ -387,8 +380,7 @@ def _read_rule(row: Cursor, draft: Draft, zeros: dict[str, str]) -> list[m.Rule]
         message = "this rule has no condition, which is how fuzzylite writes chained outputs to FIS"
         raise FuzzyError.of(message, span, "delete it, or write `0.99` if it should always fire")
     if not truths and connective == 2:
-        message = "an OR of no conditions never fires, so this rule is left out"
-        draft.notice("never", message, span)
+        draft.notice("never", "an OR of no conditions never fires, so this rule is left out", span)
         return []
     if not truths:
         hint = "engines differ on whether it always fires or never; name a term, or delete it"

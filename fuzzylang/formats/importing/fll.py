@@ -2,15 +2,16 @@
 
 import math
 import re
+from collections.abc import Iterator
 from dataclasses import replace
 
-from fuzzylang.base.diagnostics import suggest
+from fuzzylang.base.diagnostics import placed_in, suggest
 from fuzzylang.base.limits import MAX_RULES, MAX_TERMS, MAX_VARIABLES
 from fuzzylang.formats import dialects
 from fuzzylang.formats.dialects import Dialect
 from fuzzylang.formats.importing.draft import Choice, Draft, RuleBlock, VariableDraft
 from fuzzylang.formats.importing.rules import RuleParser
-from fuzzylang.formats.scanning import NAME_CHARACTERS, Cursor, Page, Word, placed, undefined
+from fuzzylang.formats.scanning import NAME_CHARACTERS, Cursor, Page, Word, undefined
 from fuzzylang.formats.shapes import INVERTIBLE, fuzzylite_function, fuzzylite_term
 from fuzzylang.model import FuzzyError, Source, Span, Term
 
@@ -53,7 +54,7 @@ class _Reader:
 
     def read(self) -> Draft:
         for line, span in self.page.lines():
-            with placed(span):
+            with placed_in(span=span):
                 self._line(line, span)
                 line.finish()
                 self.part.comments.extend(self.page.comments(span))
@@ -123,9 +124,7 @@ class _Reader:
         kind = line.word("a shape")
         if kind.text.lower() == "function":
             return fuzzylite_function(_identifier(name.text), line, self.inputs)
-        values: list[float] = []
-        while not line.done:
-            line.append(values, line.number())
+        values = line.limited(_numbers(line))
         return fuzzylite_term(_identifier(name.text), kind, values, self.inputs)
 
 
@@ -143,3 +142,8 @@ def _operator(part: VariableDraft | RuleBlock, key: str, word: Word) -> None:
         raise FuzzyError.of(message, word.span, "every rule fires here, as with `General`")
     # Before version 6, `activation` meant the implication.
     part.operators["implication" if key == "activation" else key] = Choice.of(word, _OPERATORS)
+
+
+def _numbers(line: Cursor) -> Iterator[float]:
+    while not line.done:
+        yield line.number()

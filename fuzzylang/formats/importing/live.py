@@ -86,19 +86,12 @@ def noted_system(
         *((f"`{v.name} is {t.name}`", t.comments) for v in variables for t in v.terms),
         *((f"rule {number}", rule.comments) for number, rule in enumerate(rules, 1)),
     ]
-    notices = (
-        m.Diagnostic(f"{subject}: {text}", code="import", severity=m.Severity.NOTE)
-        for subject, comments in parts
-        for text in comments
-    )
-    return m.System(
-        tuple(each for each in variables if isinstance(each, m.Input)),
-        tuple(each for each in variables if isinstance(each, m.Output)),
-        tuple(rules),
-        settings,
-        comments=m.Comments((f"Imported from {library}.",)),
-        notices=tuple(notices),
-    )
+    texts = (f"{subject}: {text}" for subject, comments in parts for text in comments)
+    notices = tuple(m.Diagnostic(text, code="import", severity=m.Severity.NOTE) for text in texts)
+    inputs = tuple(each for each in variables if isinstance(each, m.Input))
+    outputs = tuple(each for each in variables if isinstance(each, m.Output))
+    header = m.Comments((f"Imported from {library}.",))
+    return m.System(inputs, outputs, tuple(rules), settings, comments=header, notices=notices)
 
 
 def sampled_terms(x: Floats, samples: Mapping[str, Floats]) -> Iterator[m.Term]:
@@ -116,9 +109,7 @@ def sampled_terms(x: Floats, samples: Mapping[str, Floats]) -> Iterator[m.Term]:
         yield m.Term(name, shape, comments=m.Comments(tuple(notes)))
 
 
-def as_partition(
-    role: type[m.Variable], bounds: Range, terms: Sequence[m.Term]
-) -> Sequence[m.Term]:
+def as_partition(role: type[m.Variable], bounds: Range, terms: list[m.Term]) -> list[m.Term]:
     """The terms as a `partition`, if that has the same memberships."""
     if any(term.curved for term in terms):
         return terms
@@ -222,9 +213,8 @@ def _fitted(guess: m.Shape, x: Floats, y: Floats) -> m.Shape:
     from scipy.optimize import least_squares
 
     sloping = np.flatnonzero((y > _ROUNDING) & (y < 1 - _ROUNDING))
-    chosen = np.union1d(
-        sloping[:: len(sloping) // _FITTED_SAMPLES + 1], [0, y.argmax(), len(x) - 1]
-    )
+    stride = len(sloping) // _FITTED_SAMPLES + 1
+    chosen = np.union1d(sloping[::stride], [0, y.argmax(), len(x) - 1])
 
     def misses(parameters: Floats) -> Floats:
         with suppress(m.FuzzyError):

@@ -1,19 +1,19 @@
 """Imported outputs: their operators, ranges and terms, and how other outputs read them."""
 
 import math
-from collections import defaultdict
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Container, Mapping, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from fuzzylang import model as m
+from fuzzylang.base.diagnostics import placed_in
 from fuzzylang.base.names import Namer
 from fuzzylang.formats import polylines
 from fuzzylang.formats.dialects import BY_VALUE, SIGNED, Dialect, Operator, equivalents
 from fuzzylang.formats.formulas import value_key
 from fuzzylang.formats.importing.draft import Draft, RuleBlock, VariableDraft, as_membership
 from fuzzylang.formats.rules import connectives, early_reads, level_reads
-from fuzzylang.formats.scanning import placed
 from fuzzylang.formats.shapes import INVERTIBLE, extent
 from fuzzylang.model import Defuzzifier, Diagnostic, FuzzyError, Inference, Norm, Related, Term
 from fuzzylang.model.conditions import with_propositions
@@ -22,20 +22,18 @@ from fuzzylang.semantics.defuzzifiers import WEIGHTED
 from fuzzylang.semantics.shapes import Range
 
 _CONNECTIVES = "conjunction", "disjunction"
-_INVERTED = {
-    Defuzzifier.WEIGHTED_AVERAGE: Defuzzifier.TSUKAMOTO,
-    Defuzzifier.WEIGHTED_SUM: Defuzzifier.TSUKAMOTO_SUM,
-}
-"""What fuzzylite's weighted defuzzifiers are when their terms are shapes."""
+_CHAIN = "pass `--dialect fuzzylite` to chain as fuzzylite does, or write the chain in a .fz file"
 
 
 def build_outputs(draft: Draft, inputs: Sequence[m.Input]) -> list[m.Output]:
     """The outputs and then any internals. The draft's rules are changed to go with them."""
-    uses = defaultdict(list)
+    setters: dict[str, dict[RuleBlock, list[m.Rule]]] = defaultdict(dict)
+    uses: dict[str, Counter[str]] = defaultdict(Counter)
     for block in draft.blocks:
         for rule in block.rules:
             for conclusion in rule.conclusions:
-                uses[conclusion.variable].append(_Use(block, rule, conclusion.term))
+                setters[conclusion.variable].setdefault(block, []).append(rule)
+                uses[conclusion.variable][conclusion.term] += 1
     reads = level_reads(draft.rules, {variable.name for variable in draft.outputs})
     computed = {r.variable for o in draft.outputs for term in o.terms for r in term.references()}
     clamps = all(variable.clamped for variable in draft.inputs)
@@ -44,11 +42,11 @@ def build_outputs(draft: Draft, inputs: Sequence[m.Input]) -> list[m.Output]:
     internals: dict[str, m.Internal] = {}
     twins: dict[tuple[str, str], str] = {}
     for variable in draft.outputs:
-        own, read = uses[variable.name], reads.get(variable.name, {})
-        output = _OutputBuilder(draft, variable, [*inputs, *outputs], own, twins).build()
+        own, used, read = setters[variable.name], uses[variable.name], reads.get(variable.name, {})
+        output = _OutputBuilder(draft, variable, [*inputs, *outputs], own, used, twins).build()
         settings, aggregation = output.settings, variable.options.aggregation
-        passed = [use.term for use in own if use.term in read and use.term in output.term_index]
-        if len(set(passed)) < len(passed) and aggregation not in (Norm.SUM, Norm.BOUNDED_SUM):
+        passes_several = any(used[term] > 1 for term in read if term in output.term_index)
+        if passes_several and aggregation not in (Norm.SUM, Norm.BOUNDED_SUM):
             apart = replace(settings, implication=None, defuzzifier=None, overshoot=None)
             apart = replace(apart, aggregation=aggregation, chaining=m.Chaining.ACTIVATION)
             name = namer.unique(f"{output.name}_activation")
@@ -86,14 +84,6 @@ def _redirected(
     return replace(rule, antecedent=antecedent, conclusions=(*own, *mirrored))
 
 
-class _Use(NamedTuple):
-    """This rule of a block concludes this term."""
-
-    block: RuleBlock
-    rule: m.Rule
-    term: str
-
-
 @dataclass
 class _OutputBuilder:
     """In `twins` it notes each term that gives way to an earlier one of the same value."""
@@ -101,11 +91,11 @@ class _OutputBuilder:
     draft: Draft
     variable: VariableDraft
     readable: Sequence[m.Variable]
-    uses: Sequence[_Use]
+    rules: Mapping[RuleBlock, Sequence[m.Rule]]
+    used: Container[str]
     twins: dict[tuple[str, str], str]
 
     def __post_init__(self) -> None:
-        self._used = {use.term for use in self.uses}
         self._by_value = self.draft.dialect in BY_VALUE
         terms = self.variable.terms
         self._spikes = all(term.is_spike for term in terms) and not all(t.crisp for t in terms)
@@ -115,7 +105,7 @@ class _OutputBuilder:
         chosen: dict[str, Any] = {key: self._connective(key) for key in _CONNECTIVES}
         method = variable.operators.get("defuzzifier")
         chosen["defuzzifier"] = method.resolve("defuzzifier") if method else None
-        concluded = [term for term in variable.terms if term.name in self._used] or variable.terms
+        concluded = [term for term in variable.terms if term.name in self.used] or variable.terms
         crisp = [term.crisp for term in concluded]
         points = any(crisp) and (all(crisp) or self._spikes)
         if method is None or (self._by_value and chosen["defuzzifier"] is Defuzzifier.CENTROID):
@@ -144,28 +134,23 @@ class _OutputBuilder:
         settings = {key: value for key, value in chosen.items() if value != getattr(implied, key)}
         if self._spikes:  # which are summed if no aggregation is stated
             settings["aggregation"] = chosen["aggregation"]
-        with placed(variable.span):
-            return m.Output(
-                variable.name,
-                bounds,
-                tuple(terms),
-                m.Settings(**settings, overshoot=m.Overshoot.CLAMP if variable.clamped else None),
-                default,
-                span=variable.span,
-                comments=m.Comments(tuple(variable.comments)),
-            )
+        own = m.Settings(**settings, overshoot=m.Overshoot.CLAMP if variable.clamped else None)
+        name, span, comments = variable.name, variable.span, m.Comments(tuple(variable.comments))
+        with placed_in(span=span):
+            return m.Output(name, bounds, tuple(terms), own, default, span=span, comments=comments)
 
     def _needing(self, key: str) -> list[RuleBlock]:
         """The blocks whose rules about this output need a setting."""
-        by_all = key not in _CONNECTIVES
-        uses = (use for use in self.uses if by_all or key in connectives(use.rule.antecedent))
-        return list(dict.fromkeys(use.block for use in uses))
+        if key not in _CONNECTIVES:
+            return list(self.rules)
+        blocks = self.rules.items()
+        return [b for b, rules in blocks if any(key in connectives(r.antecedent) for r in rules)]
 
     def _connective(self, key: str) -> Operator | None:
         """The operator that the rules use; if none does, the declared one, for rules to come."""
         if self._needing(key):
             return self._operator(key)
-        declared = (use.block.operators.get(key) for use in self.uses)
+        declared = (block.operators.get(key) for block in self.rules)
         return next((choice.value for choice in declared if choice and choice.suits(key)), None)
 
     def _operator(self, key: str) -> Operator | None:
@@ -210,8 +195,9 @@ class _OutputBuilder:
         declared = self.variable.operators.get("aggregation")
         if declared and isinstance(declared.value, Norm):
             self.variable.options.aggregation = declared.value
-        if shaped:
-            chosen["defuzzifier"] = _INVERTED[chosen["defuzzifier"]]
+        if shaped:  # which fuzzylite's weighted defuzzifiers invert
+            sums = chosen["defuzzifier"].sums
+            chosen["defuzzifier"] = Defuzzifier.TSUKAMOTO_SUM if sums else Defuzzifier.TSUKAMOTO
         return self.variable.terms
 
     def _accumulated(self, aggregation: Operator | None) -> list[Term]:
@@ -233,7 +219,7 @@ class _OutputBuilder:
 
     def _area(self, term: Term) -> Term:
         term = as_membership(term, self.draft.dialect)
-        shape, used = term.shape, term.name in self._used
+        shape, used = term.shape, term.name in self.used
         if isinstance(shape, m.Singleton) and used:
             message = f"`{term.name}` is a single value among shapes, so it has no area to weigh"
             raise FuzzyError.of(message, term.span, "give every term a shape, or none")
@@ -258,9 +244,16 @@ def check_order(draft: Draft) -> None:
     """Refuse a file in which the engine reads an output before it has computed it."""
     rules, inputs = draft.rules, {variable.name for variable in draft.inputs}
     places = {out.name: i for i, out in enumerate(draft.outputs) if out.name not in inputs}
-    concluded = {(c.variable, c.term) for rule in rules for c in rule.conclusions}
-    for proposition in (p for rule in rules for p in rule.propositions() if p.variable in places):
-        _require_fuzzylite(draft, proposition.variable, proposition.span)
+    formulas = [(o, term, r) for o in draft.outputs for term in o.terms for r in term.references()]
+    reads = [(each.variable, each.span) for rule in rules for each in rule.propositions()]
+    reads += ((each.variable, each.span or term.span) for _, term, each in formulas)
+    for name, span in reads if draft.dialect is not Dialect.FUZZYLITE else ():
+        if name in places:
+            cause = "does not define chains"
+            if draft.dialect is Dialect.JFUZZYLOGIC:
+                cause = "does not chain: it reads the output's `DEFAULT`, not its result"
+            message = f"the output `{name}` is read here, but {draft.dialect.engine} {cause}"
+            raise FuzzyError.of(message, span, _CHAIN)
     for _, read, setter in early_reads(rules):
         if read.variable in places:
             message = (
@@ -270,26 +263,13 @@ def check_order(draft: Draft) -> None:
             hint = "move it below them; here a rule always reads the finished activation"
             related = (Related("this rule sets it", setter.span),)
             raise FuzzyError(Diagnostic(message, read.span, hint, related=related))
-    for place, output in enumerate(draft.outputs):
-        for term in output.terms:
-            for reference in (r for r in term.references() if r.variable in places):
-                name, span = reference.variable, reference.span or term.span
-                _require_fuzzylite(draft, name, span)
-                if places[name] >= place and (output.name, term.name) in concluded:
-                    message = (
-                        f"fuzzylite computes outputs in order, so `{term.name}` reads the value"
-                        f" that `{name}` had in the previous run"
-                    )
-                    hint = "every row stands alone here; declare an output before those reading it"
-                    raise FuzzyError.of(message, span, hint)
-
-
-def _require_fuzzylite(draft: Draft, name: str, span: m.Span | None) -> None:
-    if draft.dialect is Dialect.FUZZYLITE:
-        return
-    cause = "does not define chains"
-    if draft.dialect is Dialect.JFUZZYLOGIC:
-        cause = "does not chain: it reads the output's `DEFAULT`, not its result"
-    message = f"the output `{name}` is read here, but {draft.dialect.engine} {cause}"
-    hint = "pass `--dialect fuzzylite` to chain as fuzzylite does, or write the chain in a .fz file"
-    raise FuzzyError.of(message, span, hint)
+    concluded = {(c.variable, c.term) for rule in rules for c in rule.conclusions}
+    for output, term, reference in formulas:
+        comes_later = places.get(reference.variable, -1) >= places.get(output.name, math.inf)
+        if comes_later and (output.name, term.name) in concluded:
+            message = (
+                f"fuzzylite computes outputs in order, so `{term.name}` reads the value"
+                f" that `{reference.variable}` had in the previous run"
+            )
+            hint = "every row stands alone here; declare an output before those reading it"
+            raise FuzzyError.of(message, reference.span or term.span, hint)

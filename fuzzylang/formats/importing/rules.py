@@ -11,6 +11,7 @@ from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
 
 from fuzzylang import model as m
+from fuzzylang.base.diagnostics import placed_in
 from fuzzylang.base.limits import MAX_MAGNITUDE, MAX_NESTING
 from fuzzylang.base.names import Namer
 from fuzzylang.base.text import show
@@ -19,7 +20,7 @@ from fuzzylang.formats import polylines
 from fuzzylang.formats.dialects import BY_VALUE, Dialect, Format, format_of
 from fuzzylang.formats.importing.draft import Choice, Draft, RuleBlock, as_membership
 from fuzzylang.formats.rules import MODIFIERS, Antecedent, grouped, with_modifiers, write_condition
-from fuzzylang.formats.scanning import MAGNITUDE, Cursor, Page, Word, joined, placed
+from fuzzylang.formats.scanning import MAGNITUDE, Cursor, Page, Word, joined
 from fuzzylang.model import And, Conclusion, FuzzyError, Is, Or, Rule, Span
 from fuzzylang.model.conditions import NOT, negates, split_modifiers
 from fuzzylang.model.rules import Naming
@@ -107,23 +108,22 @@ class RuleParser:
         return rules_of(antecedent, outcomes, cursor.since(start), cursor.page)
 
     def _condition(self) -> Antecedent:
-        start, first, rest = self.cursor.position, self._operand(), []
-        alternatives = [[first]]
+        start, alternatives = self.cursor.position, [[self._operand()]]
         while connective := self.cursor.keyword("and", "or"):
-            operand = self._operand()
-            rest.append((connective, operand))
             if connective == "or":
                 alternatives.append([])
-            alternatives[-1].append(operand)
+            alternatives[-1].append(self._operand())
         span = self.cursor.since(start)
         parts = [grouped(And, each, span) if each[1:] else each[0] for each in alternatives]
         standard, and_after_or = grouped(Or, parts, span), any(x[1:] for x in alternatives[1:])
         if self.dialect in (Dialect.IEC, Dialect.FUZZYLITE) or not and_after_or:
             return standard
-        left_to_right = first
-        for word, run in groupby(rest, key=lambda pair: pair[0]):
-            operands = [left_to_right, *(operand for _, operand in run)]
-            left_to_right = grouped(And if word == "and" else Or, operands, span)
+        so_far = parts[:1]
+        for first, *others in alternatives[1:]:
+            so_far.append(first)
+            if others:  # an `and` takes all that stands before it
+                so_far = [grouped(And, [grouped(Or, so_far, span), *others], span)]
+        left_to_right = grouped(Or, so_far, span)
         if self.dialect is Dialect.JFUZZYLOGIC:
             return left_to_right
         theirs, ours = (x and write_condition(x, str.upper) for x in (left_to_right, standard))
@@ -171,10 +171,8 @@ class RuleParser:
             with cursor.nested():
                 return with_modifiers(self._operand(), [NOT], cursor.since(start))
         if cursor.accept("("):
-            with cursor.nested():
-                inner = self._condition()
-            cursor.expect(")")
-            return inner
+            with cursor.nested(")"):
+                return self._condition()
         proposition, modifiers = self._naming(Is, "an input")
         anything = proposition.term == "any" and self.dialect is Dialect.FUZZYLITE
         return with_modifiers(None if anything else proposition, modifiers, cursor.since(start))
@@ -278,7 +276,7 @@ def within_one(system: m.System, draft: Draft) -> m.System:
     if (most := max(weights, default=0)) <= 1:
         return system
     span = system.rules[weights.index(most)].span
-    with placed(span):
+    with placed_in(span=span):
         outputs = tuple(_scaled(system, output, most, draft) for output in system.outputs)
     pairs = zip(system.rules, weights, strict=True)
     rules = tuple(_plain(rule, rule.antecedent, weight / most) for rule, weight in pairs)

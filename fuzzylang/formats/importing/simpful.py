@@ -8,21 +8,14 @@ from typing import Any
 import numpy as np
 
 from fuzzylang import model as m
-from fuzzylang.base.limits import MAX_MAGNITUDE
+from fuzzylang.base.diagnostics import placed_in
 from fuzzylang.base.names import Namer
 from fuzzylang.base.text import show
 from fuzzylang.formats.formulas import FormulaParser, Notation
-from fuzzylang.formats.importing.live import (
-    Connectives,
-    as_partition,
-    checked_weight,
-    norm_like,
-    noted_system,
-    sampled_terms,
-)
+from fuzzylang.formats.importing import live
 from fuzzylang.formats.polylines import simplest
 from fuzzylang.formats.scanning import Cursor, Page
-from fuzzylang.formats.shapes import extent, hull, reach
+from fuzzylang.formats.shapes import extent, hull, level_beyond, reach
 from fuzzylang.semantics.shapes import Range
 
 _OPERATORS = {
@@ -63,13 +56,13 @@ def from_simpful(fuzzy_system: Any, aggregation_function: Callable[..., Any] = m
     if not hasattr(fuzzy_system, "_crispvalues") or fuzzy_system._detected_type == "probabilistic":
         hint = "pass a `simpful.FuzzySystem` with Mamdani or Sugeno rules"
         raise m.FuzzyError.of(f"this {type(fuzzy_system).__name__} cannot be imported", hint=hint)
-    declared, connectives = fuzzy_system._lvs, Connectives()
+    declared, connectives = fuzzy_system._lvs, live.Connectives()
     rules, formulas = _rules(fuzzy_system, connectives)
     read = [part.variable for rule in rules for part in rule.propositions()]
     read += (each.variable for term in formulas.values() for each in term.references())
     names = dict.fromkeys([*(name for name in declared if name in read), *read])
     inputs = {name: _variable(m.Input, name, declared.get(name)) for name in names}
-    aggregation = norm_like(lambda a, b: aggregation_function([a, b]), "aggregation", "the script")
+    norm = live.norm_like(lambda a, b: aggregation_function([a, b]), "aggregation", "the script")
     outputs, namer = {}, Namer([*declared, *inputs])
     for name in dict.fromkeys(rule.conclusions[0].variable for rule in rules):
         if terms := [term for each, term in formulas.items() if each.variable == name]:
@@ -77,7 +70,7 @@ def from_simpful(fuzzy_system: Any, aggregation_function: Callable[..., Any] = m
             settings = connectives.settings(name)
         else:
             output = _variable(m.Output, name, declared.get(name))
-            settings = connectives.settings(name, aggregation=aggregation)
+            settings = connectives.settings(name, aggregation=norm)
         notes: tuple[str, ...] = ("the default is what simpful gives where no rule fires",)
         if name in inputs:
             notes += (f"simpful's `{name}` is also an input, and this is its new value",)
@@ -87,10 +80,10 @@ def from_simpful(fuzzy_system: Any, aggregation_function: Callable[..., Any] = m
         conclusions = (replace(c, variable=outputs[c.variable].name) for c in rule.conclusions)
         rules[index] = replace(rule, conclusions=tuple(conclusions))
     variables = [*inputs.values(), *outputs.values()]
-    return noted_system("simpful", variables, rules, m.Settings(outside=m.Outside.EXTEND))
+    return live.noted_system("simpful", variables, rules, m.Settings(outside=m.Outside.EXTEND))
 
 
-def _rules(source: Any, connectives: Connectives) -> tuple[list[m.Rule], _Formulas]:
+def _rules(source: Any, connectives: live.Connectives) -> tuple[list[m.Rule], _Formulas]:
     """The rules, and the term of each Sugeno conclusion."""
     values = {**source._outputfunctions, **source._crispvalues}
     constants = {name: source._variables[name] for name in source._constants}
@@ -103,12 +96,12 @@ def _rules(source: Any, connectives: Connectives) -> tuple[list[m.Rule], _Formul
             term = _sugeno_term(name, values[name], weight, constants)
             formulas[m.Conclusion(output, term.name)] = term
             name, weight = term.name, 1.0
-        cf = checked_weight(weight, f"rule {number}")
+        cf = live.checked_weight(weight, f"rule {number}")
         rules.append(m.Rule(condition, (m.Conclusion(output, name),), cf))
     return rules, formulas
 
 
-def _condition(part: Any, output: str, connectives: Connectives) -> m.Condition:
+def _condition(part: Any, output: str, connectives: live.Connectives) -> m.Condition:
     if hasattr(part, "_variable"):
         return m.Is(part._variable, part._term)
     operator = getattr(part, "_fun", "")
@@ -139,13 +132,9 @@ def _variable(role: type[m.Variable], name: str, declared: Any) -> m.Variable:
         for each in declared._FSlist
     ]
     # Inputs are not clamped, so a partition has to be the same beyond the range too.
-    level_beyond = all(
-        term.membership(end) == term.membership(far)
-        for term in terms
-        for end, far in zip(bounds, (-MAX_MAGNITUDE, MAX_MAGNITUDE), strict=True)
-        if not term.curved
-    )
-    return role(name, bounds, tuple(as_partition(role, bounds, terms) if level_beyond else terms))
+    if all(level_beyond(term, bounds) for term in terms):
+        terms = live.as_partition(role, bounds, terms)
+    return role(name, bounds, tuple(terms))
 
 
 def _sampled(fuzzy_set: Any, bounds: Range) -> m.Term:
@@ -154,7 +143,7 @@ def _sampled(fuzzy_set: Any, bounds: Range) -> m.Term:
     if not ((y >= 0) & (y <= 1)).all():
         raise m.FuzzyError.of(f"the function `{fuzzy_set._term}` gives degrees outside [0, 1]")
     note = f"a Python function, sampled at {_SAMPLES:,} places within the range"
-    return replace(next(sampled_terms(x, {fuzzy_set._term: y})), comments=m.Comments((note,)))
+    return replace(next(live.sampled_terms(x, {fuzzy_set._term: y})), comments=m.Comments((note,)))
 
 
 def _shape(fuzzy_set: Any) -> m.Shape | None:
@@ -176,12 +165,10 @@ def _sugeno_term(name: str, value: Any, weight: float, constants: Mapping[str, f
         raise m.FuzzyError.of(message, hint="write it with + - * / ** abs min and max")
     page = Page(m.Source(f"the output function `{name}`", text), re.compile("#(.*)"))
     cursor = Cursor(page, 0, len(text))
-    try:
-        formula = FormulaParser(cursor, Notation(_FUNCTIONS, constants, False)).read()
+    with placed_in(page.source):
+        formula = FormulaParser(cursor, Notation(_FUNCTIONS, constants)).read()
         if not cursor.done:
-            raise m.FuzzyError.of("this is no formula", page.span(cursor.position, len(text)))
-    except m.FuzzyError as error:
-        raise error.placed(page.source) from None
+            raise m.FuzzyError.of("this is no formula", cursor.rest().span)
     if re.search(r"[^\W\d]\w*\s*\*\*", text):
         notes.append("for x = -3, simpful takes x**2 as -3**2, which is -9; here it is 9")
     if weight != 1:
