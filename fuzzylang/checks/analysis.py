@@ -12,7 +12,6 @@ from fuzzylang.analysis.cells.faintness import least_activations
 from fuzzylang.analysis.cells.local import needs_value
 from fuzzylang.analysis.cells.memberships import POSITIVE
 from fuzzylang.analysis.claims import Claims, Repeat, copies, repeats
-from fuzzylang.checks.silencing import Silencer
 from fuzzylang.model import Output, Rule, System, Term, Variable
 from fuzzylang.rewrite.pruning import Deletion, deletions
 
@@ -33,7 +32,8 @@ class Analysis:
     data: Any
     row_name: Callable[[int], str]
     steps: int
-    silencer: Silencer
+    allows: Callable[[str, Rule], bool]
+    """Whether a rule has a `lint: allow` comment with this code."""
 
     def __post_init__(self) -> None:
         self.unsettled: list[Unsettled] = []

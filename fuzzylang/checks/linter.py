@@ -2,20 +2,21 @@
 
 import math
 from collections import Counter
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
+from itertools import takewhile
 from typing import Any
 
 from fuzzylang.analysis.cells.budget import DEFAULT_STEPS, OutOfBudget
+from fuzzylang.base.source import Commented
 from fuzzylang.checks.analysis import Analysis
 from fuzzylang.checks.check import Finding
 from fuzzylang.checks.codes import CHECKS
 from fuzzylang.checks.config import Config
-from fuzzylang.checks.silencing import Silencer
 from fuzzylang.checks.verdicts import OutputVerdict, verdict
-from fuzzylang.model import Diagnostic, Rule, Severity, Span, System
-from fuzzylang.rewrite.editing import edited, removal
+from fuzzylang.model import Diagnostic, Rule, RuleTable, Severity, Span, System, Term, Variable
+from fuzzylang.rewrite.editing import allowances, edited, removal
 from fuzzylang.rewrite.equivalence import confirmed
 from fuzzylang.syntax import parse_source
 
@@ -54,8 +55,8 @@ def examine(
     Only the first `detailed` findings of each code and severity are sure to have all their details.
     """
     config = config or Config()
-    silencer = Silencer(system, CHECKS)
-    analysis = Analysis(system, data, row_name, int(DEFAULT_STEPS * config.budget), silencer)
+    silencer = _Silencer(system)
+    analysis = Analysis(system, data, row_name, int(DEFAULT_STEPS * config.budget), silencer.allows)
     found = {
         code: list(check.run(analysis)) for code, check in CHECKS.items() if config.enables(code)
     }
@@ -103,8 +104,59 @@ def _in_full(finding: Finding) -> Finding:
     return finding
 
 
+class _Silencer:
+    """Which findings the `# lint: allow` comments of a file silence.
+
+    A comment above the first statement is at the top of the file, and applies to all of it.
+    One exception: if that statement is a rule, or follows the `system` line, a comment directly
+    above it may be meant for it alone. So it does not apply to other statements of the same kind.
+    """
+
+    def __init__(self, system: System) -> None:
+        comments = system.comments
+        top = [*comments.before, comments.beside or "", *comments.inside("system")]
+        self._of_cells = {}
+        for table, indices in system.table_ranges:
+            by_row = table.row_comments
+            for rule in system.rules[indices.start : indices.stop]:
+                assert rule.cell
+                self._of_cells[id(rule)] = by_row[rule.cell.row]
+        parts = [*system.variables.values(), system.settings, *system.rules[:1], *system.tests[:1]]
+        parts += system.tables
+        placed = {part.span: part for part in parts if part.span}
+        self._first = placed[min(placed)] if placed else Commented()
+        above = self._first.comments.before
+        owned = isinstance(self._first, Rule | RuleTable) or system.name is not None
+        own = max(self._first.comments.blanks, default=0) if owned else len(above)
+        self._everywhere = _allowed([*top, *above[:own]])
+        self._for_other_kinds = _allowed(above[own:])
+
+    def allows(self, code: str, part: Commented) -> bool:
+        """Whether a part's own comments name a code. A cell has its table's and its row's."""
+        return code in _allowed(self._of_cells.get(id(part), part.comments))
+
+    def silences(self, code: str, about: Sequence[Rule | Variable | Term]) -> bool:
+        outer, inner = about[0], about[-1]
+        if code in self._everywhere:
+            return True
+        kind = Rule if isinstance(self._first, RuleTable) else type(self._first)
+        if code in self._for_other_kinds and type(outer) is not kind:
+            return True
+        parts = list(about)
+        if isinstance(outer, Variable) and isinstance(inner, Term) and inner.partitioned:
+            # A `partition` is one statement, and its first term holds the comments.
+            parts.append(next(term for term in outer.terms if term.partitioned))
+        return any(self.allows(code, part) for part in parts)
+
+
+def _allowed(comments: Iterable[str]) -> set[str]:
+    """The codes that comments name. A reason may follow; a `gap` in that does not count."""
+    lists = allowances(comments)
+    return {code for words in lists for code in takewhile(CHECKS.__contains__, words)}
+
+
 def _shown(
-    found: dict[str, list[Finding]], silencer: Silencer
+    found: dict[str, list[Finding]], silencer: _Silencer
 ) -> Iterator[tuple[str, list[Finding]]]:
     """The findings to report as one. A rule gets one for each code, whatever its outputs."""
     hidden: set[int] = set()

@@ -39,11 +39,8 @@ def conflict(analysis: Analysis) -> Iterator[Finding]:
     for each in (each for each in analysis.outputs if not each.additive):
         claims = each.claims
         # A conflict belongs to both its rules, so a comment on the earlier one excuses it too.
-        excused = bitset(
-            position
-            for position in range(len(claims.listed))
-            if analysis.silencer.allows("conflict", claims.rule(position))
-        )
+        positions = range(len(claims.listed))
+        excused = bitset(k for k in positions if analysis.allows("conflict", claims.rule(k)))
         for_details = Budget(analysis.steps)  # the search may have used up its own by then
         with analysis.search(each.output, "conflict", output=each.output) as budget:
             conflicts = Conflicts(claims, budget)

@@ -94,10 +94,10 @@ def gap(analysis: Analysis) -> Iterator[Finding]:
             if not (gap := each.gap):
                 continue
             empty = list(_empty_cells(analysis.system, each.output))
-            allowed = [cell.rule for cell in empty if analysis.silencer.allows("gap", cell.rule)]
+            allowed = [cell.rule for cell in empty if analysis.allows("gap", cell.rule)]
             # A comment on a row excuses that row's cells, and must not hide the rest of the gap.
             rest = gap_left(gap, each.output, allowed, budget, analysis.steps)
-            others = [cell for cell in empty if not analysis.silencer.allows("gap", cell.rule)]
+            others = [cell for cell in empty if not analysis.allows("gap", cell.rule)]
             finding = _finding(analysis, each, rest or gap, others)
             yield finding if rest else replace(finding, about=(each.output, allowed[0]))
 
@@ -349,7 +349,7 @@ def missing_rule(analysis: Analysis) -> Iterator[Finding]:
             (cell.rule, cells.cover(cell.rule.antecedent, each.inference))
             for cell in _empty_cells(analysis.system, each.output)
         ]
-        allowed = [cover for rule, cover in empty if analysis.silencer.allows("missing-rule", rule)]
+        allowed = [cover for rule, cover in empty if analysis.allows("missing-rule", rule)]
         uncovered = space.difference(cells.reachable, [*each.covers.values(), *allowed])
         # That a table is full is shown sooner than where each of its rules fires.
         with suppress(OutOfBudget):
