@@ -81,13 +81,12 @@ def _declare(table: Table, line: int, text: str) -> None:
 
 
 def _blocks(table: Table, lines: Iterator[tuple[int, str]]) -> Iterator[Block]:
-    size = max(1, BLOCK_CELLS // len(table.header))
     kinds = table.declared.values()
     # A sparse row leaves out zeros, and Weka counts labels from zero. Text has no zero.
     zeros = ["0" if labels is None else labels[0] if labels else "" for labels in kinds]
     # A `?` in quotes is a label, so the bare one must become another mark for a missing value.
     literal = [column for column, labels in enumerate(kinds) if "?" in (labels or ())]
-    while batch := list(islice(lines, size)):
+    while batch := list(islice(lines, BLOCK_CELLS // len(table.header))):
         rows, weights = [], []
         for line, text in batch:
             text, weight = _split_weight(table, line, text)

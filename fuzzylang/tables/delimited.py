@@ -13,7 +13,7 @@ from itertools import chain, islice
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
-import pyarrow.csv
+from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, read_csv
 
 from fuzzylang.base.text import plural
 from fuzzylang.tables.cells import Array, as_mask, count_lines, is_blank, shown
@@ -51,7 +51,7 @@ def read_delimited(table: Table, chunks: Iterator[TextChunk], expected: Collecti
         last = header_line + count_lines(" ".join(table.header))
         line, text = last + 1, "".join(_lines(text)[last + 1 - line :])
     table.first_data_line = line
-    table.blocks = _ChunkParser(table, separator, usual).blocks(chain([(line, text)], chunks))
+    table.blocks = _ChunkParser(table, usual).blocks(chain([(line, text)], chunks))
 
 
 class _BadQuote(Exception):
@@ -117,11 +117,14 @@ def _without_spaces_around_quotes(text: str, separator: str) -> str:
 
 
 class _ChunkParser:
-    def __init__(self, table: Table, separator: str, usual_width: int) -> None:
-        self._table, self._separator = table, separator
+    def __init__(self, table: Table, usual_width: int) -> None:
+        self._table, self._separator = table, table.separator
         # Rows may end in empty cells that the header lacks.
         self._names = [str(i) for i in range(max(usual_width, len(table.header)))]
-        mark = f"\\x{ord(separator):02x}"
+        self._parsing = ParseOptions(delimiter=table.separator, ignore_empty_lines=False)
+        types = dict.fromkeys(self._names, pa.string())
+        self._as_text = ConvertOptions(column_types=types, check_utf8=False)
+        mark = f"\\x{ord(table.separator):02x}"
         cell = f'(?:"(?:[^"\\r\\n]|"")*"| *(?:[^ "{mark}\\r\\n][^{mark}\\r\\n]*)?)'
         self._one_row_a_line = f"^(?:{cell}[{mark}\\r\\n])*$"
 
@@ -150,17 +153,9 @@ class _ChunkParser:
             whole = pa.scalar(data, pa.binary())
             if not pc.match_substring_regex(whole, self._one_row_a_line).as_py():
                 return None
+        reading = ReadOptions(column_names=self._names, use_threads=False, block_size=len(data) + 1)
         try:
-            parsed = pyarrow.csv.read_csv(
-                pa.BufferReader(data),
-                pyarrow.csv.ReadOptions(
-                    column_names=self._names, use_threads=False, block_size=len(data) + 1
-                ),
-                pyarrow.csv.ParseOptions(delimiter=self._separator, ignore_empty_lines=False),
-                pyarrow.csv.ConvertOptions(
-                    column_types=dict.fromkeys(self._names, pa.string()), check_utf8=False
-                ),
-            )
+            parsed = read_csv(pa.BufferReader(data), reading, self._parsing, self._as_text)
         except pa.ArrowInvalid:
             return None
         columns = [column.combine_chunks() for column in parsed.columns]
@@ -190,9 +185,7 @@ class _ChunkParser:
 
     def _fitted(self, line: int, cells: list[str]) -> list[str]:
         width = len(self._table.header)
-        if len(cells) == width:
-            return cells
-        if len(cells) > width and is_blank(cells[width:]):
+        if len(cells) >= width and is_blank(cells[width:]):
             return cells[:width]
         if len(cells) == width - 1 and not self._table.header[-1].strip():
             return [*cells, ""]

@@ -23,9 +23,8 @@ def read_parquet(table: Table, file: BinaryIO) -> None:
     if not schema.names:
         raise table.error("the table has no columns")
     table.check_width(len(schema))
-    table.header = schema.names
+    table.header, table.schema = schema.names, schema
     table.declared = {i: () for i, kind in enumerate(schema.types) if pa.types.is_dictionary(kind)}
-    table.types, table.metadata = schema.types, schema.metadata
     table.blocks, table.fraction_read = _blocks(table, parquet), lambda rows: rows / max(total, 1)
 
 
@@ -46,11 +45,10 @@ def _library_errors(table: Table) -> Iterator[None]:
         raise table.error(f"this Parquet file cannot be read: {str(error).strip()}") from None
 
 
-def write_parquet(
-    file: BinaryIO, header: list[str], blocks: Iterable[Block], metadata: dict[bytes, bytes] | None
-) -> None:
+def write_parquet(file: BinaryIO, source: Table, names: list[str], blocks: Iterable[Block]) -> None:
     """There is at least one block, and all have the same column types."""
-    batches = (pa.RecordBatch.from_arrays(b.columns, header, metadata=metadata) for b in blocks)
+    metadata = source.schema.metadata if source.schema else None
+    batches = (pa.RecordBatch.from_arrays(b.columns, names, metadata=metadata) for b in blocks)
     held = [next(batches)]
     with pq.ParquetWriter(file, held[0].schema) as writer:
         for batch in batches:

@@ -105,8 +105,7 @@ class Table:
     """`blocks` can be read once. `notices` grows as they are.
 
     `declared` holds what the format says about columns: their labels, or None for numbers.
-    `types` is empty unless the columns are stored with Arrow types.
-    `metadata` is a Parquet file's own, such as which column pandas takes for the index.
+    `schema` is a Parquet file's: its types, and metadata such as which column is pandas' index.
     `byte_order_mark` says that a copy in UTF-8 needs one: the text so far had one, or was not
     UTF-8. `fraction_read` is given the rows so far, and is None if the size is unknown.
     """
@@ -119,8 +118,7 @@ class Table:
     blocks: Iterator[Block] = field(default_factory=lambda: iter(()))
     separator: str = ","
     byte_order_mark: bool = False
-    types: Sequence[pa.DataType] = ()
-    metadata: dict[bytes, bytes] | None = None
+    schema: pa.Schema | None = None
     declared: dict[int, tuple[str, ...] | None] = field(default_factory=dict)
     fraction_read: Callable[[int], float | None] = lambda rows: None
     notices: list[Diagnostic] = field(default_factory=list)

@@ -45,7 +45,7 @@ def format_to_write(path: PathLike) -> TableFormat:
 
 def check_destination(path: str, force: bool) -> None:
     """Refuse now a name of another format, or a workbook that holds more than an earlier result."""
-    if format_to_write(path) is TableFormat.XLSX and not force:
+    if format_to_write(path) is TableFormat.XLSX and os.path.isfile(path) and not force:
         from fuzzylang.tables.xlsx import refuse_to_lose_sheets
 
         refuse_to_lose_sheets(path)
@@ -85,7 +85,7 @@ class _Writer:
             elif form is TableFormat.PARQUET:
                 from fuzzylang.tables.parquet import write_parquet
 
-                write_parquet(file, header, blocks, self.source.metadata)
+                write_parquet(file, self.source, header, blocks)
             else:
                 self._write_text(file, header, blocks)
 
@@ -193,7 +193,7 @@ def extend_table(
         blocks = _with_one_mark(reader, blocks, mark)
     first = next(blocks, None)
     if first is None:  # an empty block gives the columns their types
-        kinds = table.types or [pa.string()] * len(table.header)
+        kinds = table.schema.types if table.schema else [pa.string()] * len(table.header)
         empty = Block([pa.array([], kind) for kind in kinds], np.empty(0, np.int64))
         first = extended(empty, reader.values(empty))
     _Writer(path, table, mark(), keep_formulas).write(header, chain([first], blocks))

@@ -228,8 +228,6 @@ def _uncalculated_cell(file: BinaryIO, open_sheet: Callable[[], Any]) -> str | N
 
 def refuse_to_lose_sheets(path: str) -> None:
     """Stops a table from replacing a workbook that holds more than an earlier result."""
-    if not os.path.isfile(path):
-        return
     with open(path, "rb") as file:
         if not file.read(4).startswith(_WORKBOOK_STARTS):
             return
@@ -299,7 +297,9 @@ def _cell(sheet: Any, name: str, value: object) -> Cell | None:
         return None
     if isinstance(value, bool | date | time | timedelta) and not getattr(value, "tzinfo", None):
         return WriteOnlyCell(sheet, value)  # type: ignore[arg-type]
-    if isinstance(value, int | float | Decimal) and _fits(value):
+    # A long whole number is an identifier, which a float would round.
+    is_short = isinstance(value, int | Decimal) and abs(value) < 10**_SHOWN_DIGITS
+    if is_short or (isinstance(value, float) and math.isfinite(value)):
         cell = WriteOnlyCell(sheet, str(value))  # as a number, it would lose its last digit
         cell.data_type = "n"
         return cell
@@ -309,10 +309,3 @@ def _cell(sheet: Any, name: str, value: object) -> Cell | None:
     cell.data_type = "s"  # never a formula or an error value
     cell.number_format = "@"  # nor once someone edits it
     return cell
-
-
-def _fits(number: int | float | Decimal) -> bool:
-    if isinstance(number, float):
-        return math.isfinite(number)
-    # A long whole number is an identifier, which a float would round.
-    return len(str(abs(int(number)))) <= _SHOWN_DIGITS

@@ -19,7 +19,7 @@ from fuzzylang.base.names import Namer
 from fuzzylang.compiler.kernels import scalar_plan
 from fuzzylang.compiler.lowering.builder import PlanPrimitives, flatten
 from fuzzylang.compiler.plan import operations as o, steps as s
-from fuzzylang.compiler.plan.operations import Array, Element, Expr, Op, Operation, Var, names_in
+from fuzzylang.compiler.plan.operations import Array, Element, Expr, Op, Operation, Var
 from fuzzylang.compiler.targets import finite, spelling
 from fuzzylang.compiler.targets.origin import options_note, origin_of
 from fuzzylang.compiler.targets.spelling import ATOM, ZEROS, Spelling, Spelt, identifier, one_line
@@ -144,10 +144,8 @@ class _Statements:
             elif isinstance(variable := scope[parameter], Var):
                 steps += self._assignment(variable, argument)
         # A block's variables keep their values from one call to the next.
-        written = set(procedure.parameters)
-        unset = {*_read_unset(procedure.steps, written), *set(procedure.returned) - written}
         for name in procedure.locals:
-            if isinstance(name, Var) and name in unset:
+            if isinstance(name, Var):
                 steps.append(s.Assign((_renamed(name, scope),), ZEROS[name.type]))
         return [*steps, *self._block(procedure.steps, scope)]
 
@@ -231,20 +229,6 @@ class _Statements:
         chosen = Var(f"{value.type.name.lower()}_chosen_{next(self._choices)}", value.type)
         steps += self._choice(chosen, value)
         return chosen
-
-
-def _read_unset(steps: Sequence[s.Step], written: set[s.Name]) -> Iterator[s.Name]:
-    """What these steps may read before it is written. It adds what they surely write."""
-    for step in steps:
-        if isinstance(step, s.Assign):
-            elements = (target for target in step.targets if isinstance(target, Element))
-            yield from set(names_in([step.value, *elements])) - written
-            written.update(names_in(step.targets))
-        else:
-            counters = {step.counter} if isinstance(step, s.Loop) else set()
-            yield from set(s.own_names(step)) - written - counters
-            for block in s.blocks(step):
-                yield from _read_unset(block, written | counters)
 
 
 def _renamed(value: Any, scope: Scope) -> Any:
