@@ -86,7 +86,7 @@ def codec_of(data: bytes, encoding: str | None = None) -> str:
 
 
 def _detect(data: bytes) -> str:
-    if not _is_wide(data):
+    if not is_wide(data):
         with suppress(UnicodeDecodeError):
             data.decode()
             return "utf-8"
@@ -111,13 +111,9 @@ def _detect(data: bytes) -> str:
     return max(odds, key=lambda codec: odds[codec] * _PRIOR_ODDS.get(codec, 1))
 
 
-def _is_wide(data: bytes) -> bool:
+def is_wide(data: bytes) -> bool:
     """Whether it starts as UTF-16 without a mark does, with zeros between the letters."""
     return b"\0" in data[:4]
-
-
-def is_plain_ascii(data: bytes) -> bool:
-    return data.isascii() and not _is_wide(data)
 
 
 def is_unicode(codec: str) -> bool:

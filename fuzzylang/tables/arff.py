@@ -20,7 +20,7 @@ from fuzzylang.base.text import plural
 from fuzzylang.tables.cells import shown
 from fuzzylang.tables.table import BLOCK_CELLS, Block, Table, TextChunk
 
-_START = re.compile(r"(?:\s|%[^\r\n]*+)*+@(?:relation|attribute)\s", re.IGNORECASE)
+ARFF_START = re.compile(r"(?:\s|%[^\r\n]*+)*+@(?:relation|attribute)\s", re.IGNORECASE)
 _QUOTED = r"""'(?:[^'\\]|\\.)*+'|"(?:[^"\\]|\\.)*+\""""
 _ATTRIBUTE = re.compile(rf"@attribute\s+({_QUOTED}|[^\s{{]++)\s*(.+)", re.IGNORECASE)
 _CELL = re.compile(rf"(?:^|,)(?:\s*+({_QUOTED})\s*+(?=,|$)|([^,]*))")
@@ -28,10 +28,6 @@ _VALUE = re.compile(rf"{_QUOTED}|[^ \t,]++")
 _BEFORE_COMMENT = re.compile(rf"(?:(?<![^\s,{{])(?:{_QUOTED})|[^%])*+")
 _WEIGHT = re.compile(r"\{([^{}'\"]*+)\}$")
 _ESCAPES = {"n": "\n", "r": "\r", "t": "\t"}
-
-
-def is_arff(text: str) -> bool:
-    return bool(_START.match(text))
 
 
 def read_arff(table: Table, chunks: Iterable[TextChunk]) -> None:

@@ -54,7 +54,7 @@ def map_cells(text: pa.Array, meaning: Callable[[str], str | None]) -> Array:
     """An object array of each cell's meaning, worked out once for equal cells."""
     encoded = text.dictionary_encode()
     meanings = np.array([meaning(cell) for cell in encoded.dictionary.to_pylist()], object)
-    return meanings.take(encoded.indices.to_numpy())
+    return np.asarray(meanings[encoded.indices.to_numpy()])
 
 
 def bounds(text: pa.Array) -> NDArray[np.int32]:

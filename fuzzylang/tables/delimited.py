@@ -54,15 +54,11 @@ def read_delimited(table: Table, chunks: Iterator[TextChunk], expected: Collecti
     table.blocks = _ChunkParser(table, usual).blocks(chain([(line, text)], chunks))
 
 
-class _BadQuote(Exception):
-    """A quote in the row that starts on `line` is still open at the end, or followed by text."""
+def _rows(table: Table, chunk: TextChunk, separator: str, *, strict: bool) -> Iterator[Row]:
+    """The rows that are not blank. Unless it is `strict`, a quote may stand anywhere.
 
-    def __init__(self, line: int, still_open: bool) -> None:
-        self.line, self.still_open = line, still_open
-
-
-def _rows(chunk: TextChunk, separator: str, *, strict: bool) -> Iterator[Row]:
-    """The rows that are not blank. Unless it is `strict`, a quote may stand anywhere."""
+    If it is, a last row whose quote is still open comes with no cells.
+    """
     first, text = chunk
     lines = _lines(_without_spaces_around_quotes(text, separator))
     # The reader fails on the extra, empty line only if a quote is still open.
@@ -74,12 +70,15 @@ def _rows(chunk: TextChunk, separator: str, *, strict: bool) -> Iterator[Row]:
                 yield line, cells
             line = first + reader.line_num
     except csv.Error:
-        if strict:
-            raise _BadQuote(line, still_open=reader.line_num > len(lines)) from None
+        if strict and reader.line_num > len(lines):
+            yield line, []
+        elif strict:
+            message = "text follows the quote that closes a cell"
+            raise table.error(message, _QUOTE_HINT, line) from None
 
 
 def _sample(table: Table, chunk: TextChunk, separator: str) -> list[Row]:
-    return list(islice(_rows(chunk, separator, strict=False), sample_size(table)))
+    return list(islice(_rows(table, chunk, separator, strict=False), sample_size(table)))
 
 
 def _find_separator(table: Table, chunk: TextChunk, expected: Collection[str]) -> str:
@@ -172,16 +171,12 @@ class _ChunkParser:
 
     def _with_csv(self, line: int, text: str) -> tuple[Block, TextChunk | None]:
         """The finished rows of the text, and the row whose quote is still open at its end."""
-        rows, unfinished = [], None
-        try:
-            for start, cells in _rows((line, text), self._separator, strict=True):
-                rows.append((start, self._fitted(start, cells)))
-        except _BadQuote as quote:
-            if not quote.still_open:
-                message = "text follows the quote that closes a cell"
-                raise self._table.error(message, _QUOTE_HINT, quote.line) from None
-            unfinished = quote.line, "".join(_lines(text)[quote.line - line :])
-        return Block.of_rows(rows), unfinished
+        rows: list[Row] = []
+        for start, cells in _rows(self._table, (line, text), self._separator, strict=True):
+            if not cells:
+                return Block.of_rows(rows), (start, "".join(_lines(text)[start - line :]))
+            rows.append((start, self._fitted(start, cells)))
+        return Block.of_rows(rows), None
 
     def _fitted(self, line: int, cells: list[str]) -> list[str]:
         width = len(self._table.header)

@@ -19,7 +19,7 @@ import pyarrow.compute as pc
 from fuzzylang import files
 from fuzzylang.base.matching import TableOptions
 from fuzzylang.files import BYTE_ORDER_MARK, ENCODING_HINT, STANDARD_STREAM, PathLike
-from fuzzylang.tables.arff import is_arff, read_arff
+from fuzzylang.tables.arff import ARFF_START, read_arff
 from fuzzylang.tables.cells import count_lines, joined, shown
 from fuzzylang.tables.delimited import read_delimited
 from fuzzylang.tables.table import MAX_ROW_CHARACTERS, Block, Table, TableFormat, TextChunk
@@ -86,7 +86,7 @@ def _read_text(table: Table, file: BinaryIO, start: bytes, expected: Collection[
         table.fraction_read = lambda rows: file.tell() / size
     text = _text_chunks(table, chain([start], iter(partial(file.read, CHUNK_BYTES), b"")))
     first = next(text, (1, ""))
-    if is_arff(first[1]):
+    if ARFF_START.match(first[1]):
         table.format = TableFormat.ARFF
         read_arff(table, chain([first], text))
     else:
@@ -127,7 +127,7 @@ def _text_chunks(table: Table, chunks: Iterable[bytes]) -> Iterator[TextChunk]:
 def _decoded(chunks: Iterator[bytes], encoding: str | None) -> Iterator[tuple[str, str]]:
     """Text and its codec. A pipe cannot be read twice, so the choice waits for the ASCII to end."""
     for chunk in chunks:
-        if not encoding and files.is_plain_ascii(chunk):
+        if not encoding and chunk.isascii() and not files.is_wide(chunk):
             yield chunk.decode(), "utf-8"
             continue
         start = chunk + next(chunks, b"")  # the chunk may end within its first word beyond ASCII
