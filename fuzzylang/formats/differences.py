@@ -167,8 +167,9 @@ class Coverage:
                 rules = [self._unchained(rule, inference) for rule in rules]
             self._pay_for(rules)
             beyond = bool(self._unbounded)
-            firing = Firing(self._held, rules, inference, floor=False, beyond=beyond, least=least)
-            self._firings[key] = firing
+            self._firings[key] = Firing(
+                self._held, rules, inference, floor=False, beyond=beyond, whole=False, least=least
+            )
         return self._firings[key]
 
     def _unchained(self, rule: m.Rule, inference: m.Inference) -> m.Rule:
@@ -201,15 +202,9 @@ class Coverage:
 
     def _pay_for(self, rules: Sequence[m.Rule]) -> None:
         """Laying out where rules fire spends no steps itself, but can take longer than a search."""
-        self._budget.spend(_STEPS_A_PROPOSITION * len(self._system.inputs))
-        stages = self._system.chains.chained.values()
-        self._budget.spend(_STEPS_A_KNOT * sum(len(stage.terms) for stage in stages))
-        read: set[str] = set()
-        for rule in rules:
-            names = [proposition.variable for proposition in rule.propositions()]
-            self._budget.spend(_STEPS_A_PROPOSITION * (1 + len(names)))
-            read.update(names)
-        for term in (term for name in read for term in self._system.variables[name].terms):
+        names = [proposition.variable for rule in rules for proposition in rule.propositions()]
+        self._budget.spend(_STEPS_A_PROPOSITION * (len(rules) + len(names)))
+        for term in (term for name in set(names) for term in self._system.variables[name].terms):
             straight = isinstance(term.definition, m.Polyline)
             knots = len(term.shape.knots()) if straight else _KNOTS_A_CURVE
             self._budget.spend(_STEPS_A_KNOT * knots)
