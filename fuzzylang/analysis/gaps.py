@@ -12,7 +12,6 @@ from fuzzylang.analysis.cells.levels import Bounds, bounding
 from fuzzylang.analysis.cells.memberships import POSITIVE, Level, level_set
 from fuzzylang.analysis.cells.search import common, summarise, widen
 from fuzzylang.analysis.conditions import listing_order
-from fuzzylang.model.conditions import with_propositions
 from fuzzylang.semantics.polylines import Nowhere
 from fuzzylang.semantics.ranges import remainder, roundest
 
@@ -246,7 +245,7 @@ def _rules(view: LocalView, name: str, term_names: dict[m.Is, str]) -> _Rules:
     system, stub = view.system, (m.Conclusion(name, "any"),)
     output = next(each for each in system.outputs if each.name == name)
     levels = ((system.rules[k], level) for k, level in least_activations(system, output).items())
-    return [(m.Rule(with_propositions(r.antecedent, renamed), stub, r.cf), x) for r, x in levels]
+    return [(m.Rule(m.rebuilt(r.antecedent, m.Is, renamed), stub, r.cf), x) for r, x in levels]
 
 
 def _unknown(firing: Firing, inputs: list[m.Input]) -> Region:

@@ -14,7 +14,6 @@ from fuzzylang.analysis.boxes import Boxes, SearchSpace, combinations
 from fuzzylang.analysis.cells.local import Point
 from fuzzylang.engine import Evaluation, Model, Trace, encoded
 from fuzzylang.model.conditions import conjuncts, negates, split_modifiers
-from fuzzylang.model.terms import knots_within
 from fuzzylang.semantics.intervals import Array
 
 Column = NDArray[Any]
@@ -82,7 +81,7 @@ def peaks(
             return next((k for k, label in labels if (label == term_name) != negated), 0)
         if term.missing and dimension.missing and not negated:
             return dimension.last_place
-        places = knots_within([term], (dimension.cuts[0], dimension.cuts[-1]))
+        places = m.knots_within([term], (dimension.cuts[0], dimension.cuts[-1]))
         return (min if negated else max)(places, key=term.membership)
 
     def places(condition: m.Condition, negated: bool, alternative: int) -> dict[int, float]:

@@ -13,8 +13,7 @@ from fuzzylang.base.text import listing, plural
 from fuzzylang.diff.declarations import TermChanges, input_lines, output_lines, term_changes
 from fuzzylang.diff.regions import CellChanges, GapChanges
 from fuzzylang.diff.rows import changed_rows, columns_differ, telling_scores
-from fuzzylang.model import FuzzyError, Internal, Outside, Reference, System, Variable
-from fuzzylang.model.renaming import renamed
+from fuzzylang.model import FuzzyError, Internal, Outside, Reference, System, Variable, renamed
 from fuzzylang.rewrite.equivalence import Proof, snaps_alike
 from fuzzylang.rewrite.pairing import Pair, Side, pairs_of
 from fuzzylang.syntax import print_name

@@ -175,7 +175,7 @@ def _variable_lines(
     redefined = changes.redefined & (before_used | after_used)
     removed = before_used - new.term_index.keys() - changes.renamed.keys()
     added = after_used - old.term_index.keys() - set(changes.renamed.values())
-    old_peaks, new_peaks = _peaks_of(old), _peaks_of(new)
+    old_peaks, new_peaks = old.peak_of, new.peak_of
     explained = set[str]()
     if old_peaks and new_peaks and old_peaks != new_peaks:
         moved = redefined & old_peaks.keys() & new_peaks.keys()
@@ -216,12 +216,6 @@ def _definition(term: Term, other: Term | None = None) -> str:
     rivals = (*shape.knots(), *(other.shape.knots() if other and not other.crisp else ()))
     numbers = (result_text(getattr(shape, name), *rivals) for name in shape.parameter_names())
     return f"{shape.keyword}({', '.join(numbers)})"
-
-
-def _peaks_of(variable: Variable) -> dict[str, float]:
-    """The peak of each term of its partition, if it has one."""
-    names = (term.name for term in variable.terms if term.partitioned)
-    return dict(zip(names, variable.peaks, strict=True))
 
 
 def _partition_text(peaks: Mapping[str, float], others: Mapping[str, float]) -> str:

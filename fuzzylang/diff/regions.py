@@ -15,8 +15,7 @@ from fuzzylang.analysis.gaps import NewGap, new_gaps
 from fuzzylang.base.text import listing, plural, show
 from fuzzylang.diff.declarations import TermChanges
 from fuzzylang.engine.wording import place_of
-from fuzzylang.model.conditions import parts_of, with_propositions
-from fuzzylang.model.rules import Naming
+from fuzzylang.model.conditions import parts_of
 from fuzzylang.rewrite.algebra import Algebra
 from fuzzylang.rewrite.equivalence import Proof
 from fuzzylang.rewrite.pairing import Pair, Side, hull
@@ -207,11 +206,11 @@ class CellChanges:
         return m.Input(new.name, bounds, tuple(plain))
 
     def _rules(
-        self, side: Side, prefix: str, name_for: Callable[[Naming], str]
+        self, side: Side, prefix: str, name_for: Callable[[m.Naming], str]
     ) -> list[_CoveringRule]:
         rules = []
         for index, rule, conclusion in (each for each in side.rules if each[1].cf):
-            condition = with_propositions(rule.antecedent, lambda p: m.Is(p.variable, name_for(p)))
+            condition = m.rebuilt(rule.antecedent, m.Is, lambda p: m.Is(p.variable, name_for(p)))
             cover = self._cells.cover(condition, side.inference)
             skeleton = self._algebra.skeleton(condition, self._system)
             consequent = _Consequent(replace(conclusion, term=name_for(conclusion)), rule.cf)

@@ -4,7 +4,6 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from fuzzylang import model as m
-from fuzzylang.model.terms import knots_within
 from fuzzylang.semantics.ranges import boundary
 from fuzzylang.syntax import print_condition
 
@@ -50,7 +49,7 @@ def edges_of(system: m.System, clause: m.Condition, inference: m.Inference) -> l
 
     low, high = variable.bounds
     beyond = high - low if system.outside(variable) is m.Outside.EXTEND else 0.0
-    knots = knots_within(terms, (low - beyond, high + beyond))
+    knots = m.knots_within(terms, (low - beyond, high + beyond))
     shares = [k / _PROBES_BETWEEN_KNOTS for k in range(_PROBES_BETWEEN_KNOTS)]
     probes = [a + (b - a) * share for a, b in pairwise(knots) for share in shares]
     found = []

@@ -21,7 +21,7 @@ from fuzzylang.formats.formulas import has_mixed_remainder, value_key
 from fuzzylang.formats.rules import connectives
 from fuzzylang.formats.shapes import ever_negative, result_bounds
 from fuzzylang.model import Defuzzifier, Norm, Output, Span, System, Term
-from fuzzylang.model.conditions import conjuncts, with_propositions
+from fuzzylang.model.conditions import conjuncts
 from fuzzylang.model.rules import Naming
 from fuzzylang.model.terms import knots_within
 from fuzzylang.semantics.defuzzifiers import MAXIMA, TSUKAMOTO
@@ -194,10 +194,10 @@ class Coverage:
             if not (all_plain and joined_by_or and same_norms):
                 return read
             self._budget.spend(_STEPS_A_PROPOSITION * sum(len([*r.propositions()]) for r in rules))
-            return with_propositions(m.any_of(conditions), partial(behind, depth + 1)) or read
+            return m.rebuilt(m.any_of(conditions), m.Is, partial(behind, depth + 1))
 
         with suppress(m.FuzzyError):  # it may nest deeper than a condition can
-            return replace(rule, antecedent=with_propositions(rule.antecedent, partial(behind, 0)))
+            return replace(rule, antecedent=m.rebuilt(rule.antecedent, m.Is, partial(behind, 0)))
         return rule
 
     def _pay_for(self, rules: Sequence[m.Rule]) -> None:

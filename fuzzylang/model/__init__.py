@@ -19,8 +19,10 @@ from fuzzylang.model.expressions import (
     Score as Score,
     Sum as Sum,
     linear as linear,
+    linear_form as linear_form,
     negate as negate,
 )
+from fuzzylang.model.rebuilding import rebuilt as rebuilt, renamed as renamed
 from fuzzylang.model.rules import (
     And as And,
     Conclusion as Conclusion,
@@ -28,6 +30,7 @@ from fuzzylang.model.rules import (
     Group as Group,
     Hedged as Hedged,
     Is as Is,
+    Naming as Naming,
     Not as Not,
     Or as Or,
     Rule as Rule,
@@ -48,7 +51,7 @@ from fuzzylang.model.settings import (
     Settings as Settings,
 )
 from fuzzylang.model.system import System as System
-from fuzzylang.model.terms import FuzzySet as FuzzySet, Term as Term
+from fuzzylang.model.terms import FuzzySet as FuzzySet, Term as Term, knots_within as knots_within
 from fuzzylang.model.variables import (
     Input as Input,
     Internal as Internal,

@@ -1,10 +1,9 @@
-"""Taking conditions apart and rebuilding them."""
+"""Taking conditions apart."""
 
-from collections.abc import Callable, Iterable, Iterator, Sequence
-from dataclasses import replace
+from collections.abc import Iterable, Iterator, Sequence
 
 from fuzzylang.base.source import Span
-from fuzzylang.model.rules import And, Condition, Group, Hedged, Is, Not, Rule
+from fuzzylang.model.rules import And, Condition, Hedged, Not, Rule
 from fuzzylang.model.settings import Inference
 from fuzzylang.semantics.hedges import Hedge, Power
 from fuzzylang.semantics.norms import Norm
@@ -81,25 +80,3 @@ def operands_of_and(
     if isinstance(condition, And) and inference.conjunction is not Norm.MEAN:
         return list(zip(condition.operands, condition.importances, strict=True))
     return [(condition, 1.0)] if condition else []
-
-
-def transformed(condition: Condition, change: Callable[[Condition], Condition]) -> Condition:
-    """The condition with `change` applied to each part, innermost first."""
-    if isinstance(condition, Group):
-        operands = tuple(transformed(operand, change) for operand in condition.operands)
-        condition = replace(condition, operands=operands)
-    elif isinstance(condition, Not | Hedged):
-        condition = replace(condition, operand=transformed(condition.operand, change))
-    return change(condition)
-
-
-def with_propositions(
-    condition: Condition | None, change: Callable[[Is], Condition]
-) -> Condition | None:
-    """The condition with each `x is a` replaced."""
-    return condition and transformed(condition, lambda c: change(c) if isinstance(c, Is) else c)
-
-
-def norm_of(kind: type[Group], inference: Inference) -> Norm:
-    """What `And` or `Or` is computed with."""
-    return inference.conjunction if kind is And else inference.disjunction

@@ -1,8 +1,8 @@
 """Arithmetic on variables and scores, for Sugeno terms and expectations."""
 
 import math
-from collections.abc import Iterator, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Iterator, Mapping
+from dataclasses import dataclass, field
 from functools import reduce
 from operator import add, and_
 from typing import ClassVar
@@ -161,19 +161,6 @@ def negate(expression: Expression) -> Expression:
     if isinstance(expression, Number):
         return Number(-expression.value, span=expression.span)
     return Negative(expression, span=expression.span)
-
-
-def with_children(formula: Expression, children: Sequence[Expression]) -> Expression:
-    match formula:
-        case Negative():
-            return replace(negate(children[0]), span=formula.span)
-        case Binary():
-            return replace(formula, left=children[0], right=children[1])
-        case Sum():
-            return replace(formula, operands=tuple(children))
-        case Call():
-            return replace(formula, arguments=tuple(children))
-    return formula
 
 
 def linear(slopes: Mapping[str, float], constant: float = 0.0) -> Expression:

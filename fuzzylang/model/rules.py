@@ -14,6 +14,7 @@ from fuzzylang.base.values import adopt, choice, name, number, parts, set_field,
 from fuzzylang.model.settings import Inference
 from fuzzylang.semantics.floats import FLOATS
 from fuzzylang.semantics.hedges import Hedge, Power
+from fuzzylang.semantics.norms import Norm
 from fuzzylang.semantics.primitives import Primitives, Value
 from fuzzylang.semantics.rules import complement, conjunction, disjunction
 
@@ -179,6 +180,11 @@ class Group(Condition):
         """Each weight as a share of the largest."""
         largest = max(self.weights)
         return tuple(weight / largest for weight in self.weights)
+
+    @classmethod
+    def norm(cls, inference: Inference) -> Norm:
+        """What it is computed with."""
+        return inference.conjunction if cls is And else inference.disjunction
 
     @cached_property
     def complement(self) -> "Group":

@@ -102,15 +102,18 @@ class Variable(Commented):
     def term(self, term_name: str) -> Term:
         return self.terms[self.term_index[term_name]]
 
+    @cached_property
+    def peak_of(self) -> dict[str, float]:
+        """Where each term of its `partition`, if it has one, peaks."""
+        return {
+            term.name: shape.b if isinstance(shape, Triangle) else shape.end
+            for term in self.terms
+            if term.partitioned and isinstance(shape := term.definition, Triangle | Ramp)
+        }
+
     @property
     def peaks(self) -> tuple[float, ...]:
-        """Where the terms of its `partition`, if it has one, peak."""
-        shapes = [term.definition for term in self.terms if term.partitioned]
-        return tuple(
-            shape.b if isinstance(shape, Triangle) else shape.end
-            for shape in shapes
-            if isinstance(shape, Triangle | Ramp)
-        )
+        return tuple(self.peak_of.values())
 
     @classmethod
     def partition(
@@ -276,8 +279,8 @@ class Output(Variable):
     def as_input(self, with_terms: bool = True) -> Input:
         """The output as later rules see its value. A partition's end terms then stay 1."""
         terms = [term for term in self.terms if with_terms and not term.crisp]
-        if labels := [term.name for term in terms if term.partitioned]:
-            shoulders = iter(Input.partition(self.bounds, labels, self.peaks))
+        if with_terms and self.peaks:
+            shoulders = iter(Input.partition(self.bounds, [*self.peak_of], self.peaks))
             terms = [next(shoulders) if term.partitioned else term for term in terms]
         settings = Settings(outside=self.settings.outside)
         return Input(self.name, self.range, tuple(terms), settings, span=self.span)

@@ -10,8 +10,7 @@ from fuzzylang.analysis.boxes import SearchSpace
 from fuzzylang.analysis.cells import Point
 from fuzzylang.analysis.sampling import peaks
 from fuzzylang.engine.model import Model
-from fuzzylang.model import Output, Polyline, Shape, System, Term, Variable
-from fuzzylang.model.terms import knots_within
+from fuzzylang.model import Output, Polyline, Shape, System, Term, Variable, knots_within
 from fuzzylang.semantics.polylines import Vertex
 
 COLOURS = "#0072b2", "#d55e00", "#009e73", "#aa4499", "#b8860b", "#3a9bd0", "#6b6b6b"

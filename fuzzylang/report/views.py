@@ -24,7 +24,6 @@ from fuzzylang.engine import Evaluation, Model
 from fuzzylang.engine.clauses import clause_texts, edges_of, is_clause
 from fuzzylang.engine.votes import Ballot, has_contributions, usual_row
 from fuzzylang.engine.wording import result_text
-from fuzzylang.model.terms import knots_within
 from fuzzylang.plots.samples import held_inputs
 from fuzzylang.report.charts import ticks, value_range
 from fuzzylang.semantics.ranges import MISSING_PLACE
@@ -142,7 +141,7 @@ def _output(system: m.System, output: m.Output, sampled: Evaluation) -> _Data:
         low, high = value_range(sampled.of(output.name)[given], output.bounds)
         found |= {"low": low, "high": high, "ticks": ticks(low, high)}
     if system.kind(output) is m.OutputKind.MAMDANI:
-        found["knots"] = knots_within(output.terms, output.domain)
+        found["knots"] = m.knots_within(output.terms, output.domain)
         found["setTicks"] = ticks(*output.domain)
     return found
 

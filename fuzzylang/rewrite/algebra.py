@@ -19,7 +19,7 @@ from fuzzylang.analysis.cells import Region, Space
 from fuzzylang.analysis.cells.local import domain
 from fuzzylang.analysis.cells.memberships import FULL, POSITIVE, degree_at, level_set, limits
 from fuzzylang.model import And, Condition, Group, Hedged, Inference, Is, Norm, Not, System, Term
-from fuzzylang.model.conditions import NOT, Modifiers, modified, negates, norm_of
+from fuzzylang.model.conditions import NOT, Modifiers, modified, negates
 from fuzzylang.model.terms import knots_within
 from fuzzylang.rewrite.restating import plain_form
 from fuzzylang.semantics.norms import S_NORMS
@@ -164,7 +164,7 @@ class Algebra:
             sizes += [min(len(codes) + 1, 1 << _DIGIT_BITS)] * count
         space = Space(sizes)
         own = {number: space.slab(axis, 0b10) for axis, number in enumerate(parts)}
-        known = dict(own)
+        known: dict[int, Region] = {**own}
         for literals in comparable.values():
             for number, high in literals.items():  # it holds wherever a lesser one does
                 lesser = (n for n, low in literals.items() if n != number and _below(low, high))
@@ -243,7 +243,7 @@ class Algebra:
         if isinstance(condition, Is):
             return self._literal(condition, modifiers, system)
         assert isinstance(condition, Group)
-        norm = norm_of(type(condition), self._inference)
+        norm = condition.norm(self._inference)
         # These two pick an operand, so a modifier gives the same float before or after them.
         passes = norm in (Norm.MIN, Norm.MAX) and not condition.weighted
         if modifiers and not (passes and self._inference.continuous):

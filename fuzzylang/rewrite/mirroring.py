@@ -2,12 +2,11 @@
 
 from collections.abc import Collection
 from dataclasses import astuple, replace
+from functools import partial
 from typing import TypeVar
 
 from fuzzylang import model as m
 from fuzzylang.model import Defuzzifier
-from fuzzylang.model.expressions import with_children
-from fuzzylang.model.renaming import renamed
 from fuzzylang.rewrite.restating import Mismatch
 from fuzzylang.semantics.defuzzifiers import MAXIMA
 
@@ -25,9 +24,8 @@ def mirrored(system: m.System, names: Collection[str]) -> m.System:
 
     def term(part: m.Term, negated: bool) -> m.Term:
         if isinstance(part.definition, m.Expression):
-            sign, formula = _signed(part.definition, names)
-            is_negative = (sign < 0) != negated
-            return replace(part, definition=m.negate(formula) if is_negative else formula)
+            formula = m.rebuilt(part.definition, m.Expression, partial(_with_sign_outside, names))
+            return replace(part, definition=_opposite(formula) if negated else formula)
         return replace(part, definition=mirrored_shape(part.shape)) if negated else part
 
     def variable(part: _Variable) -> _Variable:
@@ -44,7 +42,7 @@ def mirrored(system: m.System, names: Collection[str]) -> m.System:
     image = replace(system, inputs=tuple(inputs), outputs=tuple(outputs), tests=())
     # A proof pairs activations by their names if it can, and these have changed sides.
     passing = (system.variables[name] for name in system.chains.by_activation if name in names)
-    return renamed(image, {}, {(v.name, x): f"-{x}" for v in passing for x in v.term_index})
+    return m.renamed(image, {}, {(v.name, x): f"-{x}" for v in passing for x in v.term_index})
 
 
 def mirrored_shape(shape: m.Shape) -> m.Shape:
@@ -71,30 +69,38 @@ def mirrored_shape(shape: m.Shape) -> m.Shape:
     raise Mismatch
 
 
-def _signed(formula: m.Expression, negated: Collection[str]) -> tuple[float, m.Expression]:
-    """The formula after some variables are negated, as a sign and a formula with signs drawn out.
+def _with_sign_outside(negated: Collection[str], formula: m.Expression) -> m.Expression:
+    """A formula after some variables are negated, with the signs of its operands drawn out.
 
     So `-x * abs(-x)` and `-(x * abs(x))` come out alike.
     """
-    parts = [_signed(child, negated) for child in formula.children]
-    signs, bare = [sign for sign, _ in parts], [part for _, part in parts]
-
-    def relative_to(sign: float) -> m.Expression:
-        return with_children(formula, [x if own == sign else m.negate(x) for own, x in parts])
-
     match formula:
-        case m.Number(value):
-            return -1 if value < 0 else 1, m.Number(abs(value))
-        case m.Reference(variable):
-            return -1 if variable in negated else 1, formula
-        case m.Negative():
-            return -signs[0], bare[0]
-        case m.Sum():
-            return signs[0], relative_to(signs[0])
-        case m.Binary("*" | "/"):
-            return signs[0] * signs[1], with_children(formula, bare)
-        case m.Binary("^", _, m.Number(power) as exponent) if power.is_integer():
-            return signs[0] ** (power % 2), with_children(formula, [bare[0], exponent])
-        case m.Call(function) if function in (*_ODD_FUNCTIONS, *_EVEN_FUNCTIONS):
-            return signs[0] if function in _ODD_FUNCTIONS else 1, with_children(formula, bare)
-    return 1, relative_to(1)
+        case m.Reference(variable) if variable in negated:
+            return m.Negative(formula)
+        case m.Negative(operand):
+            return _opposite(operand)
+        case m.Sum(operands) if _has_minus(operands[0]):
+            return m.Negative(m.Sum(tuple(map(_opposite, operands))))
+        case m.Binary("*" | "/" as operator, left, right):
+            bare = m.Binary(operator, _unsigned(left), _unsigned(right))
+            return m.Negative(bare) if _has_minus(left) != _has_minus(right) else bare
+        case m.Binary("^", base, m.Number(power)) if power.is_integer() and _has_minus(base):
+            bare = replace(formula, left=_opposite(base))
+            return m.Negative(bare) if power % 2 else bare
+        case m.Call(function, [argument]) if function in _ODD_FUNCTIONS and _has_minus(argument):
+            return m.Negative(m.Call(function, (_opposite(argument),)))
+        case m.Call(function, [argument]) if function in _EVEN_FUNCTIONS:
+            return m.Call(function, (_unsigned(argument),))
+    return formula
+
+
+def _has_minus(formula: m.Expression) -> bool:
+    return isinstance(formula, m.Negative) or (isinstance(formula, m.Number) and formula.value < 0)
+
+
+def _opposite(formula: m.Expression) -> m.Expression:
+    return formula.operand if isinstance(formula, m.Negative) else m.negate(formula)
+
+
+def _unsigned(formula: m.Expression) -> m.Expression:
+    return _opposite(formula) if _has_minus(formula) else formula

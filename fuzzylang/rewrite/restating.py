@@ -14,9 +14,7 @@ from itertools import groupby, pairwise
 from fuzzylang import model as m
 from fuzzylang.base.names import Namer
 from fuzzylang.model import Defuzzifier, Norm, OutputKind, Outside, Overshoot
-from fuzzylang.model.conditions import parts_of, with_propositions
-from fuzzylang.model.expressions import linear, linear_form
-from fuzzylang.model.renaming import with_references
+from fuzzylang.model.conditions import parts_of
 from fuzzylang.rewrite.pairing import Pair, Side, hull
 from fuzzylang.semantics.defuzzifiers import MAXIMA
 from fuzzylang.semantics.polylines import Nowhere, Vertex
@@ -69,7 +67,7 @@ def restated(pair: Pair, in_range: bool, renamings: Renamings) -> Pair:
             return m.Is(levels[part.variable, term].name, _LEVEL.name)
 
         rules = [
-            m.Rule(with_propositions(rule.antecedent, read), (replace(c, term=shared(c)),), rule.cf)
+            m.Rule(m.rebuilt(rule.antecedent, m.Is, read), (replace(c, term=shared(c)),), rule.cf)
             for _, rule, c in side.rules
         ]
         return Side(m.System(tuple(inputs), (output,), (*rules, *readers)), output)
@@ -228,10 +226,10 @@ def plain_form(term: m.Term) -> Form:
     definition = term.definition
     if isinstance(definition, m.Singleton):
         return m.Number(definition.x), 1.0
-    if isinstance(definition, m.Expression) and (form := linear_form(definition)):
-        return linear(dict(sorted(form[0].items())), form[1]), 1.0
+    if isinstance(definition, m.Expression) and (form := m.linear_form(definition)):
+        return m.linear(dict(sorted(form[0].items())), form[1]), 1.0
     if isinstance(definition, m.Expression):
-        return with_references(definition, lambda each: m.Reference(each.key)), 1.0
+        return m.rebuilt(definition, m.Reference, lambda each: m.Reference(each.key)), 1.0
     if isinstance(definition, m.Polyline) and not term.missing:
         return m.Points(tuple(vertex for vertex, _ in groupby(definition.vertices()))), term.height
     return definition, term.height

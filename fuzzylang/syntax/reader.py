@@ -14,7 +14,6 @@ from fuzzylang import model as m
 from fuzzylang.base.limits import MAX_SHAPED_TERMS
 from fuzzylang.base.source import END, NO_COMMENTS
 from fuzzylang.model import Diagnostic, FuzzyError
-from fuzzylang.model.conditions import transformed
 from fuzzylang.model.settings import NO_SETTINGS
 from fuzzylang.syntax import build_blocks
 from fuzzylang.syntax.build_rules import build_rule, build_table
@@ -272,7 +271,7 @@ def _parsed(phrase: str, ending: str) -> m.Rule | None:
     rule = build_rule(tree, state)
     if state.errors or not rule.antecedent:
         return None
-    return replace(rule, antecedent=transformed(rule.antecedent, _without_spans))
+    return replace(rule, antecedent=m.rebuilt(rule.antecedent, m.Condition, _without_spans))
 
 
 def _without_spans(part: m.Condition) -> m.Condition:

@@ -14,8 +14,7 @@ from fuzzylang.compiler.targets.c.device import FixedDevice
 from fuzzylang.compiler.targets.interpreter import FixedInterpreter, Integers
 from fuzzylang.engine import compile, decoded, encoded
 from fuzzylang.engine.building import load_library
-from fuzzylang.model import FuzzyError, Input, Outside, Score, System
-from fuzzylang.model.terms import knots_within
+from fuzzylang.model import FuzzyError, Input, Outside, Score, System, knots_within
 from fuzzylang.semantics.intervals import Array
 from fuzzylang.testing.floats import WRONG_SHARE, chosen_rows, mismatch_text
 from fuzzylang.testing.verdicts import TestOutcome, TestRun, Verdict

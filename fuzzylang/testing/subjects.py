@@ -14,7 +14,6 @@ from fuzzylang.analysis.boxes import Boxes, Dimension, SearchSpace
 from fuzzylang.analysis.cells import Budget, Point
 from fuzzylang.engine import Model, compile
 from fuzzylang.engine.wording import CrispValue, as_result
-from fuzzylang.model.expressions import linear_form
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.intervals import Array
 from fuzzylang.testing.verdicts import Doubt, Failure, Observation
@@ -136,7 +135,7 @@ class Subject:
     def error(self) -> float:
         """How far the code under test may put what is compared off, beyond rounding."""
         formula, errors = self.compared, self.code.errors
-        factors, _ = linear_form(formula) or ({x.key: 1.0 for x in formula.references()}, 0.0)
+        factors, _ = m.linear_form(formula) or ({x.key: 1.0 for x in formula.references()}, 0.0)
         error = sum(abs(factor) * errors.get(key, 0.0) for key, factor in factors.items())
         return 2 * error if self.expectation.along or self.expectation.symmetry else error
 

@@ -12,7 +12,6 @@ import numpy as np
 from fuzzylang import model as m
 from fuzzylang.base.limits import MAX_MAGNITUDE
 from fuzzylang.engine import trace_of
-from fuzzylang.model.renaming import with_references
 from fuzzylang.rewrite.equivalence import Proof
 from fuzzylang.rewrite.mirroring import mirrored
 from fuzzylang.rewrite.restating import Mismatch
@@ -77,12 +76,7 @@ def _as_given(subject: Subject) -> m.System:
     def value(part: m.Reference) -> m.Expression:
         return m.Number(fixed[part.key]) if part.key in fixed else part
 
-    def term(part: m.Term) -> m.Term:
-        if isinstance(part.definition, m.Expression):
-            return replace(part, definition=with_references(part.definition, value))
-        return part
-
-    outputs = tuple(replace(y, terms=tuple(map(term, y.terms))) for y in system.outputs)
+    outputs = m.rebuilt(system.outputs, m.Reference, value)
     return replace(system, inputs=tuple(inputs.values()), outputs=outputs, tests=())
 
 

@@ -9,7 +9,6 @@ import numpy as np
 
 from fuzzylang import model as m
 from fuzzylang.compiler.targets.c.device import FixedDevice
-from fuzzylang.model.conditions import transformed
 from fuzzylang.model.expressions import linear, linear_form
 from tests.compiler.c_programs import DRIVER, STRICT, run
 
@@ -66,7 +65,7 @@ def covered(system):
     rules = [
         replace(
             rule,
-            antecedent=rule.antecedent and transformed(rule.antecedent, hedged),
+            antecedent=m.rebuilt(rule.antecedent, m.Condition, hedged),
             conclusions=[replace(each, hedges=()) for each in rule.conclusions],
         )
         for rule in system.rules

@@ -9,7 +9,7 @@ from hypothesis import given, settings, strategies as st
 import fuzzylang
 from fuzzylang import dumps, model as m, parse
 from fuzzylang.checks import examine, without
-from fuzzylang.model.renaming import renamed
+from fuzzylang.model.rebuilding import renamed
 from fuzzylang.rewrite import as_tables, normal_form, simplify
 from tests.checks.rule_bases import assert_same_values
 from tests.rewrite.test_properties import commented, comments_in

@@ -19,7 +19,6 @@ from fuzzylang.analysis.bounds.degrees import (
     SignalKey,
     VoteArrays,
 )
-from fuzzylang.model.expressions import linear_form
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.intervals import LIBRARY_ERROR, UNBOUNDED, Array, Intervals, Truth
 from fuzzylang.semantics.precision import DOUBLE
@@ -92,7 +91,7 @@ class Formulas:
                 self._constants[k] = definition.x
             elif not isinstance(definition, m.Expression):
                 self._constants[k] = each.mass.centroid
-            elif form := linear_form(definition):
+            elif form := m.linear_form(definition):
                 self._constants[k] = form[1]
                 for name, slope in form[0].items():
                     self._slopes[name][k] = slope

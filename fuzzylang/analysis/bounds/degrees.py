@@ -15,7 +15,6 @@ from fuzzylang import model as m
 from fuzzylang.analysis.boxes import corners
 from fuzzylang.analysis.cells.budget import Budget
 from fuzzylang.model import Norm
-from fuzzylang.model.conditions import norm_of
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.floats import FLOATS
 from fuzzylang.semantics.intervals import LIBRARY_ERROR, NO_SLOPE, UNBOUNDED, Array, Intervals
@@ -123,7 +122,7 @@ def _truth(condition: m.Condition, degree: Callable[[m.Is], Dual], inference: m.
     if isinstance(condition, m.Is):
         return degree(condition)
     operands = [_truth(child, degree, inference) for child in condition.children]
-    norm = norm_of(type(condition), inference) if isinstance(condition, m.Group) else None
+    norm = condition.norm(inference) if isinstance(condition, m.Group) else None
     if isinstance(condition, m.Not) or norm in (*PLAIN, Norm.MEAN):
         found = condition.combine(operands, inference, SLOPES)
         return Dual(found.value.clip(0.0, 1.0), found.slope, found.jumps)
@@ -375,7 +374,7 @@ def _rule_jumps(
             hedged = condition.hedge.apply
             return max(2 * inner, hedged(inner), 1 - hedged(1 - inner))
         if isinstance(condition, m.Group):
-            tied = norm_of(type(condition), inference) in _TIED
+            tied = condition.norm(inference) in _TIED
             return inner + DOUBLE.sum_tie if tied else inner
         return inner + DOUBLE.epsilon
 

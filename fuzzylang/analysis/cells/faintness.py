@@ -12,7 +12,6 @@ from weakref import WeakKeyDictionary
 
 from fuzzylang import model as m
 from fuzzylang.analysis.cells.memberships import FLOOR, FULL, NEVER, POSITIVE, Level, level_set
-from fuzzylang.model.conditions import norm_of
 from fuzzylang.model.system import Chains
 from fuzzylang.model.terms import Hedges
 from fuzzylang.semantics.precision import DOUBLE
@@ -79,7 +78,7 @@ def _of_condition(
     if (least := terms.get(key)) is None:
         parts = [_of_condition(each, terms, inference, negated) for each in condition.operands]
         needs_all = isinstance(condition, m.And) != negated
-        multiplies = norm_of(type(condition), inference) not in _KEEPING_THE_SCALE
+        multiplies = condition.norm(inference) not in _KEEPING_THE_SCALE
         least = terms[key] = sum(parts) if needs_all and multiplies else min(parts)
     return least
 

@@ -6,8 +6,7 @@ from functools import lru_cache
 from itertools import pairwise
 from typing import NamedTuple
 
-from fuzzylang.model import Term
-from fuzzylang.model.terms import knots_within
+from fuzzylang.model import Term, knots_within
 from fuzzylang.semantics.ranges import MISSING_PLACE, after, before, boundary, joined
 from fuzzylang.semantics.shapes import Range
 

@@ -14,7 +14,6 @@ from fuzzylang import model as m
 from fuzzylang.analysis.cells.firing import Firing
 from fuzzylang.analysis.cells.local import LocalView, holds_rules_in_range
 from fuzzylang.analysis.cells.memberships import EVERYWHERE, POSITIVE, Level, level_set, limits
-from fuzzylang.model.expressions import linear_form
 from fuzzylang.semantics.floats import FLOATS, value_or_nan
 from fuzzylang.semantics.precision import DOUBLE
 from fuzzylang.semantics.primitives import Function
@@ -172,7 +171,7 @@ def formula_bounds(formula: m.Expression, values: Callable[[str], Range]) -> Ran
 
     They are plain floats, so that an ordinary file is linted without loading NumPy.
     """
-    if form := linear_form(formula):
+    if form := m.linear_form(formula):
         parts = [sorted(slope * x for x in values(name)) for name, slope in form[0].items()]
         return _spanning([sum(ends) for ends in zip([form[1]] * 2, *parts, strict=True)])
     if isinstance(formula, m.Reference):

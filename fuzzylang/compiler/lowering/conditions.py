@@ -15,7 +15,7 @@ from fuzzylang import model as m
 from fuzzylang.compiler.lowering import memberships
 from fuzzylang.compiler.lowering.builder import Body, scaled
 from fuzzylang.compiler.plan.operations import Expr, Var, negation
-from fuzzylang.model.conditions import NOT, norm_of, operands_of_and
+from fuzzylang.model.conditions import NOT, operands_of_and
 from fuzzylang.semantics.norms import S_NORMS, T_NORMS
 from fuzzylang.semantics.precision import SINGLE
 from fuzzylang.semantics.primitives import Function, Primitives, Value
@@ -174,7 +174,7 @@ def _by_complements(
 ) -> Value:
     """1 less a truth that is near 1, from 1 less each of its operands."""
     if isinstance(condition, m.Group):
-        norm = norm_of(type(condition), inference)
+        norm = condition.norm(inference)
         join = disjunction if norm in T_NORMS else conjunction
         joined = join(p, norm.dual or norm, operands, condition.importances)
         return p.where(joined > END_OF_TAIL / 2, joined, 0.0) if norm in S_NORMS else joined

@@ -17,7 +17,6 @@ from fuzzylang.compiler.lowering.memberships import heights_procedure
 from fuzzylang.compiler.plan import kernels as k
 from fuzzylang.compiler.plan.operations import Expr, Type, Var
 from fuzzylang.model import Defuzzifier, FuzzySet, Norm, OutputKind
-from fuzzylang.model.expressions import linear_form
 from fuzzylang.semantics.defuzzifiers import MAXIMA, Result, weighted_average, winner
 from fuzzylang.semantics.floats import FLOATS
 from fuzzylang.semantics.norms import STRICT_T_NORMS
@@ -297,7 +296,7 @@ def _constant(each: FuzzySet) -> float:
 def linear_term(each: FuzzySet) -> Linear | None:
     if not isinstance(each.term.definition, m.Expression):
         return Linear({}, _constant(each))
-    form = linear_form(each.term.definition)
+    form = m.linear_form(each.term.definition)
     return form and Linear(*form)
 
 

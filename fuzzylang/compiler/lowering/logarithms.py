@@ -9,8 +9,6 @@ from fuzzylang import model as m
 from fuzzylang.compiler.lowering.conditions import Conditions, plain_operands
 from fuzzylang.compiler.plan.operations import Expr, Var
 from fuzzylang.model import Norm, OutputKind
-from fuzzylang.model.conditions import norm_of
-from fuzzylang.model.terms import knots_within
 from fuzzylang.semantics.floats import FLOATS
 from fuzzylang.semantics.precision import DOUBLE, SINGLE
 from fuzzylang.semantics.primitives import Primitives, Value
@@ -77,7 +75,7 @@ class Logarithms(Conditions):
 
     def _value(self, condition: m.Condition, inference: m.Inference) -> Value:
         p = self.body.p
-        norm = norm_of(type(condition), inference) if isinstance(condition, m.Group) else None
+        norm = condition.norm(inference) if isinstance(condition, m.Group) else None
         if isinstance(condition, m.Is | m.Not) or norm in _WITHOUT_LOGARITHMS:
             self._plain.fuzzify(condition.propositions())
             return _logarithm(p, self._plain.truth(condition, inference))
@@ -144,7 +142,7 @@ def may_be_faint(system: m.System, inference: m.Inference, rules: Sequence[m.Rul
             if system.outside(variable) is m.Outside.EXTEND:
                 return 0.0
             term = variable.term(condition.term)
-            degrees = [term.membership(x) for x in knots_within([term], variable.bounds)]
+            degrees = [term.membership(x) for x in m.knots_within([term], variable.bounds)]
             return float(min(*degrees, without_tail if variable.missing_term else 1.0))
         if condition is None or isinstance(condition, m.Is | m.Not):
             return without_tail if condition else 1.0

@@ -17,7 +17,6 @@ from fuzzylang.compiler.plan.kernels import Lines
 from fuzzylang.compiler.plan.operations import Expr, Var
 from fuzzylang.compiler.plan.steps import Branch, Procedure
 from fuzzylang.model import FuzzySet, Polyline, Term
-from fuzzylang.model.terms import knots_within
 from fuzzylang.semantics.polylines import Line
 from fuzzylang.semantics.primitives import Primitives
 from fuzzylang.semantics.shapes import Range
@@ -47,7 +46,7 @@ def admitted_bounds(system: m.System, variable: m.Input) -> Range:
 
 def pieces(terms: Sequence[Term], bounds: Range) -> list[Piece]:
     """The pieces that cover the bounds; a vertical edge can get one that is a single point."""
-    knots = knots_within(terms, bounds)
+    knots = m.knots_within(terms, bounds)
     between: list[dict[int, Line]] = [{} for _ in knots[1:]]
     jumps_before, jumps_after = {bounds[0]}, {bounds[1]}
     for index, term in enumerate(terms):

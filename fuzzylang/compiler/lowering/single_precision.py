@@ -11,7 +11,6 @@ from fuzzylang import model as m
 from fuzzylang.base.text import show
 from fuzzylang.compiler.lowering.defuzzifiers import cut_ends, defined_term, has_one_top
 from fuzzylang.compiler.lowering.memberships import admitted_bounds
-from fuzzylang.model.terms import knots_within
 from fuzzylang.semantics.defuzzifiers import MAXIMA
 from fuzzylang.semantics.floats import FLOATS
 from fuzzylang.semantics.precision import DOUBLE, SINGLE
@@ -70,7 +69,7 @@ def _term(term: m.Term, variable: m.Variable) -> m.Term:
     shape = term.definition
     if not isinstance(shape, m.Shape):
         return term
-    knots = knots_within([term], variable.bounds)[1:-1]
+    knots = m.knots_within([term], variable.bounds)[1:-1]
     if len(knots) > 1 and _rounded(knots[0]) == _rounded(knots[-1]):
         raise m.FuzzyError.of("it has no width")
     # Corners that fall together make a vertical edge.

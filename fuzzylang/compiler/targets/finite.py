@@ -53,8 +53,7 @@ def with_guarded_formulas(system: m.System, precision: Precision) -> m.System:
             return term
         return replace(term, definition=_Guarded(formula, tuple(sizes.items()), limit))
 
-    outputs = (replace(each, terms=tuple(map(guarded, each.terms))) for each in system.outputs)
-    return replace(system, outputs=tuple(outputs), tests=())
+    return replace(system, outputs=m.rebuilt(system.outputs, m.Term, guarded), tests=())
 
 
 @dataclass(frozen=True)

@@ -21,7 +21,6 @@ from fuzzylang.formats.exporting.terms import TermPool, written_input
 from fuzzylang.formats.formulas import coefficients, has_mixed_remainder
 from fuzzylang.formats.importing.draft import ImportedSource
 from fuzzylang.formats.rules import early_reads, level_reads, strength_hedges, sums_above_one
-from fuzzylang.model.renaming import renamed, with_references
 
 _LISTED_NAMES = 6
 _NEW_FLL_STEPS = 1000
@@ -236,7 +235,7 @@ def _spelt(system: m.System, export: Export, keeps_x: bool) -> m.System:
         listed = ", ".join(changes[:_LISTED_NAMES])
         message = f"to suit {export.target.name}, these names are written anew: {listed}"
         export.notice("names", f"{message} and {more:,} more" if more > 0 else message)
-    return renamed(system, variables, terms)
+    return m.renamed(system, variables, terms)
 
 
 def _with_every_output(system: m.System, original: m.System, export: Export) -> m.System:
@@ -292,11 +291,8 @@ def _with_plain_stages(system: m.System, export: Export) -> m.System:
     for output in system.outputs:
         # The system's `missing = default` did not apply to an internal, and must not now.
         settings = replace(output.settings, missing=m.Missing.PROPAGATE)
-        name, bounds, default, terms = output.name, output.range, output.default, list(output.terms)
-        for index, term in enumerate(terms):
-            if isinstance(term.definition, m.Expression):
-                formula = with_references(term.definition, lambda r: admitted.get(r.variable, r))
-                terms[index] = replace(term, definition=formula)
+        name, bounds, default = output.name, output.range, output.default
+        terms = list(m.rebuilt(output.terms, m.Reference, lambda r: admitted.get(r.variable, r)))
         if isinstance(output, m.Internal):
             message = f"{export.target.name} has no `internal`, so `{name}` is one more output"
             export.notice(f"internal {name}", message, output.span)

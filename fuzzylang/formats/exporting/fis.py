@@ -17,7 +17,6 @@ from fuzzylang.formats.scanning import DIALECT_MARKS
 from fuzzylang.formats.shapes import FIS_SHAPES
 from fuzzylang.model import Defuzzifier, Inference, Norm, Output, Rule, System, Variable
 from fuzzylang.model.conditions import NOT, Modifier, split_modifiers
-from fuzzylang.model.rules import Naming
 from fuzzylang.semantics.defuzzifiers import TSUKAMOTO, WEIGHTED
 
 _VERSIONS = {Dialect.OCTAVE: "1.0", Dialect.MATLAB: "2.0", Dialect.FUZZYLITE: "6.0"}
@@ -119,7 +118,7 @@ def _list(values: Sequence[float]) -> str:
 
 
 def _row(rule: Rule, system: System, export: Export) -> str:
-    def code(naming: Naming, modifiers: Sequence[Modifier], span: m.Span | None) -> str:
+    def code(naming: m.Naming, modifiers: Sequence[Modifier], span: m.Span | None) -> str:
         negated = NOT in modifiers[:1]
         hundredths = _fraction(modifiers[1:] if negated else modifiers, export.target.dialect)
         if hundredths is None:

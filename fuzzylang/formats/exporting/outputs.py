@@ -20,7 +20,6 @@ from fuzzylang.formats.formulas import value_key
 from fuzzylang.formats.rules import Antecedent, connectives, exponent, grouped, strength_hedges
 from fuzzylang.formats.shapes import INVERTIBLE, level, result_bounds
 from fuzzylang.model import conditions
-from fuzzylang.model.expressions import linear_form
 from fuzzylang.model.variables import even_peaks
 from fuzzylang.semantics.defuzzifiers import MAXIMA, TSUKAMOTO
 from fuzzylang.semantics.shapes import Range
@@ -196,7 +195,7 @@ class OutputRewriter:
                 raise export.cannot(f"`{self.inference.defuzzifier}` over `{term.name}`", term.span)
             return replace(term, partitioned=False)
         if isinstance(definition, m.Expression):
-            if self.target.tabular and linear_form(definition) is None:
+            if self.target.tabular and m.linear_form(definition) is None:
                 raise export.cannot(f"`{term.name}`, which is not linear", term.span, "write .fll")
             if self.target.dialect is Dialect.IEC and not isinstance(definition, m.Reference):
                 if term.constant is None:
@@ -253,7 +252,7 @@ class _ConditionRewriter:
             has_any, first = target.has_fuzzylite_rules, self.pool.system.inputs[0].name
             return [None if has_any else self.pool.derive(first, "anything", level(1))]
         if target.dialect is not Dialect.OCTAVE:
-            condition = conditions.transformed(condition, self._without_power)
+            condition = m.rebuilt(condition, m.Condition, self._without_power)
         hedges = strength_hedges(condition)
         if hedges and cf == 1 and target.has_fuzzylite_rules:
             group, _ = conditions.split_modifiers(condition)
@@ -298,7 +297,7 @@ class _ConditionRewriter:
             return conditions.modified(inner or core, modifiers, core.span)
         for modifier in reversed(modifiers):
             is_power = exponent([modifier]) != 0
-            norm = conditions.norm_of(kind, self.inference)
+            norm = kind.norm(self.inference)
             commutes = norm in (m.Norm.MIN, m.Norm.MAX) or (is_power and norm is m.Norm.PRODUCT)
             if modifier == conditions.NOT and self.inference.obeys_de_morgan:
                 kind = m.Or if kind is m.And else m.And
@@ -367,7 +366,7 @@ class _ConditionRewriter:
             if is_input and isinstance(term.definition, m.Polyline):
                 shape = polylines.scaled(term.definition, term.height)
         elif isinstance(core, m.Group) and not core.weighted:
-            norm = conditions.norm_of(type(core), self.inference)
+            norm = core.norm(self.inference)
             parts = list(filter(None, map(self._polyline, core.operands)))
             if norm in polylines.STRAIGHT_NORMS and len(parts) == len(core.operands):
                 shape = reduce(lambda a, b: polylines.combined(a, b, norm), parts)

@@ -19,7 +19,6 @@ from fuzzylang.formats.importing.rules import spell_out_triggers, within_one
 from fuzzylang.formats.rules import sums_above_one
 from fuzzylang.formats.shapes import hull, reach
 from fuzzylang.model import FuzzyError
-from fuzzylang.model.renaming import renamed
 from fuzzylang.model.settings import CHOICES
 
 
@@ -180,7 +179,7 @@ def _merged(drafts: Sequence[Draft]) -> m.System:
     for title, system in zip(titles, systems, strict=True):
         own = [name for name in system.variables if name in clashing]
         names = {name: variable_names.unique(f"{title}.{name}") for name in own}
-        system = renamed(system, names, {})
+        system = m.renamed(system, names, {})
         inputs.update((v.name, v) for v in system.inputs if v.name not in inputs)
         outputs += system.outputs
         blocks.append(([title], system.rules))

@@ -19,7 +19,6 @@ from fuzzylang.base.text import listing, show
 from fuzzylang.formats.polylines import essential, simplest
 from fuzzylang.formats.rules import grouped
 from fuzzylang.model.settings import CHOICES
-from fuzzylang.model.terms import knots_within
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.shapes import Range
 
@@ -115,7 +114,7 @@ def as_partition(role: type[m.Variable], bounds: Range, terms: list[m.Term]) -> 
         return terms
     ordered = sorted(terms, key=lambda term: peak(term, bounds))
     # The top of an end term may be level from its peak to the end of the range.
-    tops = [[x for x in knots_within([t], bounds) if t.membership(x) == 1] for t in ordered]
+    tops = [[x for x in m.knots_within([t], bounds) if t.membership(x) == 1] for t in ordered]
     own_peaks = [top[0 if k else -1] for k, top in enumerate(tops) if top]
     for peaks in None, own_peaks:
         with suppress(m.FuzzyError):
@@ -124,7 +123,7 @@ def as_partition(role: type[m.Variable], bounds: Range, terms: list[m.Term]) -> 
             knots = [x for term in found for x in term.shape.knots()]
             inside = bounds[0] <= min(knots) and max(knots) <= bounds[1]
             pairs = list(zip(ordered, found, strict=True))
-            places = knots_within([*ordered, *found], bounds)
+            places = m.knots_within([*ordered, *found], bounds)
             errors = (a.membership(x) - b.membership(x) for a, b in pairs for x in places)
             if inside and max(map(abs, errors)) <= _ROUNDING:
                 return [replace(new, comments=old.comments) for old, new in pairs]

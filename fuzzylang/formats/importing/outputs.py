@@ -16,8 +16,6 @@ from fuzzylang.formats.importing.draft import Draft, RuleBlock, VariableDraft, a
 from fuzzylang.formats.rules import connectives, early_reads, level_reads
 from fuzzylang.formats.shapes import INVERTIBLE, extent
 from fuzzylang.model import Defuzzifier, Diagnostic, FuzzyError, Inference, Norm, Related, Term
-from fuzzylang.model.conditions import with_propositions
-from fuzzylang.model.rules import Naming
 from fuzzylang.semantics.defuzzifiers import WEIGHTED
 from fuzzylang.semantics.shapes import Range
 
@@ -72,14 +70,14 @@ def _redirected(
 ) -> m.Rule:
     """The rule with each term's twin. It also sets each internal, and reads that for its output."""
 
-    def holder(part: Naming) -> str | None:
+    def holder(part: m.Naming) -> str | None:
         internal = internals.get(part.variable)
         return internal.name if internal and part.term in internal.term_index else None
 
     own = [replace(c, term=twins.get((c.variable, c.term), c.term)) for c in rule.conclusions]
     mirrored = [m.Conclusion(name, c.term, span=c.span) for c in own if (name := holder(c))]
-    antecedent = with_propositions(
-        rule.antecedent, lambda part: replace(part, variable=holder(part) or part.variable)
+    antecedent = m.rebuilt(
+        rule.antecedent, m.Is, lambda part: replace(part, variable=holder(part) or part.variable)
     )
     return replace(rule, antecedent=antecedent, conclusions=(*own, *mirrored))
 

@@ -23,11 +23,10 @@ from fuzzylang.formats.rules import MODIFIERS, Antecedent, grouped, with_modifie
 from fuzzylang.formats.scanning import MAGNITUDE, Cursor, Page, Word, joined
 from fuzzylang.model import And, Conclusion, FuzzyError, Is, Or, Rule, Span
 from fuzzylang.model.conditions import NOT, negates, split_modifiers
-from fuzzylang.model.rules import Naming
 from fuzzylang.semantics.defuzzifiers import TSUKAMOTO
 from fuzzylang.semantics.norms import STRICT_T_NORMS
 
-_Naming = TypeVar("_Naming", bound=Naming)
+_Naming = TypeVar("_Naming", bound=m.Naming)
 # Unlike the other norms, these are 0 or 1 only where an operand is.
 _NOT_SATURATING = m.Norm.MIN, m.Norm.MAX, *STRICT_T_NORMS, *(norm.dual for norm in STRICT_T_NORMS)
 _AFTER_A_TERM = "", "and", "or", "then", "with", "rule", "end_ruleblock"

@@ -29,7 +29,7 @@ from fuzzylang.learn.examples import Examples
 from fuzzylang.learn.preparing import check_kind, expert_variables
 from fuzzylang.learn.term_sets import TermSet, covering_range
 from fuzzylang.model.conditions import parts_of
-from fuzzylang.model.renaming import renamed
+from fuzzylang.model.rebuilding import renamed
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.rules import passed_activation
 

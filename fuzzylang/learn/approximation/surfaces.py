@@ -25,7 +25,6 @@ from fuzzylang.learn.arrays import Floats
 from fuzzylang.learn.scoring import figure
 from fuzzylang.learn.symmetries import symmetries
 from fuzzylang.learn.work import Work
-from fuzzylang.model.terms import knots_within
 from fuzzylang.syntax.print_places import print_point
 from fuzzylang.testing import run_tests
 
@@ -366,6 +365,6 @@ def _corners(variable: m.Variable) -> list[float]:
     straight = (term for term in variable.terms if not term.curved)
     tops = (memberships.peak(term, variable.bounds) for term in variable.terms if term.curved)
     low, high = variable.bounds
-    corners = [*knots_within(straight, (low, high)), *tops]
+    corners = [*m.knots_within(straight, (low, high)), *tops]
     found = (short(x, (low, high), _NARROWEST * _ROUNDING) for x in corners)
     return [x for x in found if low < x < high]

@@ -10,7 +10,6 @@ import numpy as np
 
 from fuzzylang import model as m
 from fuzzylang.learn.arrays import Flags, Floats
-from fuzzylang.model.expressions import with_children
 from fuzzylang.semantics.gradients import Traced
 from fuzzylang.semantics.primitives import Value
 
@@ -43,8 +42,7 @@ def term_numbers(variable: m.Variable, term: m.Term) -> list[float]:
     """In the order in which they are written, without a height. A partition has only peaks."""
     match term.definition:
         case _ if term.partitioned:
-            members = [each.name for each in variable.terms if each.partitioned]
-            return [variable.peaks[members.index(term.name)]]
+            return [variable.peak_of[term.name]]
         case m.Points(points):
             return [number for point in points for number in point]
         case m.Shape() as shape:
@@ -116,9 +114,7 @@ def _definition(term: m.Term, numbers: Sequence[Value]) -> m.Shape | m.Expressio
 
 
 def with_constants(formula: m.Expression, numbers: Iterator[Value]) -> m.Expression:
-    if isinstance(formula, m.Number):
-        return replace(formula, value=next(numbers))
-    return with_children(formula, [with_constants(child, numbers) for child in formula.children])
+    return m.rebuilt(formula, m.Number, lambda number: replace(number, value=next(numbers)))
 
 
 def _rule(system: m.System, index: int, numbers: Mapping[Slot, Value]) -> m.Rule:

@@ -11,7 +11,6 @@ from fuzzylang.formats import editable
 from fuzzylang.learn.additive.writing import EFFECT, effect_of
 from fuzzylang.learn.method import LEARNED_BY
 from fuzzylang.learn.tuning.parameters import term_numbers, weights
-from fuzzylang.model.expressions import with_children
 from fuzzylang.rewrite.editing import edited
 from fuzzylang.syntax import dumps, parse_source, print_name
 from fuzzylang.syntax.grammar import COMMENT, NUMBER, Token, scan_line
@@ -132,23 +131,17 @@ def _rule(source: m.Source, tokens: Sequence[Token], old: m.Rule, new: m.Rule) -
 
 
 def _with_plain_signs(system: m.System) -> m.System:
-    def term(each: m.Term) -> m.Term:
-        if isinstance(each.definition, m.Expression):
-            return replace(each, definition=_plain(each.definition))
-        return each
-
-    outputs = (replace(each, terms=tuple(map(term, each.terms))) for each in system.outputs)
-    return replace(system, outputs=tuple(outputs))
+    return replace(system, outputs=m.rebuilt(system.outputs, m.Sum, _plain))
 
 
-def _plain(formula: m.Expression) -> m.Expression:
+def _plain(total: m.Sum) -> m.Sum:
     """With `a - 2 * x` for `a + -2 * x`, and `a + 2 * x` for `a - -2 * x`."""
-    children = list(map(_plain, formula.children))
-    for k, addend in enumerate(children[1:] if isinstance(formula, m.Sum) else (), 1):
+    addends = list(total.operands)
+    for k, addend in enumerate(addends[1:], 1):
         product = addend.operand if isinstance(addend, m.Negative) else addend
         if isinstance(product, m.Binary) and (opposite := _without_minus(product)):
-            children[k] = m.negate(opposite) if product is addend else opposite
-    return with_children(formula, children)
+            addends[k] = m.negate(opposite) if product is addend else opposite
+    return replace(total, operands=tuple(addends))
 
 
 def _without_minus(product: m.Expression) -> m.Expression | None:
