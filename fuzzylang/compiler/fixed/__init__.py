@@ -21,9 +21,9 @@ from fuzzylang.compiler.fixed.axes import FixedConditions
 from fuzzylang.compiler.fixed.numbers import NO_CODE, OUTPUT_TOP, Coding, Width, whole_product
 from fuzzylang.compiler.fixed.outputs import FixedOutput
 from fuzzylang.compiler.kernels import ScalarPlan
+from fuzzylang.compiler.lowering import StageLowering
 from fuzzylang.compiler.lowering.builder import Body
 from fuzzylang.compiler.lowering.outputs import OutputLowering
-from fuzzylang.compiler.lowering.stages import StageLowering
 from fuzzylang.compiler.plan import MISSING, OUT_OF_RANGE, InputPlan, Interface
 from fuzzylang.compiler.plan.operations import Expr, Var
 from fuzzylang.model.conditions import parts_of

@@ -15,7 +15,7 @@ import fuzzylang.compiler.plan.kernels as k
 import fuzzylang.compiler.plan.steps as s
 from fuzzylang.compiler.kernels import exact, integrator, tables
 from fuzzylang.compiler.lowering import lower
-from fuzzylang.compiler.lowering.builder import Body, found_array
+from fuzzylang.compiler.lowering.builder import Body, shared_array
 from fuzzylang.compiler.plan import MISSING, ONE_ROW, OUT_OF_RANGE, Interface, Plan, Profile
 from fuzzylang.compiler.plan.operations import Array, Constants, Expr
 from fuzzylang.model import System
@@ -98,8 +98,8 @@ def invoking(
                 if step.kernel not in procedures:
                     procedures[step.kernel] = procedure_for(step, kernels[step.kernel], precision)
                 values = [value for group in step.arguments for value in group]
-                given = Array(f"given{len(values)}", len(values))
-                found = found_array(len(step.targets))
+                given, found = shared_array(len(values)), shared_array(len(step.targets))
+                given = replace(given, name=f"given{given.size}") if given == found else given
                 yield from (s.Assign((given[n],), value) for n, value in enumerate(values))
                 yield s.Invoke(procedures[step.kernel], (given, found))
                 yield from (s.Assign((name,), found[n]) for n, name in enumerate(step.targets))

@@ -292,7 +292,7 @@ class Body:
         """The values in a form that takes an index of `turns`. It is good until the next `run`."""
         if math.isinf(self._fewest_turns):
             return values
-        self.let_all(list(array := found_array(len(values))), values)
+        self.let_all(list(array := shared_array(len(values))), values)
         return array
 
     def column(self, index: Expr, word: str, values: Sequence[float], about: str = "") -> Value:
@@ -311,9 +311,9 @@ class Body:
         return [self.column(index, word, values) for word, values in columns]
 
 
-def found_array(size: int) -> Array:
-    """Where kernels leave so many results. If they are put back there, C needs no second array."""
-    return Array(f"found{size}", size)
+def shared_array(size: int) -> Array:
+    """For values on their way to or from a kernel. From one to the next, C then copies nothing."""
+    return Array(f"values{size}", size)
 
 
 def scaled(factor: Expr, value: Expr) -> Expr:

@@ -33,7 +33,6 @@ class OutputLowering(Defuzzification):
             labels=output.labels,
             fired=program.test("fired", output.name),
             missing=program.test("missing", output.name),
-            accuracy=system.accuracy(output),
             internal=isinstance(output, m.Internal),
             scores=tuple(program.number("score", output.name, label) for label in output.labels),
         )
@@ -73,7 +72,7 @@ class OutputLowering(Defuzzification):
     def _announce(self, body: Body) -> None:
         how = str(self.inference.defuzzifier)
         if body.p.precision is DOUBLE:  # in single precision, rounding may go further
-            how += f", to {self.plan.accuracy:.0e} of its range"
+            how += f", to {self.system.accuracy(self.output):.0e} of its range"
         how = "the highest label" if self.output.nominal else how
         body.comment(f"{self.output.name}: {how}", heading=True)
 

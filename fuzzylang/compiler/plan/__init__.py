@@ -7,7 +7,6 @@ is what a target needs besides to tell why one row gives its results.
 import math
 from collections.abc import Mapping
 from dataclasses import dataclass
-from typing import NamedTuple
 
 from fuzzylang.compiler.plan.kernels import Kernel
 from fuzzylang.compiler.plan.operations import Expr, Type, Var
@@ -128,8 +127,7 @@ class OutputPlan:
     """A body leaves the final result in `value`, in the same form as an input's.
 
     `missing` tells that it lacks an input; otherwise `fired` tells whether a rule gave it a value.
-    `accuracy` is how far the result may be off, as a share of the range. An `internal` one is no
-    result of the plan. `scores` has a name for the score of each label.
+    An `internal` one is no result of the plan. `scores` has a name for the score of each label.
     """
 
     name: str
@@ -138,7 +136,6 @@ class OutputPlan:
     labels: tuple[str, ...]
     fired: Var
     missing: Var
-    accuracy: float
     internal: bool
     scores: tuple[Var, ...]
 

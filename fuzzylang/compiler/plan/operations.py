@@ -2,10 +2,10 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field
 from enum import Enum, auto
-from typing import TypeAlias
+from typing import Any, TypeAlias
 
 from fuzzylang.base.values import set_field
 from fuzzylang.semantics.primitives import Function
@@ -75,71 +75,45 @@ _SIGNATURES: Mapping[Op | Function, tuple[tuple[Type, ...], Type]] = {
 }
 
 
+def _operator(
+    op: Op, neutral: float | None = None, swapped: bool = False
+) -> Callable[[Any, Expr], Computed]:
+    """A method for one of Python's operators. With a `neutral` operand, it makes no operation."""
+
+    def method(own: Computed, other: Expr) -> Computed:
+        return own if other == neutral else Operation(op, (other, own) if swapped else (own, other))
+
+    return method
+
+
 class _Operators:
-    """Lets formulas be written with Python's operators. Adding 0 and factors of 1 are left out."""
+    """Lets formulas be written with Python's operators."""
 
     __slots__ = ()
 
-    def __add__(self, other: Expr) -> Expr:
-        if isinstance(other, float) and other < 0:
-            return self._with(Op.SUBTRACT, -other)
-        return self._with(Op.ADD, other, neutral=0.0)
+    _plus = _operator(Op.ADD, 0)
+    _minus = _operator(Op.SUBTRACT, 0)
+    __radd__ = _operator(Op.ADD, 0, swapped=True)
+    __rsub__ = _operator(Op.SUBTRACT, swapped=True)
+    __mul__ = _operator(Op.MULTIPLY, 1)
+    __rmul__ = _operator(Op.MULTIPLY, 1, swapped=True)
+    __truediv__ = _operator(Op.DIVIDE, 1)
+    __rtruediv__ = _operator(Op.DIVIDE, swapped=True)
+    __lt__ = _operator(Op.LESS)
+    __gt__ = _operator(Op.LESS, swapped=True)
+    __le__ = _operator(Op.AT_MOST)
+    __ge__ = _operator(Op.AT_MOST, swapped=True)
+    __and__ = __rand__ = _operator(Op.AND, True)
+    __or__ = __ror__ = _operator(Op.OR, False)
 
-    def __radd__(self, other: Expr) -> Expr:
-        return self._after(Op.ADD, other, neutral=0.0)
+    def __add__(self, other: Expr) -> Expr:
+        return self._minus(-other) if isinstance(other, float) and other < 0 else self._plus(other)
 
     def __sub__(self, other: Expr) -> Expr:
-        if isinstance(other, float):
-            return self + -other
-        return self._with(Op.SUBTRACT, other, neutral=0)
+        return self + -other if isinstance(other, float) else self._minus(other)
 
-    def __rsub__(self, other: Expr) -> Expr:
-        return self._after(Op.SUBTRACT, other)
-
-    def __mul__(self, other: Expr) -> Expr:
-        return self._with(Op.MULTIPLY, other, neutral=1.0)
-
-    def __rmul__(self, other: Expr) -> Expr:
-        return self._after(Op.MULTIPLY, other, neutral=1.0)
-
-    def __truediv__(self, other: Expr) -> Expr:
-        return self._with(Op.DIVIDE, other, neutral=1.0)
-
-    def __rtruediv__(self, other: Expr) -> Expr:
-        return self._after(Op.DIVIDE, other)
-
-    def __neg__(self) -> Expr:
-        return Operation(Op.NEGATE, (self._itself,))
-
-    def __lt__(self, other: Expr) -> Operation:
-        return Operation(Op.LESS, (self._itself, other))
-
-    def __le__(self, other: Expr) -> Operation:
-        return Operation(Op.AT_MOST, (self._itself, other))
-
-    def __gt__(self, other: Expr) -> Operation:
-        return Operation(Op.LESS, (other, self._itself))
-
-    def __ge__(self, other: Expr) -> Operation:
-        return Operation(Op.AT_MOST, (other, self._itself))
-
-    def __and__(self, other: Expr) -> Computed:
-        return self._with(Op.AND, other, neutral=True)
-
-    def __or__(self, other: Expr) -> Computed:
-        return self._with(Op.OR, other, neutral=False)
-
-    __rand__, __ror__ = __and__, __or__
-
-    @property
-    def _itself(self) -> Computed:
-        return self  # type: ignore[return-value]
-
-    def _with(self, op: Op, other: Expr, neutral: float | None = None) -> Computed:
-        return self._itself if other == neutral else Operation(op, (self._itself, other))
-
-    def _after(self, op: Op, other: Expr, neutral: float | None = None) -> Computed:
-        return self._itself if other == neutral else Operation(op, (other, self._itself))
+    def __neg__(self: Any) -> Expr:
+        return Operation(Op.NEGATE, (self,))
 
 
 @dataclass(frozen=True, slots=True)

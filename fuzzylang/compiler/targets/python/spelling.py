@@ -183,11 +183,6 @@ class BatchSpelling(_PythonSpelling):
         return "\n".join([head, *self.lines(procedure.steps), f"{INDENT}return {result}"])
 
     def condition(self, test: Expr) -> str:
-        match test:
-            case Operation(Op.NOT, [Operation(Op.WITHIN, operands)]):
-                return f"not {self.call('all_within', operands)[0]}"
-            case Operation(Op.NOT, operands):
-                return f"not {self.call('all_of', operands)[0]}"
         return f"np.count_nonzero({self(test)})"
 
     def _is_zero(self, value: Expr) -> bool:

@@ -24,11 +24,3 @@ where: Callable[[Mask, Floats | float, Floats | float], Floats] = np.where
 
 TIE = DOUBLE.tie
 LEAST_AREA = DOUBLE.least_area
-
-
-def all_of(mask: Mask) -> bool:
-    return bool(mask[mask.argmin()])  # on few rows, several times as fast as `all`
-
-
-def all_within(x: Floats, low: float, high: float) -> bool:
-    return bool(low <= x[x.argmin()] and x[x.argmax()] <= high)  # NaN fails too

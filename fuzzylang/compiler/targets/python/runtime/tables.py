@@ -2,6 +2,7 @@
 
 import math
 from collections.abc import Iterator, Sequence
+from itertools import product
 from typing import Any
 
 import numpy as np
@@ -43,13 +44,15 @@ class BatchSparseTable:
     """A rule is its term on each axis, its target and its cf. `coefficients` has a row a target."""
 
     def __init__(
-        self, axes: Sequence[BatchAxis], sizes: Any, rules: Any, coefficients: Any, **norms: str
+        self, sizes: Any, coefficients: Any, rules: Any, axes: Any, conjunction: str, reduction: str
     ) -> None:
-        self.axes, self.both = axes, np.minimum if norms["conjunction"] == "min" else np.multiply
-        self.merge = np.maximum if norms["reduction"] == "highest" else np.add
+        self.axes: Sequence[BatchAxis] = axes
+        self.both = np.minimum if conjunction == "min" else np.multiply
+        self.merge = np.maximum if reduction == "highest" else np.add
         strides = [math.prod(sizes[k + 1 :]) for k in range(len(sizes))]
         self.bases = [axis.firsts * stride for axis, stride in zip(axes, strides, strict=True)]
-        self.offsets = np.dot([*np.ndindex(*(len(axis.base) for axis in axes))], strides).tolist()
+        corners = product(*(range(len(axis.base)) for axis in axes))
+        self.offsets = np.dot(list(corners), strides).tolist()
         *terms, targets, certainties = np.array(rules).T
         cells, size = np.dot(strides, terms).astype(np.intp), math.prod(sizes)
         # The cells that have no rule get one more target, whose coefficients are 0.
