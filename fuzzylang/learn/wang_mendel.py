@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
-from functools import cache, cached_property
+from functools import cached_property
 
 import numpy as np
 
@@ -76,17 +76,22 @@ class _RuleTrie:
         return levels
 
     def rules(self) -> Iterator[Rule]:
-        @cache
-        def comments(matches: int) -> Comments:
-            return Comments(beside=f"support: best match of {plural(matches, 'row')}")
-
-        conditions = [each.conditions for each in self.inputs]
-        conclusions = [each.conclusions for each in self.outputs]
-        columns = self.antecedents.T, self.conclusions.T, self.cf, self.matches
-        for named, concluded, cf, matches in zip(*(x.tolist() for x in columns), strict=True):
-            antecedent = all_of(own[term] for own, term in zip(conditions, named, strict=True))
-            consequent = tuple(own[term] for own, term in zip(conclusions, concluded, strict=True))
-            yield Rule(antecedent, consequent, cf, comments=comments(matches))
+        conditions = [
+            np.array(term_set.conditions, object)[terms]
+            for term_set, terms in zip(self.inputs, self.antecedents, strict=True)
+        ]
+        conclusions = [
+            np.array(term_set.conclusions, object)[terms]
+            for term_set, terms in zip(self.outputs, self.conclusions, strict=True)
+        ]
+        comments = {
+            matches: Comments(beside=f"support: best match of {plural(matches, 'row')}")
+            for matches in set(self.matches.tolist())
+        }
+        named, concluded = zip(*conditions, strict=True), zip(*conclusions, strict=True)
+        parts = zip(named, concluded, self.cf.tolist(), self.matches.tolist(), strict=True)
+        for antecedent, consequent, cf, matches in parts:
+            yield Rule(all_of(antecedent), consequent, cf, comments=comments[matches])
 
 
 class _Proposals:
