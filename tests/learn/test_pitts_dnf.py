@@ -42,6 +42,7 @@ def with_donor(parent, random):
 OPERATORS = {
     "cross": with_donor,
     "expand": evolution.expand,
+    "merge": evolution.merge,
     "contract": evolution.contract,
     "shift_conclusion": evolution.shift_conclusion,
     "split": evolution.split,

@@ -25,7 +25,6 @@ _POPULATION = 32
 # Beyond these, costs differ only by rounding.
 _COST_DIGITS = 9
 _CROSSOVER_RATE = 0.15
-_MUTATION_RATES = 8, 3, 3, 1
 _MOST_REMNANTS = 2
 _MOST_ROWS_REPAIRED = 6
 
@@ -51,7 +50,7 @@ def evolve(grid: RowGrid, most: int, rounds: Iterable[int], random: Random) -> l
     def breed(parent: Individual) -> Individual | None:
         if random.random() < _CROSSOVER_RATE:
             return cross(parent, tournament(), random)
-        [mutation] = random.choices([expand, contract, split, shift_conclusion], _MUTATION_RATES)
+        [mutation] = random.choices(list(_MUTATIONS), list(_MUTATIONS.values()))
         return mutation(parent, random)
 
     for _ in rounds:
@@ -146,6 +145,16 @@ def expand(parent: Individual, random: Random) -> Individual | None:
     return impose(parent, rule.antecedent | space.bit(index, term), rule.conclusions)
 
 
+def merge(parent: Individual, random: Random) -> Individual | None:
+    """Widen a rule until it swallows a similar one."""
+    rule = random.choice(parent.rules)
+    others = [other.antecedent for other in parent.rules if other is not rule]
+    others.sort(key=lambda antecedent: (antecedent ^ rule.antecedent).bit_count())
+    if not others:
+        return None
+    return impose(parent, rule.antecedent | random.choice(others[:3]), rule.conclusions)
+
+
 def contract(parent: Individual, random: Random) -> Individual | None:
     """Take a term out of a rule. The rule goes if that was an input's only term."""
     space, position = parent.grid.space, random.randrange(parent.size)
@@ -174,6 +183,9 @@ def shift_conclusion(parent: Individual, random: Random) -> Individual | None:
     conclusions = list(rule.conclusions)
     conclusions[random.randrange(len(conclusions))] += random.choice((-1, 1))
     return parent.changed([position], [rule.concluding(conclusions)])
+
+
+_MUTATIONS = {expand: 8, merge: 4, contract: 3, split: 3, shift_conclusion: 1}
 
 
 def refit_conclusions(parent: Individual) -> Individual:
