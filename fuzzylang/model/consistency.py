@@ -97,7 +97,8 @@ class Consistency:
             if isinstance(expectation.value, Expression):
                 for reference in expectation.value.references():
                     self._reference(reference, expectation.span)
-            along, span = expectation.along, expectation.along_span or expectation.span
+            written = expectation.value_span if expectation.trend else expectation.slope_by_span
+            along, span = expectation.along, written or expectation.span
             if not along or not self._variable(along, Input, span):
                 continue
             if self._variables[along].nominal:

@@ -332,11 +332,11 @@ class RuleTable(Commented):
             seen.add(heading.term)
 
     def _cell(self, cell: object) -> Conclusion | None:
-        if cell is None or isinstance(cell, str):
-            return None if cell is None else Conclusion(self.output, cell)
-        if not isinstance(cell, Conclusion) or cell != Conclusion(self.output, cell.term):
-            raise FuzzyError.of(f"a cell is a term of `{self.output}` or None, not {cell!r}")
-        return cell
+        if isinstance(cell, str):
+            return Conclusion(self.output, cell)
+        if cell is None or (isinstance(cell, Conclusion) and cell == self._cell(cell.term)):
+            return cell
+        raise FuzzyError.of(f"a cell is a term of `{self.output}` or None, not {cell!r}")
 
     @cached_property
     def row_comments(self) -> Mapping[str, Comments]:
@@ -374,8 +374,8 @@ class RuleTable(Commented):
 
 def intact_tables(
     tables: Iterable[RuleTable], rules: Sequence[Rule]
-) -> Iterator[tuple[RuleTable, int]]:
-    """The tables whose rules all stand together among `rules`, each with the index of its first.
+) -> Iterator[tuple[RuleTable, range]]:
+    """The tables whose rules all stand together among `rules`, each with their indices.
 
     A table with no rule stands after the last.
     """
@@ -389,5 +389,5 @@ def intact_tables(
             indices = range(start, start + len(table.rules))
             if taken.isdisjoint(indices) and tuple(rules[start : indices.stop]) == table.rules:
                 taken.update(indices)
-                yield table, start
+                yield table, indices
                 break

@@ -154,10 +154,6 @@ class Expectation(_Statement):
         """The input of a trend or a slope."""
         return str(self.value) if self.trend else self.slope_by
 
-    @property
-    def along_span(self) -> Span | None:
-        return self.value_span if self.trend else self.slope_by_span
-
 
 @dataclass(frozen=True)
 class Scenario(Commented):

@@ -65,9 +65,8 @@ class StageEvaluator(ABC):
         name, inference = output.name, self.system.inference(output)
         value, self.fired[name] = self.defuzzify(output)
         with self.only_where(self.fired[name]):
-            self.results[name] = (
-                self.clamped(value, output.bounds) if self.clamps(output) else value
-            )
+            value = self.clamped(value, output.bounds) if self.clamps(output) else value
+            self.results[name] = value
         default = math.nan if output.default_number is None else output.default_number
         safe_state = default if inference.missing is Missing.DEFAULT else math.nan
         self.overrule(name, self.negation(self.fired[name]), default)
@@ -100,9 +99,8 @@ class StageEvaluator(ABC):
         """
         p, name, result = self.p, output.name, self.results[output.name]
         by_rules = self.fired[name] & self.negation(self.lacking[name])
-        shares = label_scores(
-            p, [*self.levels(output).values()], self.system.inference(output).odds
-        )
+        levels = list(self.levels(output).values())
+        shares = label_scores(p, levels, self.system.inference(output).odds)
         has_result = p.equal(result, result)
         return [
             p.where(by_rules, share, p.where(has_result, float(label == output.default), math.nan))
@@ -128,9 +126,8 @@ class StageEvaluator(ABC):
             variable = self.system.chains.by_value[name]
             degree = variable.membership(term, self.values[name], self.p)
             if variable.missing_term and not variable.nominal:
-                degree = self.p.where(
-                    self.absent[name], float(term == variable.missing_term), degree
-                )
+                if_absent = float(term == variable.missing_term)
+                degree = self.p.where(self.absent[name], if_absent, degree)
             self._degrees[name, term] = degree
         return self._degrees[name, term]
 

@@ -56,8 +56,7 @@ class System(Commented):
         kinds = {"inputs": Input, "outputs": Output, "rules": Rule, "tests": Scenario}
         for key, kind in kinds.items():
             set_field(self, key, parts(getattr(self, key), kind, key))
-        intact = intact_tables(tables, self.rules) if tables else ()
-        set_field(self, "tables", tuple(table for table, _ in intact))
+        set_field(self, "tables", tuple(table for table, _ in intact_tables(tables, self.rules)))
         parts([self.settings], Settings, "settings")
         if self.name is not None:
             set_field(self, "name", checked_name(self.name, "a system", self.span))
@@ -87,8 +86,7 @@ class System(Commented):
     @cached_property
     def table_ranges(self) -> tuple[tuple[RuleTable, range], ...]:
         """Each table with the indices of its rules."""
-        placed = intact_tables(self.tables, self.rules) if self.tables else ()
-        return tuple((table, range(start, start + len(table.rules))) for table, start in placed)
+        return tuple(intact_tables(self.tables, self.rules))
 
     @cached_property
     def table_cells(self) -> frozenset[int]:
@@ -105,8 +103,8 @@ class System(Commented):
         return rules
 
     def with_rules(self, written: Iterable[Rule | RuleTable], **changes: Any) -> "System":
-        """With these in the place of its rules and tables."""
-        return replace(self, rules=tuple(written), tables=(), **changes)  # type: ignore[arg-type]
+        """With these in the place of its rules and, unless `changes` keeps them, its tables."""
+        return replace(self, **{"rules": tuple(written), "tables": (), **changes})
 
     def output(self, name: str) -> Output:
         found = self.variables[name]
@@ -285,14 +283,12 @@ class Chains:
             for conclusion in rule.conclusions:
                 for name in rule.variables:
                     self._reads[conclusion.variable].setdefault(name, rule)
-        self._in_formulas: set[tuple[str, str]] = set()
         self.scores: dict[str, Score] = {}
         """The scores that formulas read, by their keys. To read one is to read its output."""
         for output in outputs:
             for term in output.terms:
                 for reference in term.references():
                     self._reads[output.name].setdefault(reference.variable, term)
-                    self._in_formulas.add((output.name, reference.variable))
                     if isinstance(reference, Score):
                         self.scores.setdefault(reference.key, reference)
 
@@ -345,7 +341,7 @@ class Chains:
         """Those of a variable's readers that need its value, and not only its activations."""
         if name not in self.by_activation:
             return self.readers[name]
-        return [each for each in self.readers[name] if (each.name, name) in self._in_formulas]
+        return [each for each in self.readers[name] if name in each.formula_variables]
 
     @cached_property
     def by_value(self) -> Mapping[str, Input]:

@@ -137,7 +137,7 @@ class Variable(Commented):
 
     @staticmethod
     def _end_shape(peak: float, neighbour: float) -> Shape:
-        raise NotImplementedError
+        return Ramp(neighbour, peak)
 
     def _role_problems(self) -> Iterator[Diagnostic]:
         raise NotImplementedError
@@ -217,10 +217,6 @@ class Input(Variable):
             return p.where(p.equal(x, float(self.term_index[term])), 1.0, 0.0)
         return self.term(term).membership(x, p)
 
-    @staticmethod
-    def _end_shape(peak: float, neighbour: float) -> Shape:
-        return Ramp(neighbour, peak)
-
     def _role_problems(self) -> Iterator[Diagnostic]:
         for term in self.terms:
             if isinstance(term.definition, Expression):
@@ -261,6 +257,11 @@ class Output(Variable):
     def only_spikes(self) -> bool:
         """Whether its terms are all shapes of no width, such as `triangle(2, 2, 2)`."""
         return bool(self.terms) and not self.only_crisp and all(t.is_spike for t in self.terms)
+
+    @cached_property
+    def formula_variables(self) -> frozenset[str]:
+        """The names of those that the formulas of its terms read."""
+        return frozenset(each.variable for term in self.terms for each in term.references())
 
     def concluded(self, conclusion: Conclusion) -> FuzzySet:
         """The set that a conclusion about this output stands for."""

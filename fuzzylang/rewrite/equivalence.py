@@ -62,10 +62,9 @@ class Proof:
 
     def passes_same(self, stage: str, reader: Pair) -> bool:
         """Whether an earlier stage gives a reader the same, in each way that it is read."""
-        by_value, by_activation = (stage in reader.inputs, stage in reader.levels)
-        return (not by_value or self._passes_same_value(stage, reader)) and (
-            not by_activation or self._same_activations(stage, reader) is not None
-        )
+        if stage in reader.inputs and not self._passes_same_value(stage, reader):
+            return False
+        return stage not in reader.levels or self._same_activations(stage, reader) is not None
 
     def _prove_value(self, name: str) -> bool:
         pair = self._pairs[name]
@@ -103,9 +102,8 @@ class Proof:
             else:
                 read_by_both = name in old.inputs and name in new.inputs
                 may_be_missing = not self._in_range or before.missing_term or after.missing_term
-                same = not may_be_missing or (
-                    read_by_both and _stand_in(before) == _stand_in(after)
-                )
+                alike = read_by_both and _stand_in(before) == _stand_in(after)
+                same = alike or not may_be_missing
             if not same:
                 return None
         renamings = {}
@@ -157,7 +155,7 @@ class Proof:
 
     def _same_restated(self, pair: Pair) -> bool:
         # A `FuzzyError` comes where restating takes a variable past the limits of size.
-        with suppress(Mismatch, FuzzyError, OutOfBudget):
+        with suppress(Mismatch, FuzzyError):
             return _same_rules(restated(pair, self._in_range, self._renamings[pair.name] or {}))
         return False
 
@@ -209,17 +207,15 @@ def _same_rules(pair: Pair) -> bool:
         return False
     algebra = Algebra(old.system, old.inference)
     before, after = (backers(side.system, side.output, algebra) for side in pair)
-    changed = [
-        key for key in before | after if _tally(before.get(key, ())) != _tally(after.get(key, ()))
-    ]
+    changed = [key for key in before | after if _tally(before[key]) != _tally(after[key])]
     budget = Budget()
     compare = _same_maximum if old.inference.aggregation is Norm.MAX else _same_addends
     try:
         for side, found in (old, before), (new, after):
-            rules = {each.rule for key in changed for each in found.get(key, ())}
+            rules = {each.rule for key in changed for each in found[key]}
             idle = inert(side.system, side.output, sorted(rules), budget) if rules else set()
             for key in changed:
-                found[key] = [each for each in found.get(key, ()) if each.rule not in idle]
+                found[key] = [each for each in found[key] if each.rule not in idle]
         if not all(compare(algebra, _tally(before[k]), _tally(after[k]), budget) for k in changed):
             return False
     except OutOfBudget:

@@ -24,15 +24,14 @@ def normal_form(system: m.System, form: str) -> m.System:
     """
     if form not in FORMS:
         raise m.FuzzyError.of(f"there is no normal form `{form}`", hint="choose `cnf` or `dnf`")
-    rules, size = [], 0
+    rules, size = list(system.rules), 0
     for index, rule in enumerate(system.rules):
         if index in system.table_cells:
-            rules.append(rule)
             continue
         used = {system.inferences[conclusion.variable] for conclusion in rule.conclusions}
         with placed_in(system.source, rule.span):
-            rules.append(_Converter(form, used).converted(rule))
-        size += sum(1 for _ in rules[-1].propositions()) if rules[-1] is not rule else 0
+            rules[index] = converted = _Converter(form, used).converted(rule)
+        size += sum(1 for _ in converted.propositions()) if converted is not rule else 0
         if size > MAX_PROPOSITIONS:
             message = f"the rules would name more than {MAX_PROPOSITIONS:,} terms"
             refusal = m.FuzzyError.of(f"in {form.upper()}, {message}", hint="keep them as they are")
@@ -56,7 +55,7 @@ class _Converter:
         clauses = self._clauses(rule.antecedent, ())
         # An output is missing wherever an input that it reads is, so none may drop out. A clause
         # that another absorbs can name them and change nothing.
-        read = {p.variable for clause in clauses for part in clause for p in part.propositions()}
+        read = {name for clause in clauses for part in clause for name in part.variables}
         lost = {p.variable: p for p in rule.propositions() if p.variable not in read}
         if lost:
             clauses.append((*clauses[0], *lost.values()))
@@ -116,9 +115,7 @@ class _Converter:
 
     def _check_distribution(self, group: m.Group) -> None:
         for each in self._inferences:
-            over, norm = each.conjunction, each.disjunction
-            if self._outer is m.Or:
-                over, norm = norm, over
+            over, norm = self._outer.norm(each), self._inner.norm(each)
             if over not in (m.Norm.MIN, m.Norm.MAX):
                 raise self._refusal(group, f"`{norm}` does not distribute over `{over}`")
 

@@ -9,7 +9,7 @@ from operator import or_
 from typing import NamedTuple
 
 from fuzzylang.analysis.cells import bits
-from fuzzylang.model import And, Condition, Inference, Is, Norm, Or, Rule, System, any_of
+from fuzzylang.model import And, Condition, Is, Norm, Or, Rule, System, any_of
 from fuzzylang.model.conditions import conjuncts, split_modifiers
 from fuzzylang.rewrite.algebra import MAX_CASES, Literal, exclusive
 from fuzzylang.rewrite.editing import pinned
@@ -91,7 +91,10 @@ class Merger:
             return None
         inferences = [self._system.inferences[each.variable] for each in rule.conclusions]
         averaged = any(inference.conjunction is Norm.MEAN for inference in inferences)
-        operands, weights = _conjuncts(rule.antecedent, averaged)
+        operands: Sequence[Condition] = conjuncts(rule.antecedent)
+        weights: Sequence[float] = [1.0] * len(operands)
+        if isinstance(rule.antecedent, And) and (averaged or rule.antecedent.weighted):
+            operands, weights = rule.antecedent.operands, rule.antecedent.weights
         reads = [name for operand in operands for name in operand.variables]
         repeated: set[str] = set()
         if len(reads) > len(rule.variables):
@@ -109,7 +112,7 @@ class Merger:
                 literals |= clause
             else:
                 fixed.append((operand, weights[position] / largest))
-        freely = all(map(_merges_freely, inferences))
+        freely = all(x.disjunction is Norm.MAX and x.aggregation is Norm.MAX for x in inferences)
         uneven = len(set(weights)) > 1 or (averaged and len(operands) > 1)
         if not clauses or (not freely and (fixed or uneven)):
             return None
@@ -199,16 +202,3 @@ class Merger:
 
 def _unordered(items: Sequence[Hashable]) -> Hashable:
     return frozenset(Counter(items).items()) if len(items) > 1 else tuple(items)
-
-
-def _merges_freely(inference: Inference) -> bool:
-    return inference.disjunction is Norm.MAX and inference.aggregation is Norm.MAX
-
-
-def _conjuncts(condition: Condition, averaged: bool) -> tuple[Sequence[Condition], Sequence[float]]:
-    if not isinstance(condition, And):
-        return [condition], [1.0]
-    if averaged or condition.weighted:
-        return condition.operands, condition.weights
-    operands = conjuncts(condition)
-    return operands, [1.0] * len(operands)

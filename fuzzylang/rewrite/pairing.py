@@ -22,9 +22,8 @@ class Side:
     def inputs(self) -> dict[str, m.Input]:
         """The inputs and earlier stages whose values the output's own rules or terms read."""
         chains = self.system.chains
-        in_formulas = {r.variable for term in self.output.terms for r in term.references()}
         names = (source.name for source in chains.sources(self.output))
-        by_value = (name for name in names if name in in_formulas or name not in self.levels)
+        by_value = (x for x in names if x in self.output.formula_variables or x not in self.levels)
         return {name: chains.by_value[name] for name in by_value}
 
     @cached_property
@@ -122,10 +121,9 @@ class Pair:
     @property
     def comparable(self) -> bool:
         """False if a variable has labels on one side and numbers on the other."""
-        versions: list[tuple[m.Variable, m.Variable]]
-        versions = [*self.inputs.values(), *self.system_inputs.values()]
-        versions += [(self.old.output, self.new.output)]
-        return all(old.nominal == new.nominal for old, new in versions)
+        versions = *self.inputs.values(), *self.system_inputs.values()
+        alike = all(old.nominal == new.nominal for old, new in versions)
+        return alike and self.old.output.nominal == self.new.output.nominal
 
 
 def _versions(

@@ -1,7 +1,7 @@
 """What each rule adds to an output, and which rules can be deleted without changing one."""
 
-from collections import Counter
-from collections.abc import Iterable, Mapping
+from collections import Counter, defaultdict
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from enum import Enum, auto
@@ -28,15 +28,17 @@ def deletions(system: m.System, candidates: Iterable[int], budget: Budget) -> di
     """The verdict on each of some rules. All the safe ones can go together."""
     verdicts = {index: _at_best(system, index) for index in candidates}
     for output in system.outputs:
-        concluding = dict.fromkeys(index for index, _ in system.conclusions(output))
-        hopeful = {index for index in concluding if verdicts.get(index) is Deletion.SAFE}
+        hopeful = {i for i, _ in system.conclusions(output) if verdicts.get(i) is Deletion.SAFE}
         if hopeful:
             needed = hopeful - _unneeded(system, output, hopeful, budget)
             verdicts.update(dict.fromkeys(needed, Deletion.CHANGES_OUTPUTS))
 
+    # Hedges lower the accuracy, and so widen the snapping of the value that later stages read.
     for output in system.chains.chained.values():
-        if (kept := _keeps_accuracy(system, output, verdicts)) is not None:
-            verdicts[kept] = Deletion.CHANGES_OUTPUTS
+        hedged = [index for index, conclusion in system.conclusions(output) if conclusion.hedges]
+        all_go = hedged and all(verdicts.get(index) is Deletion.SAFE for index in hedged)
+        if all_go and system.chains.value_readers(output.name):
+            verdicts[hedged[0]] = Deletion.CHANGES_OUTPUTS
 
     # An output is missing wherever an input that it reads is, so it has to go on reading them.
     safe = [index for index, verdict in verdicts.items() if verdict is Deletion.SAFE]
@@ -56,24 +58,13 @@ def _at_best(system: m.System, index: int) -> Deletion:
     return Deletion.PINNED if pinned(system.rules[index]) else Deletion.SAFE
 
 
-def _keeps_accuracy(
-    system: m.System, output: m.Output, verdicts: Mapping[int, Deletion]
-) -> int | None:
-    """A rule that has to stay if all those with a hedged conclusion could go.
-
-    Hedges lower the accuracy, and so widen the snapping of the value that later stages read.
-    """
-    hedged = [index for index, conclusion in system.conclusions(output) if conclusion.hedges]
-    all_go = hedged and all(verdicts.get(index) is Deletion.SAFE for index in hedged)
-    return hedged[0] if all_go and system.chains.value_readers(output.name) else None
-
-
 def _unneeded(system: m.System, output: m.Output, hopeful: set[int], budget: Budget) -> set[int]:
     inference = system.inference(output)
+    concluded = Counter(index for index, _ in system.conclusions(output))
     idle: set[int] = set()
     spare: Counter[int] = Counter()
     with suppress(OutOfBudget):  # what was not proved spare stays
-        idle = inert(system, output, sorted({i for i, _ in system.conclusions(output)}), budget)
+        idle = inert(system, output, concluded, budget)
         if inference.aggregation is m.Norm.MAX:
             algebra = Algebra(system, inference)
             for found in backers(system, output, algebra).values():
@@ -87,20 +78,19 @@ def _unneeded(system: m.System, output: m.Output, hopeful: set[int], budget: Bud
                 cfs = [each.cf for each in active]
                 for position in redundant(space, regions, cfs, budget, removable):
                     spare[active[position].rule] += 1
-    concluded = Counter(index for index, _ in system.conclusions(output))
     return idle | {index for index, number in spare.items() if number == concluded[index]}
 
 
 def _reads(rule: m.Rule) -> set[tuple[str, str]]:
-    return {(c.variable, p.variable) for c in rule.conclusions for p in rule.propositions()}
+    return {(each.variable, name) for each in rule.conclusions for name in rule.variables}
 
 
 def _readers(system: m.System) -> Counter[tuple[str, str]]:
     readers = Counter(pair for rule in system.rules for pair in _reads(rule))
     for output in system.outputs:
-        read = {reference.variable for term in output.terms for reference in term.references()}
         # A formula's value does not stand in for activations: a safe state fills only the value.
-        readers.update((output.name, name) for name in read - system.chains.by_activation)
+        read = output.formula_variables - system.chains.by_activation
+        readers.update((output.name, name) for name in read)
     return readers
 
 
@@ -112,13 +102,12 @@ class Backer(NamedTuple):
 
 def backers(
     system: m.System, output: m.Output, algebra: Algebra
-) -> dict[m.Conclusion, list[Backer]]:
+) -> defaultdict[m.Conclusion, list[Backer]]:
     """The rules that draw each conclusion."""
-    found: dict[m.Conclusion, list[Backer]] = {}
+    found = defaultdict(list)
     for index, conclusion in system.conclusions(output):
         rule = system.rules[index]
-        backer = Backer(index, rule.cf, algebra.skeleton(rule.antecedent, system))
-        found.setdefault(conclusion, []).append(backer)
+        found[conclusion].append(Backer(index, rule.cf, algebra.skeleton(rule.antecedent, system)))
     return found
 
 

@@ -109,10 +109,9 @@ def _shared_input(pair: Pair, name: str, in_range: bool) -> tuple[m.Input, _Name
 
 def _can_level(side: Side, variable: m.Input) -> bool:
     """Whether no formula reads the input, and its curves are level beyond its range already."""
-    definitions = (term.definition for term in side.used(side.output))
-    formulas = (each for each in definitions if isinstance(each, m.Expression))
+    read = {each.variable for term in side.used(side.output) for each in term.references()}
     low, high = variable.bounds
-    return all(r.variable != variable.name for f in formulas for r in f.references()) and all(
+    return variable.name not in read and all(
         not shape.has_tail
         and all(low <= x <= high for x in shape.knots())
         and shape.membership(low) == shape.membership(-_FAR)

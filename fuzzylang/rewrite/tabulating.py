@@ -61,14 +61,13 @@ def as_tables(system: m.System, cautious: bool = False) -> m.System:
         # A rule's comments stay with what is left of it, or else go with its first conclusion.
         owners = [entry for entry in grid.entries if not entry.position and not left[entry.rule]]
         placed[grid.entries[0].rule].append(_table(system, grid, owners))
-    rules: list[m.Rule] = []
+    rules: list[m.Rule | m.RuleTable] = []
     for index, (rule, conclusions) in enumerate(zip(system.rules, left, strict=True)):
-        rules += (cell for table in placed.get(index, ()) for cell in table.rules)
+        rules += placed[index]
         if conclusions:
             whole = conclusions == rule.conclusions
             rules.append(rule if whole else replace(rule, conclusions=conclusions))
-    tables = (*system.tables, *(table for tables in placed.values() for table in tables))
-    return confirmed(system, replace(system, rules=tuple(rules), tables=tables))
+    return confirmed(system, system.with_rules(rules, tables=system.tables))
 
 
 def _families(system: m.System) -> Iterator[list[_Entry]]:
@@ -110,10 +109,8 @@ def _grids(entries: list[_Entry]) -> list[_PlannedTable]:
         for entry in entries:
             when = tuple(entry.terms[name] for name in names if name not in pair)
             layers[when].setdefault((entry.terms[rows], entry.terms[columns]), entry)
-        found = (
-            _filled(_PlannedTable(rows, columns, [*cells.values()])) for cells in layers.values()
-        )
-        return [grid for grid in found if grid]
+        grids = (_PlannedTable(rows, columns, [*cells.values()]) for cells in layers.values())
+        return [grid for grid in map(_filled, grids) if grid]
 
     choices = map(over, combinations(likeliest, 2))
     return max(choices, key=lambda grids: (sum(len(g.entries) for g in grids), -len(grids)))
@@ -154,12 +151,9 @@ def _table(system: m.System, grid: _PlannedTable, owners: Sequence[_Entry]) -> m
     """It has the comments and names of the rules of the `owners`."""
     first = grid.entries[0]
     cells = {(e.terms[grid.rows], e.terms[grid.columns]): e.conclusion for e in grid.entries}
-    rows, columns = (
-        sorted(
-            {e.terms[name] for e in grid.entries}, key=system.variables[name].term_index.__getitem__
-        )
-        for name in (grid.rows, grid.columns)
-    )
+    row_places, column_places = (system.variables[name].term_index for name in grid[:2])
+    rows = sorted({row for row, _ in cells}, key=row_places.__getitem__)
+    columns = sorted({column for _, column in cells}, key=column_places.__getitem__)
     headings = {m.Is(name, first.terms[name]) for name in (grid.rows, grid.columns)}
     rest = [operand for operand in first.operands if operand not in headings]
 

@@ -2,7 +2,7 @@
 
 from collections import Counter
 
-from fuzzylang.model import Diagnostic, FuzzyError, Source, Span, System
+from fuzzylang.model import Diagnostic, FuzzyError, Source, System
 from fuzzylang.syntax import printer
 from fuzzylang.syntax.names import comment_text, print_name
 from fuzzylang.syntax.printer import (
@@ -30,9 +30,12 @@ def format_source(source: Source, confirm: bool = True) -> str:
     """The text in the canonical layout. `confirm` that it holds the same model and comments."""
     from fuzzylang.syntax.reader import read
 
+    def formatted(system: System) -> str:
+        # Windows checkouts keep their line ends, or `--check` could never pass on them.
+        return printer.print_file(system, in_written_order=True).replace("\n", source.line_end)
+
     system = read(source).checked()
-    # Windows checkouts keep their line ends, or `--check` could never pass on them.
-    text = _in_written_order(system, source.line_end)
+    text = formatted(system)
     if text == source.text or not confirm:
         return text
     result = Source(source.name, text)
@@ -41,17 +44,12 @@ def format_source(source: Source, confirm: bool = True) -> str:
         fault = "change its meaning"
     elif _comments(result) != _comments(source):
         fault = "change its comments"
-    elif _in_written_order(again, source.line_end) != text:
+    elif formatted(again) != text:
         fault = "not settle"
     else:
         return text
     hint = "this is a bug in fuzzylang; the file is left as it is"
     raise FuzzyError(Diagnostic(f"formatting this file would {fault}", hint=hint, source=source))
-
-
-def _in_written_order(system: System, line_end: str) -> str:
-    ordered = sorted(printer.statements(system), key=lambda part: part.span or Span(0, 0, 0, 0))
-    return printer.print_file(system, ordered).replace("\n", line_end)
 
 
 def _comments(source: Source) -> Counter[str]:

@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
-from fuzzylang.base.text import listing, show
+from fuzzylang.base.text import listing, show, significant
 from fuzzylang.model import Condition, Given, Is, any_of
 from fuzzylang.semantics.ranges import MISSING_PLACE, after, before
 from fuzzylang.semantics.shapes import Range
@@ -26,7 +26,7 @@ def print_point(point: Mapping[str, float | str | None]) -> str:
 
 def print_result(x: float, bounds: Range) -> str:
     """A computed number with six digits, or with all if it would then seem to be a bound."""
-    rounded = float(f"{x:.6g}")
+    rounded = significant(x, 6)
     return show(x if rounded in bounds else rounded)
 
 
@@ -34,7 +34,7 @@ def print_interval(interval: Range) -> str:
     """`5` for one value, and otherwise an interval such as `[900, 1000)`."""
     start, end = interval
     low, high = min(start, before(start), key=_digits), min(end, after(end), key=_digits)
-    first, last = (show(float(f"{x:.{_kept_digits(x)}g}")) for x in (low, high))
+    first, last = (show(_rounded(x)) for x in (low, high))
     if start == end or first == last:
         return show(start) if start == end else first
     opening = "(" if low != start and _digits(low) <= _TYPED_DIGITS else "["
@@ -85,8 +85,8 @@ def _print_numbers(source: str | Is, intervals: Sequence[Range]) -> str:
     return f"{print_source(source)} {relation} {values}"
 
 
-def _kept_digits(x: float) -> int:
-    return _TYPED_DIGITS if _digits(x) <= _TYPED_DIGITS else 7
+def _rounded(x: float) -> float:
+    return x if _digits(x) <= _TYPED_DIGITS else significant(x, 7)
 
 
 def _digits(x: float) -> int:

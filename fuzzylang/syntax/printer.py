@@ -3,7 +3,7 @@
 import math
 from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
-from itertools import groupby
+from itertools import dropwhile, groupby, pairwise
 
 from fuzzylang import model as m
 from fuzzylang.base.diagnostics import screen_width
@@ -27,16 +27,16 @@ _SUM, _PRODUCT, _SIGNED, _POWER, _ATOM = range(5)
 
 def dumps(system: System) -> str:
     """The system as formatted `.fz` text, with its comments. `parse` reads back an equal one."""
-    return print_file(system, statements(system))
+    return print_file(system, in_written_order=False)
 
 
-def statements(system: System) -> list[Statement]:
+def print_file(system: System, in_written_order: bool) -> str:
     named = [] if system.name is None else [system]
     settings = [system.settings] if _is_written(system.settings) else []
-    return [*named, *settings, *system.inputs, *system.outputs, *system.written, *system.tests]
-
-
-def print_file(system: System, ordered: Sequence[Statement]) -> str:
+    ordered: list[Statement] = [*named, *settings, *system.inputs, *system.outputs]
+    ordered += [*system.written, *system.tests]
+    if in_written_order:
+        ordered.sort(key=lambda statement: statement.span or ())
     lines = _header(system, ordered[0] if ordered else None)
     for index, statement in enumerate(ordered):
         if index and not (isinstance(statement, Rule) and isinstance(ordered[index - 1], Rule)):
@@ -131,10 +131,8 @@ def _table(table: RuleTable, output: Variable) -> list[str]:
     widths += [max(widest, screen_width(heading)) + 2 for heading in grid[0][1:]]
     body = []
     for line, comments in zip(grid, table.line_comments, strict=True):
-        cells_and_widths = zip(line, widths, strict=True)
-        text = "".join(
-            cell + " " * (width - screen_width(cell)) for cell, width in cells_and_widths
-        )
+        sized = zip(line, widths, strict=True)
+        text = "".join(cell + " " * (width - screen_width(cell)) for cell, width in sized)
         body += _line(text.rstrip() if comments.beside is None else text[:-2], comments)
     return _block(print_table_head(table), body, table.comments)
 
@@ -197,11 +195,8 @@ def _indented(lines: Iterable[str]) -> list[str]:
 
 def _tidy(lines: Iterable[str]) -> list[str]:
     """The lines with no blank one at either end, and never two in a row."""
-    kept: list[str] = []
-    for line in lines:
-        if line or (kept and kept[-1]):
-            kept.append(line)
-    return kept[:-1] if kept and not kept[-1] else kept
+    kept = (line for line, following in pairwise([*lines, ""]) if line or following)
+    return list(dropwhile(lambda line: not line, kept))
 
 
 def print_rule(rule: Rule) -> str:

@@ -96,7 +96,7 @@ def test_line_breaks_in_a_comment_start_new_comments():
 )
 def test_a_faulty_printer_is_caught(monkeypatch, spoil, fault):
     print_file = printer.print_file
-    monkeypatch.setattr(printer, "print_file", lambda *parts: spoil(print_file(*parts)))
+    monkeypatch.setattr(printer, "print_file", lambda *a, **k: spoil(print_file(*a, **k)))
     with pytest.raises(FuzzyError, match=fault):
         formatted(f"{MESSY} # note")
 
