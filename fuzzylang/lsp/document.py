@@ -4,7 +4,7 @@ import inspect
 from collections.abc import Iterator
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any
+from typing import Any, NamedTuple
 
 from lsprotocol import types
 from lsprotocol.types import SemanticTokenTypes as Colour, SymbolKind as Kind
@@ -16,7 +16,6 @@ from fuzzylang.model.expressions import FUNCTIONS
 from fuzzylang.model.settings import KEYS
 from fuzzylang.syntax import format_source, print_name, print_rule, print_term
 from fuzzylang.syntax.build_blocks import Declaration
-from fuzzylang.syntax.building import Symbol
 from fuzzylang.syntax.grammar import COMMENT, KEYWORDS, NAME, NUMBER, STRING, Place, scan_line
 from fuzzylang.syntax.names import unquote
 from fuzzylang.syntax.printer import print_head, print_table_head, signature
@@ -31,6 +30,17 @@ _BY_WORD = {
 }
 _COLOURS = list(Colour)
 LEGEND = types.SemanticTokensLegend([colour.value for colour in _COLOURS], [])
+
+
+class Symbol(NamedTuple):
+    """A variable, or one of its terms."""
+
+    variable: str
+    term: str | None = None
+
+    @property
+    def name(self) -> str:
+        return self.term or self.variable
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,7 +66,8 @@ class Document:
     @cached_property
     def mentions(self) -> dict[Span, Symbol]:
         """Uses and declarations, in the order of the text."""
-        return dict(sorted((self.reading.uses | self.declared).items()))
+        uses = {token.span: Symbol(variable, term) for token, variable, term in self.reading.named}
+        return dict(sorted((uses | self.declared).items()))
 
     def _mention_at(self, position: types.Position) -> Span | None:
         line, column = self.place(position)

@@ -175,7 +175,7 @@ def _refuse_default_as_term(tree: Node, variable: m.Variable, state: BuildState)
     numbers = {term.name for term in variable.terms if isinstance(term.definition, m.Number)}
     shaped = any(isinstance(term.definition, m.Shape) for term in variable.terms)
     for label in (node.first for node in tree.subtrees("term") if node.first.word == "default"):
-        is_used = (variable.name, label.text) in state.uses.values()
+        is_used = any((of, term) == (variable.name, label.text) for _, of, term in state.named)
         if label.text in numbers and shaped and not is_used:
             raise FuzzyError(default_in_block(label.span))
 

@@ -4,12 +4,12 @@ import re
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from dataclasses import replace
-from typing import Any, NamedTuple
+from typing import Any
 
 from fuzzylang.base.diagnostics import placed_in, suggest
 from fuzzylang.base.source import END, NO_COMMENTS
 from fuzzylang.base.values import number as checked_number
-from fuzzylang.model import Comments, Diagnostic, Edit, Fix, FuzzyError, Interval, Span
+from fuzzylang.model import Comments, Diagnostic, Edit, Fix, FuzzyError, Interval
 from fuzzylang.model.consistency import UNKNOWN_NAME
 from fuzzylang.syntax.errors import stray_character
 from fuzzylang.syntax.grammar import NAME, Node, Token, TriviaList
@@ -24,32 +24,21 @@ class TooManyErrorsError(Exception):
     """Reading on would tell the user nothing more."""
 
 
-class Symbol(NamedTuple):
-    """A variable, or one of its terms."""
-
-    variable: str
-    term: str | None = None
-
-    @property
-    def name(self) -> str:
-        return self.term or self.variable
-
-
 class BuildState:
     """The comments of the file being read, and the errors and names found in it so far."""
 
     def __init__(self) -> None:
         self.trivia = TriviaList()
         self.errors: list[Diagnostic] = []
-        self.uses: dict[Span, Symbol] = {}
-        """Each place that names a variable or a term, apart from where it is declared."""
+        self.named: list[tuple[Token, str, str | None]] = []
+        """Each token that names a variable or a variable's term, apart from its declaration."""
         self.ranged: dict[str, bool] = {}
         """For each variable that the file declares, whether it has a range."""
 
     def use(self, token: Token, term_of: str | None = None) -> str:
         """The name of a variable, or of a term of the given one."""
         text = name(token)
-        self.uses[token.span] = Symbol(term_of, text) if term_of else Symbol(text)
+        self.named.append((token, term_of, text) if term_of else (token, text, None))
         return text
 
     def report(self, *diagnostics: Diagnostic) -> None:

@@ -184,11 +184,11 @@ class ParsedFile(BuildState):
         lost = self._lost_names - self.ranged.keys()
         used: dict[str, list[str]] = defaultdict(list)
         excused = set()
-        for span, (variable, term) in self.uses.items():
+        for token, variable, term in self.named:
             own = broken.get(variable)
             is_unknown = own and own.whole and term and term not in own.term_spans
             if (own or variable in lost) and not is_unknown:
-                excused.add(span)
+                excused.add(token.span)
                 used[variable] += [term] if term else []
         concluded = {each.variable for rule in self.rules for each in rule.conclusions}
         stand_ins = [

@@ -4,6 +4,7 @@ from collections.abc import Container, Generator, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
+from fuzzylang.base.limits import MAX_NESTING
 from fuzzylang.base.values import too_deep
 from fuzzylang.model import Diagnostic
 from fuzzylang.syntax import grammar
@@ -111,7 +112,7 @@ def _run(
         if token.type == END_OF_FILE:
             return (taken, token, False) if taken else None
         fits = parser.take(token)
-        if not fits or parser.too_deep:
+        if not fits or (len(taken) > MAX_NESTING and parser.too_deep):
             return taken, token, fits
         braces += _BRACES.get(token.text, 0)
         taken.append(token)
