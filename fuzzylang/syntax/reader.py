@@ -226,17 +226,13 @@ def listed_rules(lines: Sequence[str]) -> dict[int, m.Rule]:
     has no comment above it, and no part of it stands on another line.
     """
     found = {}
-    for plain, group in groupby(enumerate(lines, 1), lambda pair: _may_be_plain(pair[1])):
+    for plain, group in groupby(enumerate(lines, 1), lambda pair: pair[1].startswith(_IF)):
         run = list(group)
         for number, line in run if plain and len(run) >= _LEAST_LINES else ():
             with suppress(m.FuzzyError):  # the parser will report it
                 if rule := _listed_rule(line, number):
                     found[number] = rule
     return {n: rule for n, rule in found.items() if n - 1 in found and n + 1 in found}
-
-
-def _may_be_plain(line: str) -> bool:
-    return line.startswith(_IF) and _THEN in line
 
 
 def _listed_rule(written: str, line: int) -> m.Rule | None:
