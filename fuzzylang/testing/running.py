@@ -11,6 +11,8 @@ from fuzzylang import model as m
 from fuzzylang.analysis.cells.budget import checked_budget
 from fuzzylang.analysis.cells.faintness import firing_level
 from fuzzylang.analysis.sampling import rounded_up
+from fuzzylang.base.limits import MAX_MAGNITUDE
+from fuzzylang.base.text import significant
 from fuzzylang.engine import Trace
 from fuzzylang.model import Norm
 from fuzzylang.testing.subjects import CodeUnderTest, Subject
@@ -123,7 +125,9 @@ def _only_within_ranges(subject: Subject) -> bool:
 def _with_offer(subject: Subject, doubt: Doubt) -> Doubt:
     """A tolerance is offered only once the expectation has been proved with it."""
     for margin in (1.5, 5.0) if doubt.miss is not None else ():
-        within = float(f"{margin * max(doubt.miss or 0.0, subject.noise):.2g}")
+        within = significant(margin * max(doubt.miss or 0.0, subject.noise), 2)
+        if within > MAX_MAGNITUDE:  # a file could not hold it
+            break
         offer = replace(subject.expectation, tolerance=within)
         if judge(replace(subject, expectation=offer)) is None:
             return replace(doubt, within=within)

@@ -230,3 +230,9 @@ def test_sampled_does_not_fail_a_trend_whose_rise_it_has_not_found():
         output y in [0, 10] { a = x * max(0, 1 - 1e7 * abs(sin(z) * z - 1.2345)) * max(0, 2 - z) }
         always y is a  """
     assert verdicts(text, "expect y rises with x sampled") == ["sampled"]
+
+
+def test_a_bound_too_large_for_a_tolerance_leaves_a_claim_unproved():
+    text = """input x in [0, 10] {}  always y is a
+        output y in [0, 10] { a = (sin(x) - sin(x)) * 1e90 * 1e90 }  """
+    assert verdicts(text, "expect y <= 1") == ["unproved"]
