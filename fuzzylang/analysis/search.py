@@ -60,7 +60,7 @@ Probe = Callable[[Boxes], tuple[Array, Array]]
 class SearchResult(NamedTuple):
     """The objective is nowhere above `upper`. `best` is the highest point that was met.
 
-    `open_box` is where the bound is highest, unless the search came to an end.
+    `open_box` is where the bound is highest. It is empty if the search came to an end.
     """
 
     upper: float
@@ -173,8 +173,7 @@ def maximize(
     with np.errstate(all="ignore"), suppress(OutOfBudget):
         queue = _estimate(bound, space.whole, queue.upper)
         if queue.upper[0] > goal() and space.cells:
-            with suppress(OutOfBudget):
-                queue = _estimate(bound, space.cells, queue.upper)
+            queue = _estimate(bound, space.cells, queue.upper)
         while gap is not None or best.value <= threshold:
             enough = goal()
             closed = max(closed, queue.upper[queue.upper <= enough].max(initial=-np.inf))
@@ -200,11 +199,8 @@ def maximize(
             queue = _joined([rest, children])
     left = _joined([queue, *stuck])
     upper = max(closed, left.upper.max(initial=-np.inf), best.value)
-    open_box = None
-    if len(left.boxes):
-        sizes = left.boxes.shares().max(0, initial=0.0)
-        open_box = left.boxes[np.lexsort([sizes, -left.upper])[:1]]
-    return SearchResult(float(upper), best, open_box)
+    sizes = left.boxes.shares().max(0, initial=0.0)
+    return SearchResult(float(upper), best, left.boxes[np.lexsort([sizes, -left.upper])[:1]])
 
 
 def emphasis(space: SearchSpace, preferred: Collection[int]) -> Array:

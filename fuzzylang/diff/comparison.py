@@ -105,10 +105,9 @@ class Comparison:
         names = _guessed_names(old, new, data)
         self.rows = None if data is None else changed_rows(old, new, data, names)
         old = renamed(replace(old, tests=()), names, {}) if names else old
-        self.renamed = {
-            a: b for a, b in names.items() if not isinstance(new.variables[b], Internal)
-        }
-        self.renamed_internals = {a: b for a, b in names.items() if a not in self.renamed}
+        internals = {output.name for output in new.outputs if isinstance(output, Internal)}
+        self.renamed = {a: b for a, b in names.items() if b not in internals}
+        self.renamed_internals = {a: b for a, b in names.items() if b in internals}
         before, after = ([output.name for output in system.results] for system in (old, new))
         self.added = [name for name in after if name not in before]
         self.removed = [name for name in before if name not in after]
@@ -312,9 +311,7 @@ def _guessed_names(old: System, new: System, data: "Columns | None") -> dict[str
         for name, variable in old.variables.items():
             if name not in new.variables and name not in names:
                 candidates = fresh.get((variable.role, likeness(variable)), [])
-                possible = (
-                    x for x in candidates if data is None or not columns_differ(data, name, x)
-                )
+                possible = (x for x in candidates if not columns_differ(data, name, x))
                 if match := next(possible, None):
                     names[name] = match
                     candidates.remove(match)

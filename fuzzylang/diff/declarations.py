@@ -79,14 +79,15 @@ def _as_read(pair: Pair) -> tuple[Input, Input] | tuple[None, None]:
 def input_lines(pair: Pair, changes: Mapping[str, TermChanges]) -> Iterator[tuple[str, str]]:
     """Each change to an input that the output reads, after the input's name."""
     for name, (old, new) in pair.inputs.items():
-        if name not in pair.stages and old is not new:
-            lines = list(_variable_lines(pair, old, new, changes[name]))
-            lines += _changed("the default", old.default, new.default)
-            if old.nominal and new.nominal:
-                lines += _changed(
-                    "the label for a missing value", old.missing_term, new.missing_term
-                )
-            yield from ((name, line) for line in [*lines, *_outside_lines(pair, old, new)])
+        if name in pair.stages or old is new:
+            continue
+        lines = list(_variable_lines(pair, old, new, changes[name]))
+        lines += _changed("the default", old.default, new.default)
+        if old.nominal and new.nominal:
+            lines += _changed("the label for a missing value", old.missing_term, new.missing_term)
+        elif old.range and new.range:
+            lines += _changed("outside", *pair.outsides(name))
+        yield from ((name, line) for line in lines)
 
 
 def output_lines(pair: Pair, changes: Mapping[str, TermChanges]) -> Iterator[str]:
@@ -106,7 +107,8 @@ def output_lines(pair: Pair, changes: Mapping[str, TermChanges]) -> Iterator[str
     yield from lines
     old_read, new_read = _as_read(pair)
     if old_read and new_read and old.range and new.range:
-        yield from _outside_lines(pair, old_read, new_read)
+        outsides = pair.old.system.outside(old_read), pair.new.system.outside(new_read)
+        yield from _changed("outside", *outsides)
         if not lines and not snaps_alike(pair):
             yield "its value snaps to other corners, or within another accuracy"
     if old.nominal and new.nominal:
@@ -143,11 +145,6 @@ def _changed(what: str, old: Value | None, new: Value | None) -> Iterator[str]:
 
     if old != new:
         yield f"{what} was {text(old)}, is now {text(new)}"
-
-
-def _outside_lines(pair: Pair, old: Input, new: Input) -> Iterator[str]:
-    if old.range and new.range:
-        yield from _changed("outside", pair.old.system.outside(old), pair.new.system.outside(new))
 
 
 def _used(side: Side, variable: Variable) -> set[str]:

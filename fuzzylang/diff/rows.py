@@ -68,9 +68,9 @@ def _inputs_of_both(old: System, new: System) -> list[Input]:
     return list(inputs.values())
 
 
-def columns_differ(data: "Columns", first: str, second: str) -> bool:
+def columns_differ(data: "Columns | None", first: str, second: str) -> bool:
     """Whether the table shows that two inputs are not one under two names."""
-    if first not in data.values or second not in data.values:
+    if data is None or first not in data.values or second not in data.values:
         return False
     a, b = data.values[first], data.values[second]
     return not np.array_equal(a, b, equal_nan=a.dtype != object)

@@ -12,13 +12,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fuzzylang import model as m
-from fuzzylang.analysis.bounds.degrees import (
-    NEGLIGIBLE_JUMP,
-    Grouping,
-    LevelBounds,
-    SignalKey,
-    VoteArrays,
-)
+from fuzzylang.analysis.bounds.degrees import Grouping, LevelBounds, SignalKey, VoteArrays
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.intervals import LIBRARY_ERROR, UNBOUNDED, Array, Intervals, Truth
 from fuzzylang.semantics.precision import DOUBLE
@@ -27,6 +21,8 @@ from fuzzylang.semantics.slopes import SLOPES, UNIT_SLOPE, Dual
 
 LEAST_SURE_WEIGHT = 1e-280
 """A weight or an area that is above every threshold of what is too faint to compute with."""
+NEGLIGIBLE_JUMP = DOUBLE.integration_error
+"""As a share of the distance between an output's terms."""
 _FAINT = 1e-100
 _ROUNDING = 1e-13
 _MOST_PAIRED = 8

@@ -29,8 +29,6 @@ SignalKey = str | tuple[str, str]
 
 STEPS_A_CALL = 2500
 """What a few NumPy calls cost however small their arrays are. One element costs about a step."""
-NEGLIGIBLE_JUMP = DOUBLE.integration_error
-"""As a share of the distance between an output's terms."""
 PLAIN = Norm.MIN, Norm.MAX, Norm.PRODUCT, Norm.SUM
 """Their formulas use each operand once, so interval arithmetic loses nothing on them."""
 _TIED = Norm.BOUNDED_DIFFERENCE, Norm.BOUNDED_SUM

@@ -3,7 +3,7 @@
 import math
 from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
 from dataclasses import dataclass, fields, is_dataclass, replace
-from functools import lru_cache, partial
+from functools import lru_cache, partial, wraps
 from typing import Any, TypeVar, cast
 
 import numpy as np
@@ -26,7 +26,7 @@ _ELEMENTS = 200_000
 """About how many elements the arrays for one batch of boxes may have."""
 _NEGLIGIBLE = 1e-13
 """A slope that only rounding gives a wrong sign loses at most this share of a box's values."""
-_Record = TypeVar("_Record")
+_Method = TypeVar("_Method", bound=Callable[..., Any])
 
 
 @dataclass(frozen=True)
@@ -63,6 +63,19 @@ class SharedBounds:
         return self._stages[output.name]
 
 
+def _in_batches(method: _Method) -> _Method:
+    """Runs a method of an encloser on a few boxes at a time, and joins the records it gives."""
+
+    @wraps(method)
+    def run(self: "Encloser", boxes: Boxes, *arguments: Any, **options: Any) -> Any:
+        batches = [boxes[k : k + self._batch] for k in range(0, len(boxes), self._batch)]
+        with np.errstate(all="ignore"):
+            parts = [method(self, batch, *arguments, **options) for batch in batches]
+        return _concatenated(parts, list(map(len, batches)))
+
+    return cast(_Method, run)
+
+
 class Encloser:
     """One output of a system, on boxes. Its work comes off `budget`, which raises when it ends.
 
@@ -91,78 +104,56 @@ class Encloser:
         self.stages = {y.name: self.shared.stage(y) for y in chains.stages if y.name in self.needed}
         self._batch = max(1, _ELEMENTS // max(each.elements_a_box for each in self.stages.values()))
 
+    @_in_batches
     def enclose(self, boxes: Boxes, along: Collection[str] = ()) -> Enclosure:
         """With slopes `along` these numeric inputs."""
-
-        def of_batch(known: _BoxEvaluator) -> Enclosure:
-            known.conclude([*self.stages.values()][-1].output)
-            found = known.formula(self.subject)
-            slopes = {name: found.slopes.get(name, NO_SLOPE) for name in along}
-            return Enclosure(found.value, found.jumps, slopes)
-
-        here = self._in_batches(boxes, of_batch, along)
+        here = self._subject_on(boxes, along)
         if not self._mirror:
             return here
-        there = self._in_batches(replace(boxes, space=boxes.space.mirrored), of_batch, along)
-        with np.errstate(all="ignore"):
-            slopes = {x: slope - there.slopes[x] * self._mirror for x, slope in here.slopes.items()}
-            value = here.value + there.value * self._mirror
-        return Enclosure(value, here.jumps | there.jumps, slopes)
+        there = self._subject_on(replace(boxes, space=boxes.space.mirrored), along)
+        slopes = {x: slope - there.slopes[x] * self._mirror for x, slope in here.slopes.items()}
+        return Enclosure(here.value + there.value * self._mirror, here.jumps | there.jumps, slopes)
 
+    def _subject_on(self, boxes: Boxes, along: Collection[str]) -> Enclosure:
+        known = self._evaluator(boxes, along)
+        known.conclude([*self.stages.values()][-1].output)
+        found = known.formula(self.subject)
+        slopes = {name: found.slopes.get(name, NO_SLOPE) for name in along}
+        return Enclosure(found.value, found.jumps, slopes)
+
+    @_in_batches
     def readings(self, boxes: Boxes, with_output: bool = False) -> Readings:
         """`with_output` adds what later stages see of the output itself."""
+        known = self._evaluator(boxes)
+        if with_output:
+            known.evaluate(self.output)
+        values = {key: known.signal(key).filled(0.0).value for key in known.signal_keys()}
         defaulted = {each.name for each in self.system.inputs if each.default_number is not None}
+        absent = {name: x & Truth.of(name not in defaulted) for name, x in known.absent.items()}
+        return Readings(values, absent, known.lacking[self.output.name])
 
-        def of_batch(known: _BoxEvaluator) -> Readings:
-            if with_output:
-                known.evaluate(self.output)
-            values = {key: known.signal(key).filled(0.0).value for key in known.signal_keys()}
-            absent = {name: x & Truth.of(name not in defaulted) for name, x in known.absent.items()}
-            return Readings(values, absent, known.lacking[self.output.name])
-
-        return self._in_batches(boxes, of_batch)
-
+    @_in_batches
     def formula(self, boxes: Boxes, term: m.Term) -> Intervals:
         """A Sugeno term of the output, whether or not a rule concludes it."""
-        formula, names = term.definition, {each.key for each in term.references()}
-        assert isinstance(formula, m.Expression)
+        assert isinstance(term.definition, m.Expression)
+        read = {key: x.value for key, x in self._evaluator(boxes).values.items()}
+        return Intervals.of(term.definition.evaluate(read, INTERVALS))
 
-        def of_batch(known: _BoxEvaluator) -> Intervals:
-            read = {name: known.values[name].value for name in names}
-            return Intervals.of(formula.evaluate(read, INTERVALS))
-
-        return self._in_batches(boxes, of_batch)
-
+    @_in_batches
     def activation(self, boxes: Boxes, rules: Collection[int]) -> Intervals:
         """The highest among the rules with these indices that support a term of the output."""
-        stage = self.stages[self.output.name]
-        wanted = np.isin(stage.votes.rules, list(rules))
+        known, stage = self._evaluator(boxes), self.stages[self.output.name]
+        sources = {key: known.signal(key).value for key in stage.sources}
+        firing = LevelBounds(stage.votes, sources, len(boxes), self.budget)
+        wanted = np.isin(stage.votes.rules, list(rules))[firing.listed]
+        found = firing.levels(None).value.map(lambda x: np.where(wanted, x, 0.0).max(1))
+        return INTERVALS.where(known.lacking[self.output.name], 0.0, found)
 
-        def of_batch(known: _BoxEvaluator) -> Intervals:
-            sources = {key: known.signal(key).value for key in stage.sources}
-            firing = LevelBounds(stage.votes, sources, known.count, self.budget)
-            levels = firing.levels(None).value
-            found = levels.map(lambda x: np.where(wanted[firing.listed], x, 0.0).max(1))
-            return INTERVALS.where(known.lacking[self.output.name], 0.0, found)
-
-        return self._in_batches(boxes, of_batch)
-
-    def _in_batches(
-        self,
-        boxes: Boxes,
-        of_batch: Callable[["_BoxEvaluator"], _Record],
-        along: Collection[str] = (),
-    ) -> _Record:
-        def evaluated(batch: Boxes) -> _Record:
-            corners = batch.low.tobytes(), batch.high.tobytes()
-            known = self.shared.evaluator((batch.space, corners, *along, frozenset(self.scored)))
-            known.advance(self, batch, along)
-            return of_batch(known)
-
-        batches = [boxes[k : k + self._batch] for k in range(0, len(boxes), self._batch)]
-        with np.errstate(all="ignore"):
-            parts = list(map(evaluated, batches))
-        return cast(_Record, _concatenated(parts, list(map(len, batches))))
+    def _evaluator(self, boxes: Boxes, along: Collection[str] = ()) -> "_BoxEvaluator":
+        corners = boxes.low.tobytes(), boxes.high.tobytes()
+        known = self.shared.evaluator((boxes.space, corners, *along, frozenset(self.scored)))
+        known.advance(self, boxes, along)
+        return known
 
 
 def excess_bound(

@@ -136,9 +136,8 @@ def strongest(places_of: Places, heights: Array, firing: LevelBounds) -> ValueBo
     rivals = may_be_highest(tops)
     count, lowest = rivals.sum(1), 1.0 if heights is None else heights.min() / 2
     fired = Truth(np.maximum(tops.low.max(1), firing.floor * lowest) > LEAST_SURE_WEIGHT, count > 0)
-    value = places.value.hull_among(rivals).lacking(
-        places.value.hull_among(tops.high > 0).undefined
-    )
+    value = places.value.hull_among(rivals)
+    value = value.lacking(places.value.hull_among(tops.high > 0).undefined)
     box = np.arange(firing.count)
     left = box, np.where(rivals, places.value.low, np.inf).argmin(1)
     right = box, np.where(rivals, places.value.high, -np.inf).argmax(1)

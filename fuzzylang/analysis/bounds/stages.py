@@ -11,8 +11,8 @@ import numpy as np
 from fuzzylang import model as m
 from fuzzylang.analysis.bounds import averages, maxima
 from fuzzylang.analysis.bounds.aggregates import Aggregate
-from fuzzylang.analysis.bounds.averages import LEAST_SURE_WEIGHT, Average, Formulas, ValueBounds
-from fuzzylang.analysis.bounds.degrees import NEGLIGIBLE_JUMP, LevelBounds, SignalKey, VoteArrays
+from fuzzylang.analysis.bounds.averages import LEAST_SURE_WEIGHT, NEGLIGIBLE_JUMP, ValueBounds
+from fuzzylang.analysis.bounds.degrees import LevelBounds, SignalKey, VoteArrays
 from fuzzylang.analysis.boxes import corners
 from fuzzylang.analysis.cells.budget import Budget
 from fuzzylang.compiler.lowering.defuzzifiers import has_one_top
@@ -231,14 +231,14 @@ def _defuzzifier(output: m.Output, votes: VoteArrays) -> Callable[[LevelBounds],
         case OutputKind.LABEL:
             return partial(maxima.winning_label, output)
         case OutputKind.WEIGHTED:
-            return Average(votes, Formulas(sets))
+            return averages.Average(votes, averages.Formulas(sets))
         case OutputKind.TSUKAMOTO:
-            return Average(votes, averages.Inverses(sets, m.FuzzySet.inverse))
+            return averages.Average(votes, averages.Inverses(sets, m.FuzzySet.inverse))
         case OutputKind.STRONGEST:
-            return partial(maxima.strongest, Formulas(sets), None)
+            return partial(maxima.strongest, averages.Formulas(sets), None)
     method = inference.defuzzifier
     if (method, implication, aggregation) == (Defuzzifier.CENTROID, Norm.PRODUCT, Norm.SUM):
-        return Average(votes, Formulas(sets), [each.mass.area for each in sets])
+        return averages.Average(votes, averages.Formulas(sets), [each.mass.area for each in sets])
     simple = aggregation is Norm.MAX and implication in (Norm.MIN, *STRICT_T_NORMS)
     if method in MAXIMA and simple and all(map(has_one_top, sets)):
         heights = np.array([each.top for each in sets])

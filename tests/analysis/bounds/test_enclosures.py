@@ -231,6 +231,9 @@ def test_activations_and_formulas_lie_in_their_enclosures(system):
     [
         "{ u = 1, v = 3 * a - b, w = sin(a * b) }",
         "{ settings { implication = product aggregation = sum } partition u at 0, v at 1, w at 4 }",
+        "{ settings { defuzzifier = weighted_sum } u = 1, v = 3 * a - b, w = sin(a * b) }",
+        "{ settings { defuzzifier = largest_of_maximum } partition u, v, w }",
+        "{ settings { defuzzifier = smallest_magnitude_of_maximum } partition u, v, w }",
         "{ u = ramp(2, 0), v = triangle(0, 2, 4), w = ramp(2, 4) }",
         "{ settings { defuzzifier = mean_of_maximum implication = product } "
         "u = rectangle(0, 1), v = gaussian(2, 1), w = ramp(2, 4) }",
