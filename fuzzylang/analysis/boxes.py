@@ -13,9 +13,8 @@ from fuzzylang import model as m
 from fuzzylang.analysis.cells.local import Point
 from fuzzylang.engine import encoded
 from fuzzylang.engine.wording import as_result
+from fuzzylang.semantics import Range, after, before
 from fuzzylang.semantics.intervals import Array, Intervals, Truth
-from fuzzylang.semantics.ranges import after, before
-from fuzzylang.semantics.shapes import Range
 
 _MOST_CELLS = 8192
 _EMPTY = ""

@@ -19,9 +19,9 @@ from fuzzylang.analysis.sampling import negligible, point_at, rounding, sample
 from fuzzylang.analysis.search import Estimate, Objective, Witness, climb, maximize
 from fuzzylang.engine import Evaluation, Model, compile
 from fuzzylang.engine.wording import as_result
+from fuzzylang.semantics import Range
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.intervals import Array, Intervals
-from fuzzylang.semantics.shapes import Range
 
 _GAP = 0.01
 """The search ends when the bound is within this share of the largest change found."""

@@ -9,8 +9,7 @@ from fuzzylang.analysis.cells import Budget, Cube, Firing, bits, summarise
 from fuzzylang.analysis.cells.firing import Axis
 from fuzzylang.analysis.cells.memberships import FULL, extremes, peak, support_level
 from fuzzylang.model import Condition, Inference, Is, Norm, Not, Term, all_of, any_of
-from fuzzylang.semantics.norms import STRICT_T_NORMS
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.semantics import STRICT_T_NORMS, Range
 
 # Beside a curve, a gap begins at a faint activation, and so takes in the feet of the terms around.
 _NEGLIGIBLE = 0.01

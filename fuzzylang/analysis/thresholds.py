@@ -20,11 +20,9 @@ from fuzzylang.analysis.cells.local import LocalView, Point
 from fuzzylang.analysis.cells.memberships import EVERYWHERE, Level
 from fuzzylang.analysis.sampling import sample
 from fuzzylang.analysis.search import Estimate, find_point, probing, rounded
+from fuzzylang.semantics import DOUBLE, Range, after, roundest
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.intervals import INTERVALS, Array, Intervals, Truth
-from fuzzylang.semantics.precision import DOUBLE
-from fuzzylang.semantics.ranges import after, roundest
-from fuzzylang.semantics.shapes import Range
 
 _SETTLED_BY_SUMS = m.Norm.BOUNDED_DIFFERENCE, m.Norm.NILPOTENT_MIN, m.Norm.DRASTIC_PRODUCT
 _STEPS_PER_PROPOSITION, _BOXES_PER_STEP = 150, 4

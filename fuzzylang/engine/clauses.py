@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from itertools import pairwise
 
 from fuzzylang import model as m
-from fuzzylang.semantics.ranges import boundary
+from fuzzylang.semantics import boundary
 from fuzzylang.syntax import print_condition
 
 _PROBES_BETWEEN_KNOTS = 8

@@ -16,7 +16,7 @@ from fuzzylang.engine.clauses import Need, edges_of, is_clause
 from fuzzylang.engine.evaluation import Evaluate, encoded
 from fuzzylang.engine.trace import Trace
 from fuzzylang.engine.wording import CrispValue, as_result, as_text, indented, place_of, result_text
-from fuzzylang.semantics.floats import FLOATS
+from fuzzylang.semantics import FLOATS
 from fuzzylang.semantics.rules import Chaining, in_conjunction, in_disjunction
 from fuzzylang.syntax import print_condition, print_name, print_rule
 from fuzzylang.syntax.printer import print_value

@@ -6,7 +6,7 @@ from enum import StrEnum
 from fuzzylang.base.values import choice
 from fuzzylang.files import PathLike, suffix_of
 from fuzzylang.model import Defuzzifier, Norm
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.semantics import Range
 
 
 class Dialect(StrEnum):

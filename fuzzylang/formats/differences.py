@@ -24,8 +24,7 @@ from fuzzylang.model import Defuzzifier, Norm, Output, Span, System, Term
 from fuzzylang.model.conditions import conjuncts
 from fuzzylang.model.rules import Naming
 from fuzzylang.model.terms import knots_within
-from fuzzylang.semantics.defuzzifiers import MAXIMA, TSUKAMOTO
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.semantics import MAXIMA, TSUKAMOTO, Range
 
 # Into how many steps each engine divides an output's range, unless the file says.
 _SAMPLING_STEPS = {

@@ -11,7 +11,7 @@ from dataclasses import replace
 
 from fuzzylang import model as m
 from fuzzylang.model import conditions
-from fuzzylang.semantics.precision import DOUBLE
+from fuzzylang.semantics import DOUBLE
 
 MODIFIERS = conditions.NOT, *map(str, m.Hedge)
 

@@ -18,7 +18,7 @@ from fuzzylang.formats.formulas import FUZZYLITE, FormulaParser, coefficients, w
 from fuzzylang.formats.polylines import beside, with_edges_as
 from fuzzylang.formats.scanning import Cursor, Word
 from fuzzylang.model import FuzzyError, Points, Shape, Term
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.semantics import Range
 
 
 class NamedShape(NamedTuple):

@@ -11,8 +11,7 @@ from fuzzylang.base.diagnostics import FuzzyError, suggest
 from fuzzylang.base.source import Located, Span
 from fuzzylang.base.text import plural
 from fuzzylang.base.values import adopt, name, number, set_field
-from fuzzylang.semantics.floats import FLOATS
-from fuzzylang.semantics.primitives import Function, Primitives, Value
+from fuzzylang.semantics import FLOATS, Function, Primitives, Value
 
 OPERATORS = "*", "/", "%", "^"
 FUNCTIONS = tuple(function.value for function in Function if function not in OPERATORS)

@@ -12,10 +12,9 @@ from fuzzylang.base.source import NO_COMMENTS, Commented, Comments, Located, Spa
 from fuzzylang.base.text import plural, show
 from fuzzylang.base.values import adopt, choice, name, number, parts, set_field, too_deep
 from fuzzylang.model.settings import Inference
-from fuzzylang.semantics.floats import FLOATS
+from fuzzylang.semantics import FLOATS, Primitives, Value
 from fuzzylang.semantics.hedges import Hedge, Power
 from fuzzylang.semantics.norms import Norm
-from fuzzylang.semantics.primitives import Primitives, Value
 from fuzzylang.semantics.rules import complement, conjunction, disjunction
 
 Degrees = Callable[[str, str], Value]

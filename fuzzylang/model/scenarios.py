@@ -10,7 +10,7 @@ from fuzzylang.base.source import Commented, Span
 from fuzzylang.base.text import show
 from fuzzylang.base.values import choice, name, number, parts, set_field
 from fuzzylang.model.expressions import Expression, Number, Reference, Score
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.semantics import Range
 
 
 @dataclass(frozen=True)

@@ -10,11 +10,10 @@ from contextlib import AbstractContextManager, nullcontext
 
 from fuzzylang.model.system import System
 from fuzzylang.model.variables import Input, Output
-from fuzzylang.semantics.defuzzifiers import Missing, Overshoot, Result, label_scores
+from fuzzylang.semantics import Primitives, Range, Result, Test, Value
+from fuzzylang.semantics.defuzzifiers import Missing, Overshoot, label_scores
 from fuzzylang.semantics.norms import Norm
-from fuzzylang.semantics.primitives import Primitives, Test, Value
 from fuzzylang.semantics.rules import Outside, passed_activation
-from fuzzylang.semantics.shapes import Range
 
 
 class StageEvaluator(ABC):

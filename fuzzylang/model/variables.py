@@ -15,9 +15,9 @@ from fuzzylang.model.expressions import Expression
 from fuzzylang.model.rules import Conclusion
 from fuzzylang.model.settings import NO_SETTINGS, Settings
 from fuzzylang.model.terms import FuzzySet, Term
+from fuzzylang.semantics import Primitives, Range, Value
 from fuzzylang.semantics.polylines import Nowhere, Ramp, Triangle
-from fuzzylang.semantics.primitives import Primitives, Value
-from fuzzylang.semantics.shapes import Range, Shape
+from fuzzylang.semantics.shapes import Shape
 
 
 def checked_range(bounds: Iterable[float], of: str, span: Span | None = None) -> Range:

@@ -26,7 +26,7 @@ from fuzzylang.engine.votes import Ballot, has_contributions, usual_row
 from fuzzylang.engine.wording import result_text
 from fuzzylang.plots.samples import held_inputs
 from fuzzylang.report.charts import ticks, value_range
-from fuzzylang.semantics.ranges import MISSING_PLACE
+from fuzzylang.semantics import MISSING_PLACE
 from fuzzylang.syntax import print_condition
 
 _SAMPLED_ROWS = 2_000

@@ -22,9 +22,7 @@ from fuzzylang.model import And, Condition, Group, Hedged, Inference, Is, Norm, 
 from fuzzylang.model.conditions import NOT, Modifiers, modified, negates
 from fuzzylang.model.terms import knots_within
 from fuzzylang.rewrite.restating import plain_form
-from fuzzylang.semantics.norms import S_NORMS
-from fuzzylang.semantics.ranges import MISSING_PLACE, remainder
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.semantics import MISSING_PLACE, S_NORMS, Range, remainder
 
 MAX_EXPANSION = 4096
 """The most cases into which one group is multiplied out."""

@@ -8,7 +8,7 @@ from typing import TypeVar
 from fuzzylang import model as m
 from fuzzylang.model import Defuzzifier
 from fuzzylang.rewrite.restating import Mismatch
-from fuzzylang.semantics.defuzzifiers import MAXIMA
+from fuzzylang.semantics import MAXIMA
 
 _Variable = TypeVar("_Variable", bound=m.Variable)
 

@@ -4,7 +4,7 @@ from collections.abc import Container, Hashable, Iterator, Mapping
 from functools import cached_property
 
 from fuzzylang import model as m
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.semantics import Range
 
 
 class Side:

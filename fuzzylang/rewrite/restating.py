@@ -16,9 +16,8 @@ from fuzzylang.base.names import Namer
 from fuzzylang.model import Defuzzifier, Norm, OutputKind, Outside, Overshoot
 from fuzzylang.model.conditions import parts_of
 from fuzzylang.rewrite.pairing import Pair, Side, hull
-from fuzzylang.semantics.defuzzifiers import MAXIMA
+from fuzzylang.semantics import MAXIMA, Range
 from fuzzylang.semantics.polylines import Nowhere, Vertex
-from fuzzylang.semantics.shapes import Range
 
 _FAR = 1e300
 _STRAIGHT = 1e-15

@@ -15,7 +15,7 @@ from fuzzylang.model.expressions import FUNCTIONS
 from fuzzylang.model.scenarios import Value
 from fuzzylang.model.settings import CHOICES, KEYS, NO_SETTINGS
 from fuzzylang.model.variables import checked_range
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.semantics import Range
 from fuzzylang.syntax.building import BuildState, name, number, offer_fix, unknown, value
 from fuzzylang.syntax.grammar import NUMBER, Node, Token, span_of
 from fuzzylang.syntax.mistakes import default_in_block, outside_settings

@@ -6,8 +6,7 @@ from functools import lru_cache
 
 from fuzzylang.base.text import listing, show, significant
 from fuzzylang.model import Condition, Given, Is, any_of
-from fuzzylang.semantics.ranges import MISSING_PLACE, after, before
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.semantics import MISSING_PLACE, Range, after, before
 from fuzzylang.syntax.names import print_name
 from fuzzylang.syntax.printer import print_condition, print_given
 

@@ -11,7 +11,7 @@ import pyarrow.compute as pc
 from fuzzylang.base.matching import Percent, missing_words, name_key, percent_for
 from fuzzylang.base.text import show
 from fuzzylang.model import FuzzyError
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.semantics import Range
 from fuzzylang.tables.cells import Array, Floats, as_floats, as_mask, joined, matches, shown
 from fuzzylang.tables.table import Block, Table, TableFormat
 

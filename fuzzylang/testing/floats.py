@@ -17,8 +17,8 @@ from fuzzylang.compiler.targets.interpreter import Interpreter
 from fuzzylang.engine import Model, compile, decoded, encoded
 from fuzzylang.engine.wording import as_result, result_text
 from fuzzylang.model import Diagnostic, Internal, Output, Score, System, Variable
+from fuzzylang.semantics import SINGLE
 from fuzzylang.semantics.intervals import Array
-from fuzzylang.semantics.precision import SINGLE
 from fuzzylang.syntax.print_places import print_point
 from fuzzylang.testing.running import Progress, judge
 from fuzzylang.testing.subjects import CodeUnderTest, Subject

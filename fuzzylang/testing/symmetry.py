@@ -15,7 +15,7 @@ from fuzzylang.engine import trace_of
 from fuzzylang.rewrite.equivalence import Proof
 from fuzzylang.rewrite.mirroring import mirrored
 from fuzzylang.rewrite.restating import Mismatch
-from fuzzylang.semantics.precision import DOUBLE
+from fuzzylang.semantics import DOUBLE
 from fuzzylang.testing.subjects import Subject
 from fuzzylang.testing.values import comparison_side, prove, refute
 from fuzzylang.testing.verdicts import Doubt, Failure

@@ -16,9 +16,8 @@ from fuzzylang.analysis.boxes import Boxes
 from fuzzylang.analysis.cells import OutOfBudget
 from fuzzylang.analysis.search import Estimate, SearchResult, climb, maximize, or_infinity, probing
 from fuzzylang.model import Interval, Relation
+from fuzzylang.semantics import DOUBLE, before
 from fuzzylang.semantics.intervals import Array
-from fuzzylang.semantics.precision import DOUBLE
-from fuzzylang.semantics.ranges import before
 from fuzzylang.testing.subjects import Subject
 from fuzzylang.testing.verdicts import WRONG_MOVES, Doubt, Failure
 

@@ -9,7 +9,7 @@ from fuzzylang.analysis.cells import Point
 from fuzzylang.engine.explanation import OutputExplanation
 from fuzzylang.engine.wording import CrispValue
 from fuzzylang.model import Expectation, Relation, Scenario, Settings, System
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.semantics import Range
 
 WRONG_MOVES = {Relation.RISES: "falls", Relation.FALLS: "rises", Relation.CONTINUOUS: "jumps"}
 """What an output does that breaks such a claim."""

@@ -17,10 +17,9 @@ from fuzzylang.analysis.bounds.degrees import PLAIN, LevelBounds, Membership, Si
 from fuzzylang.analysis.bounds.maxima import may_be_highest, middles
 from fuzzylang.analysis.boxes import corners
 from fuzzylang.model import Defuzzifier, Norm
+from fuzzylang.semantics import DISCONTINUOUS_NORMS, DOUBLE, STRICT_T_NORMS
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.intervals import INTERVALS, UNBOUNDED, Array, Intervals, Truth
-from fuzzylang.semantics.norms import DISCONTINUOUS_NORMS, STRICT_T_NORMS
-from fuzzylang.semantics.precision import DOUBLE
 
 _PANELS, _MOST_PANELS = 32, 512
 _STEEPEST = 1 / 24

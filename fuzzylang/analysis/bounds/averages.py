@@ -13,10 +13,9 @@ import numpy as np
 
 from fuzzylang import model as m
 from fuzzylang.analysis.bounds.degrees import Grouping, LevelBounds, SignalKey, VoteArrays
+from fuzzylang.semantics import DOUBLE, Primitives, Value
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.intervals import LIBRARY_ERROR, UNBOUNDED, Array, Intervals, Truth
-from fuzzylang.semantics.precision import DOUBLE
-from fuzzylang.semantics.primitives import Primitives, Value
 from fuzzylang.semantics.slopes import SLOPES, UNIT_SLOPE, Dual
 
 LEAST_SURE_WEIGHT = 1e-280

@@ -15,13 +15,9 @@ from fuzzylang import model as m
 from fuzzylang.analysis.boxes import corners
 from fuzzylang.analysis.cells.budget import Budget
 from fuzzylang.model import Norm
+from fuzzylang.semantics import DISCONTINUOUS_NORMS, DOUBLE, FLOATS, Value, after
 from fuzzylang.semantics.arrays import ARRAYS
-from fuzzylang.semantics.floats import FLOATS
 from fuzzylang.semantics.intervals import LIBRARY_ERROR, NO_SLOPE, UNBOUNDED, Array, Intervals
-from fuzzylang.semantics.norms import DISCONTINUOUS_NORMS
-from fuzzylang.semantics.precision import DOUBLE
-from fuzzylang.semantics.primitives import Value
-from fuzzylang.semantics.ranges import after
 from fuzzylang.semantics.slopes import RISING, SLOPES, UNIT_SLOPE, Dual
 
 SignalKey = str | tuple[str, str]

@@ -12,11 +12,10 @@ from fuzzylang.analysis.bounds.degrees import LevelBounds, SignalKey, VoteArrays
 from fuzzylang.analysis.cells.places import cut_middles
 from fuzzylang.compiler.lowering.defuzzifiers import cut_ends
 from fuzzylang.model import Defuzzifier, Norm
+from fuzzylang.semantics import DOUBLE, Primitives, Value
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.defuzzifiers import label_scores
 from fuzzylang.semantics.intervals import LIBRARY_ERROR, UNBOUNDED, Array, Intervals, Truth
-from fuzzylang.semantics.precision import DOUBLE
-from fuzzylang.semantics.primitives import Primitives, Value
 from fuzzylang.semantics.slopes import SLOPES, Dual
 
 _SYMMETRY = 1e-12

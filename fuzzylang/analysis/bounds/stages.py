@@ -17,10 +17,8 @@ from fuzzylang.analysis.boxes import corners
 from fuzzylang.analysis.cells.budget import Budget
 from fuzzylang.compiler.lowering.defuzzifiers import has_one_top
 from fuzzylang.model import Defuzzifier, Norm, OutputKind
-from fuzzylang.semantics.defuzzifiers import MAXIMA, Result
+from fuzzylang.semantics import DOUBLE, MAXIMA, STRICT_T_NORMS, Result
 from fuzzylang.semantics.intervals import INTERVALS, NO_SLOPE, UNBOUNDED, Array, Intervals, Truth
-from fuzzylang.semantics.norms import STRICT_T_NORMS
-from fuzzylang.semantics.precision import DOUBLE
 from fuzzylang.semantics.slopes import SLOPES, UNIT_SLOPE, Dual
 
 _MOST_PIECES = 8

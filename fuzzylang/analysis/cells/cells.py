@@ -17,8 +17,7 @@ from fuzzylang.base.limits import MAX_VARIABLES
 from fuzzylang.model import Condition, Inference, Input, Is, Not, Rule, System, Term, any_of
 from fuzzylang.model.conditions import distinct_parts
 from fuzzylang.model.terms import knots_within
-from fuzzylang.semantics.precision import DOUBLE
-from fuzzylang.semantics.ranges import MISSING_PLACE, roundest
+from fuzzylang.semantics import DOUBLE, MISSING_PLACE, roundest
 
 _Degrees = dict[float, int]
 """The memberships that a term has, each with the atoms at which it has it."""

@@ -14,9 +14,7 @@ from fuzzylang import model as m
 from fuzzylang.analysis.cells.memberships import FLOOR, FULL, NEVER, POSITIVE, Level, level_set
 from fuzzylang.model.system import Chains
 from fuzzylang.model.terms import Hedges
-from fuzzylang.semantics.precision import DOUBLE
-from fuzzylang.semantics.ranges import before, boundary, remainder
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.semantics import DOUBLE, Range, before, boundary, remainder
 
 # Below this, a target may lose an activation or a set's height when it multiplies them.
 _LEAST_USABLE = 1e-270

@@ -17,8 +17,8 @@ from fuzzylang.analysis.cells.memberships import FLOOR, FULL, POSITIVE, Level, l
 from fuzzylang.analysis.cells.regions import Cube, Region, Space, bits, bitset
 from fuzzylang.analysis.cells.search import find
 from fuzzylang.model import Inference, Input, Rule, System
-from fuzzylang.semantics.ranges import MISSING_PLACE, after, before, joined, roundest
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.semantics import MISSING_PLACE, Range, after, before, roundest
+from fuzzylang.semantics.ranges import joined
 
 # A search over boxes gets one part in so many of the budget. More than that rarely helps.
 _GAP_DIVISOR = 4

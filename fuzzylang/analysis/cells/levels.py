@@ -10,11 +10,7 @@ from fuzzylang import model as m
 from fuzzylang.analysis.cells.faintness import faintest
 from fuzzylang.analysis.cells.memberships import FLOOR, FULL, POSITIVE, Level
 from fuzzylang.analysis.cells.regions import Cube, Region, Space
-from fuzzylang.semantics.floats import FLOATS
-from fuzzylang.semantics.norms import STRICT_T_NORMS
-from fuzzylang.semantics.precision import DOUBLE
-from fuzzylang.semantics.primitives import Primitives, Value
-from fuzzylang.semantics.ranges import boundary
+from fuzzylang.semantics import DOUBLE, FLOATS, STRICT_T_NORMS, Primitives, Value, boundary
 from fuzzylang.semantics.rules import complement
 
 Leaf = Callable[[str, str, Level, bool], Cube]

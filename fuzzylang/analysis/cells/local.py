@@ -4,9 +4,9 @@ from collections.abc import Iterable, Mapping
 
 from fuzzylang import model as m
 from fuzzylang.analysis.cells.memberships import EVERYWHERE, degree_at
+from fuzzylang.semantics import Range
 from fuzzylang.semantics.defuzzifiers import Overshoot
 from fuzzylang.semantics.rules import Chaining
-from fuzzylang.semantics.shapes import Range
 
 Point = dict[str, float | str | None]
 """A value for every input or, in a chain, for every one of `LocalView.inputs`. None is missing."""

@@ -7,8 +7,8 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from fuzzylang.model import Term, knots_within
-from fuzzylang.semantics.ranges import MISSING_PLACE, after, before, boundary, joined
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.semantics import MISSING_PLACE, Range, after, before, boundary
+from fuzzylang.semantics.ranges import joined
 
 FLOOR = 1e-12
 """A curve such as a Gaussian is nowhere 0, so below this it counts as 0."""

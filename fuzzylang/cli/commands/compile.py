@@ -17,7 +17,7 @@ from fuzzylang.cli.options import argument, choice, flag, option, whole
 from fuzzylang.compiler.targets import origin
 from fuzzylang.files import STANDARD_STREAM, suffix_of
 from fuzzylang.model import FuzzyError, System
-from fuzzylang.semantics.precision import SINGLE
+from fuzzylang.semantics import SINGLE
 
 if TYPE_CHECKING:
     from fuzzylang.testing.floats import Difference

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fuzzylang.base.values import as_written
 from fuzzylang.compiler.plan.operations import Expr, Op, Operation
 from fuzzylang.model import Variable
-from fuzzylang.semantics.precision import DOUBLE, Precision
+from fuzzylang.semantics import DOUBLE, Precision
 
 NO_CODE, OUTPUT_TOP = 65_535, 32_767
 

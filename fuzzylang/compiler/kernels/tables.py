@@ -10,8 +10,7 @@ from fuzzylang.compiler.lowering.builder import Body, polynomial
 from fuzzylang.compiler.plan.kernels import BAND_SIZE, Lines, Reduction, SparseTable
 from fuzzylang.compiler.plan.operations import Array, Expr, Var
 from fuzzylang.model import Norm
-from fuzzylang.semantics.precision import SINGLE, Precision
-from fuzzylang.semantics.primitives import Value
+from fuzzylang.semantics import SINGLE, Precision, Value
 
 # The reciprocal of a shorter run could overflow in single precision.
 _LEAST_RUN = 1e-30

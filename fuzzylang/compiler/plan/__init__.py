@@ -11,8 +11,7 @@ from dataclasses import dataclass
 from fuzzylang.compiler.plan.kernels import Kernel
 from fuzzylang.compiler.plan.operations import Expr, Type, Var
 from fuzzylang.compiler.plan.steps import Procedure, Step
-from fuzzylang.semantics.precision import Precision
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.semantics import Precision, Range
 
 OUT_OF_RANGE = Var("out_of_range", Type.TEST)
 """Whether any input is beyond its range."""

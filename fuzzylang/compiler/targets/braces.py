@@ -7,7 +7,7 @@ from collections.abc import Iterator, Sequence
 from fuzzylang.compiler.plan import steps as s
 from fuzzylang.compiler.plan.operations import Array, Constants, Expr, Op, Operation, Var, names_in
 from fuzzylang.compiler.targets.spelling import INDENT, ZEROS, Spelling, wrapped
-from fuzzylang.semantics.primitives import Function
+from fuzzylang.semantics import Function
 
 HELPERS = Op.MINIMUM, Op.MAXIMUM, Op.LOGISTIC, Function.DIVIDE
 """The frame defines a function for each of these, which has its name in lower case."""

@@ -15,9 +15,8 @@ from fuzzylang.base.values import set_field
 from fuzzylang.compiler.lowering.builder import PlanPrimitives, post_order
 from fuzzylang.compiler.plan.operations import Expr, Op, Operation
 from fuzzylang.model.expressions import Inputs, linear_form
+from fuzzylang.semantics import DOUBLE, SINGLE, Function, Precision, Primitives, Test, Value
 from fuzzylang.semantics.floats import power
-from fuzzylang.semantics.precision import DOUBLE, SINGLE, Precision
-from fuzzylang.semantics.primitives import Function, Primitives, Test, Value
 
 _as_given = PlanPrimitives(DOUBLE).function
 """A call that forgives no rounding, for arguments that are known to be within its domain."""

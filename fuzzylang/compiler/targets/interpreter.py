@@ -17,9 +17,8 @@ from fuzzylang.compiler.fixed.numbers import NO_CODE, Width
 from fuzzylang.compiler.kernels import ScalarPlan, scalar_plan
 from fuzzylang.compiler.plan import operations as o, steps as s
 from fuzzylang.model import System
+from fuzzylang.semantics import SINGLE, Function, Precision
 from fuzzylang.semantics.arrays import ARRAY_FUNCTIONS, ARRAYS
-from fuzzylang.semantics.precision import SINGLE, Precision
-from fuzzylang.semantics.primitives import Function
 
 Integers = NDArray[np.int64]
 _Values = NDArray[Any]

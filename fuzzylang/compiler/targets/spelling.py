@@ -11,7 +11,7 @@ from typing import Any
 from jinja2 import Environment, PackageLoader, StrictUndefined
 
 from fuzzylang.compiler.plan import operations as o, steps as s
-from fuzzylang.semantics.primitives import Function
+from fuzzylang.semantics import Function
 
 # How tightly an expression holds together, from loosest to tightest.
 CONDITIONAL, LOGICAL, COMPARISON, SUM, PRODUCT, UNARY, ATOM = range(7)

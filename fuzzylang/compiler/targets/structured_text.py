@@ -24,8 +24,7 @@ from fuzzylang.compiler.targets import finite, spelling
 from fuzzylang.compiler.targets.origin import options_note, origin_of
 from fuzzylang.compiler.targets.spelling import ATOM, ZEROS, Spelling, Spelt, identifier, one_line
 from fuzzylang.model import FuzzyError, System
-from fuzzylang.semantics.precision import DOUBLE, SINGLE, Precision
-from fuzzylang.semantics.primitives import Function
+from fuzzylang.semantics import DOUBLE, SINGLE, Function, Precision
 
 Scope = Mapping[s.Name, s.Name]
 """What a procedure's names are called in the block."""

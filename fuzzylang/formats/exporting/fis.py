@@ -17,7 +17,7 @@ from fuzzylang.formats.scanning import DIALECT_MARKS
 from fuzzylang.formats.shapes import FIS_SHAPES
 from fuzzylang.model import Defuzzifier, Inference, Norm, Output, Rule, System, Variable
 from fuzzylang.model.conditions import NOT, Modifier, split_modifiers
-from fuzzylang.semantics.defuzzifiers import TSUKAMOTO, WEIGHTED
+from fuzzylang.semantics import TSUKAMOTO, WEIGHTED
 
 _VERSIONS = {Dialect.OCTAVE: "1.0", Dialect.MATLAB: "2.0", Dialect.FUZZYLITE: "6.0"}
 _SUGENO = Inference(Norm.PRODUCT, Norm.PROBOR, Norm.PRODUCT)

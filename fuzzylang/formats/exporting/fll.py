@@ -8,7 +8,7 @@ from fuzzylang.formats.exporting.layout import blocks, comment_lines, named_comm
 from fuzzylang.formats.exporting.target import Export, Target, identifier
 from fuzzylang.formats.shapes import FLL_SHAPES, fuzzylite_definition
 from fuzzylang.model import Inference, Norm, Output, System, Variable
-from fuzzylang.semantics.defuzzifiers import TSUKAMOTO, WEIGHTED
+from fuzzylang.semantics import TSUKAMOTO, WEIGHTED
 
 _BLOCK_KEYS = "conjunction", "disjunction", "implication"
 TARGET = Target("FLL", Format.FLL, Dialect.FUZZYLITE, FLL_SHAPES, FLL_NAMES, identifier)

@@ -21,8 +21,7 @@ from fuzzylang.formats.rules import Antecedent, connectives, exponent, grouped, 
 from fuzzylang.formats.shapes import INVERTIBLE, level, result_bounds
 from fuzzylang.model import conditions
 from fuzzylang.model.variables import even_peaks
-from fuzzylang.semantics.defuzzifiers import MAXIMA, TSUKAMOTO
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.semantics import MAXIMA, TSUKAMOTO, Range
 
 # More repeats than this would make a rule unreadable.
 _MOST_REPEATS = 9

@@ -16,7 +16,7 @@ from fuzzylang.formats.exporting.target import Export, Target
 from fuzzylang.formats.rules import exponent
 from fuzzylang.formats.shapes import CUTS_OFF, ever_negative, hull, level_beyond
 from fuzzylang.model import Input, Outside, Points, Polyline, Shape, System, Term
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.semantics import Range
 
 # fuzzylite takes numbers this close for equal.
 _FUZZYLITE_EPSILON = 1e-6

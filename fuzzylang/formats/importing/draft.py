@@ -14,7 +14,7 @@ from fuzzylang.formats.dialects import Dialect, Operator
 from fuzzylang.formats.differences import EngineOptions, Options
 from fuzzylang.formats.scanning import Page, Word
 from fuzzylang.model.settings import CHOICES
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.semantics import Range
 
 BLOCK_NAME = "rules"
 """What an FCL export calls a rule block that has no name."""

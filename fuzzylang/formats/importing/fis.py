@@ -26,7 +26,7 @@ from fuzzylang.formats.scanning import NUMBER, Cursor, Page, Word, joined, undef
 from fuzzylang.model import FuzzyError, Span, Term
 from fuzzylang.model.conditions import NOT, modified
 from fuzzylang.model.terms import Hedges
-from fuzzylang.semantics.defuzzifiers import WEIGHTED
+from fuzzylang.semantics import WEIGHTED
 
 METHODS = {
     "AndMethod": "conjunction",

@@ -19,8 +19,8 @@ from fuzzylang.base.text import listing, show
 from fuzzylang.formats.polylines import essential, simplest
 from fuzzylang.formats.rules import grouped
 from fuzzylang.model.settings import CHOICES
+from fuzzylang.semantics import Range
 from fuzzylang.semantics.arrays import ARRAYS
-from fuzzylang.semantics.shapes import Range
 
 _PROBES = list(product([0.0, 0.125, 0.375, 0.75, 1.0], repeat=2))
 Floats = NDArray[np.float64]

@@ -16,8 +16,7 @@ from fuzzylang.formats.importing.draft import Draft, RuleBlock, VariableDraft, a
 from fuzzylang.formats.rules import connectives, early_reads, level_reads
 from fuzzylang.formats.shapes import INVERTIBLE, extent
 from fuzzylang.model import Defuzzifier, Diagnostic, FuzzyError, Inference, Norm, Related, Term
-from fuzzylang.semantics.defuzzifiers import WEIGHTED
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.semantics import WEIGHTED, Range
 
 _CONNECTIVES = "conjunction", "disjunction"
 _CHAIN = "pass `--dialect fuzzylite` to chain as fuzzylite does, or write the chain in a .fz file"

@@ -23,8 +23,7 @@ from fuzzylang.formats.rules import MODIFIERS, Antecedent, grouped, with_modifie
 from fuzzylang.formats.scanning import MAGNITUDE, Cursor, Page, Word, joined
 from fuzzylang.model import And, Conclusion, FuzzyError, Is, Or, Rule, Span
 from fuzzylang.model.conditions import NOT, negates, split_modifiers
-from fuzzylang.semantics.defuzzifiers import TSUKAMOTO
-from fuzzylang.semantics.norms import STRICT_T_NORMS
+from fuzzylang.semantics import STRICT_T_NORMS, TSUKAMOTO
 
 _Naming = TypeVar("_Naming", bound=m.Naming)
 # Unlike the other norms, these are 0 or 1 only where an operand is.

@@ -16,7 +16,7 @@ from fuzzylang.formats.importing import live
 from fuzzylang.formats.polylines import simplest
 from fuzzylang.formats.scanning import Cursor, Page
 from fuzzylang.formats.shapes import extent, hull, level_beyond, reach
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.semantics import Range
 
 _OPERATORS = {
     "AND": ("conjunction", m.Norm.MIN),

@@ -15,8 +15,8 @@ from fuzzylang.learn.examples import too_few_rows
 from fuzzylang.learn.scoring import Error, LabelScores
 from fuzzylang.learn.weights import ClassWeight, check_class_weight, with_class_weight
 from fuzzylang.model import FuzzyError, Output, System, Variable
+from fuzzylang.semantics import Value
 from fuzzylang.semantics.gradients import GRADIENTS
-from fuzzylang.semantics.primitives import Value
 from fuzzylang.syntax.printer import print_head
 
 _LEAST_ROWS = 20

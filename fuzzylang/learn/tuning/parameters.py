@@ -10,8 +10,8 @@ import numpy as np
 
 from fuzzylang import model as m
 from fuzzylang.learn.arrays import Flags, Floats
+from fuzzylang.semantics import Value
 from fuzzylang.semantics.gradients import Traced
-from fuzzylang.semantics.primitives import Value
 
 _Variable = TypeVar("_Variable", bound=m.Variable)
 _STEPS = 20

@@ -13,16 +13,15 @@ from fuzzylang.learn.arrays import Column, Floats
 from fuzzylang.learn.scoring import gives_probabilities
 from fuzzylang.learn.tuning.answers import root_of_log_loss
 from fuzzylang.model.stages import StageEvaluator
+from fuzzylang.semantics import Result, Value
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.defuzzifiers import (
-    Result,
     aggregated_height,
     label_scores,
     weighted_average,
     weighted_sum,
 )
 from fuzzylang.semantics.gradients import GRADIENTS, derived, plain, total
-from fuzzylang.semantics.primitives import Value
 
 PLACES = 96
 """About how many places an integral over an output's range is taken from."""

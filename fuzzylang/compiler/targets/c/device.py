@@ -20,8 +20,7 @@ from fuzzylang.compiler.targets.interpreter import FixedInterpreter, Integers
 from fuzzylang.compiler.targets.origin import origin_of
 from fuzzylang.compiler.targets.spelling import PRODUCT, SUM, UNARY, Spelt
 from fuzzylang.model import Input, Missing, Output, Outside, System, Variable
-from fuzzylang.semantics.precision import DOUBLE, SINGLE
-from fuzzylang.semantics.primitives import Function
+from fuzzylang.semantics import DOUBLE, SINGLE, Function
 
 _BEYOND_RANGE = {
     Outside.CLAMP: "clamped to that",

@@ -31,8 +31,7 @@ from fuzzylang.compiler.targets.spelling import (
     wrapped,
 )
 from fuzzylang.model import Norm, System
-from fuzzylang.semantics.precision import DOUBLE
-from fuzzylang.semantics.primitives import Function
+from fuzzylang.semantics import DOUBLE, Function
 
 # Steps run on several rows at once, but a table is looked up row by row.
 _COSTS = Costs(

@@ -25,8 +25,7 @@ from fuzzylang.compiler.plan.steps import Name, Procedure
 from fuzzylang.compiler.targets.braces import HELPERS, BraceSpelling
 from fuzzylang.compiler.targets.spelling import ATOM, INDENT, Spelt, identifier, one_line, templates
 from fuzzylang.model import FuzzyError, System
-from fuzzylang.semantics.precision import SINGLE, Precision
-from fuzzylang.semantics.primitives import Function
+from fuzzylang.semantics import SINGLE, Function, Precision
 
 _LIBRARY_NAMES = {"abs": "fabs", "min": "fmin", "max": "fmax", "power": "pow", "remainder": "fmod"}
 

@@ -16,8 +16,7 @@ from fuzzylang.compiler.targets.braces import HELPERS, BraceSpelling
 from fuzzylang.compiler.targets.origin import origin_of
 from fuzzylang.compiler.targets.spelling import INDENT, one_line, templates
 from fuzzylang.model import System
-from fuzzylang.semantics.precision import DOUBLE
-from fuzzylang.semantics.primitives import Function
+from fuzzylang.semantics import DOUBLE, Function
 
 # Steps are faster than a table, but far longer, and an engine does not optimise a long function.
 _COSTS = replace(ONE_ROW.costs, fewest_sparse_rules=100, most_cells_per_rule=100, fewest_turns=inf)

@@ -16,8 +16,7 @@ from fuzzylang.compiler.targets.python.linking import link
 from fuzzylang.compiler.targets.python.spelling import BatchSpelling, RowSpelling, comment, literal
 from fuzzylang.compiler.targets.spelling import INDENT, templates, wrapped
 from fuzzylang.model import Defuzzifier, FuzzySet, Gaussian, Norm, System
-from fuzzylang.semantics.norms import STRICT_T_NORMS
-from fuzzylang.semantics.precision import DOUBLE
+from fuzzylang.semantics import DOUBLE, STRICT_T_NORMS
 
 _COSTS = Costs(term=2.5, clipped_rule=5.0, axis=10.0, corner=4.0, coefficient=1.2)
 _ROW_COSTS = replace(_COSTS, fewest_sparse_rules=2_000, fewest_dense_coefficients=150)

@@ -9,9 +9,9 @@ from fuzzylang.compiler.plan.operations import Array, Constants, Expr, Op, Opera
 from fuzzylang.compiler.plan.steps import Assign, Comment, Procedure, Run, Step
 from fuzzylang.compiler.targets import spelling as s
 from fuzzylang.compiler.targets.spelling import COMPARISON, INDENT, SUM, Spelling, Spelt, one_line
+from fuzzylang.semantics import Function
 from fuzzylang.semantics.arrays import ARRAY_FUNCTIONS
 from fuzzylang.semantics.floats import FLOAT_FUNCTIONS
-from fuzzylang.semantics.primitives import Function
 
 
 def comment(text: str) -> str:

@@ -20,7 +20,7 @@ from fuzzylang.compiler.targets.sql import spelling
 from fuzzylang.compiler.targets.sql.spelling import SqlDialect, SqlSpelling, for_sql, quoted
 from fuzzylang.compiler.targets.sql.unrolling import Memory, Unrolling
 from fuzzylang.model import FuzzyError, System, Variable
-from fuzzylang.semantics.precision import DOUBLE
+from fuzzylang.semantics import DOUBLE
 
 _MODE = Mode(per_row=False, status=False, costs=replace(ONE_ROW.costs, axis=0.0))
 _PROFILE = Profile(DOUBLE, frozenset({Lines, Polygon}), (_MODE,))

@@ -16,8 +16,7 @@ from fuzzylang.compiler.targets import spelling
 from fuzzylang.compiler.targets.finite import in_common_terms, largest, rewritten
 from fuzzylang.compiler.targets.python.runtime.rows import VariableInfo, label_codes
 from fuzzylang.compiler.targets.spelling import ATOM, COMPARISON, LOGICAL, PRODUCT, Spelling, Spelt
-from fuzzylang.semantics.precision import DOUBLE
-from fuzzylang.semantics.primitives import Function, Value
+from fuzzylang.semantics import DOUBLE, Function, Value
 
 try:
     import sqlglot

@@ -17,7 +17,7 @@ from fuzzylang.compiler.plan.kernels import Kernel, Lines
 from fuzzylang.compiler.plan.operations import Element, Expr, Op, Operation, Type, Var
 from fuzzylang.compiler.targets.interpreter import OPERATIONS
 from fuzzylang.compiler.targets.spelling import ZEROS
-from fuzzylang.semantics.primitives import Function
+from fuzzylang.semantics import Function
 
 Memory: TypeAlias = dict[s.Place, Expr]
 """An element in it has a constant index. A variable that is not in it is 0."""
