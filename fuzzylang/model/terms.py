@@ -14,7 +14,8 @@ from fuzzylang.model.expressions import Expression, Reference
 from fuzzylang.semantics.floats import FLOATS
 from fuzzylang.semantics.hedges import Hedge, Power
 from fuzzylang.semantics.integrals import Mass, Segment, mass_of_curve, mass_of_segments
-from fuzzylang.semantics.polylines import Polyline, Singleton
+from fuzzylang.semantics.polylines import Polyline, Singleton, Vertex, first_place_at
+from fuzzylang.semantics.precision import DOUBLE
 from fuzzylang.semantics.primitives import Primitives, Value
 from fuzzylang.semantics.rules import complement
 from fuzzylang.semantics.shapes import END_OF_TAIL, Range, Shape
@@ -171,6 +172,33 @@ class FuzzySet:
             lines = self.term.over(self.domain).segments
             return float(max(self.modified(float(y)) for line in lines for y in line[2:]))
         return float(max(map(self.membership, self.knots)))
+
+    @property
+    def has_one_top(self) -> bool:
+        """Whether each cut through the set is one interval, with a formula for its ends."""
+        if self.straight:
+            return all(a[1] <= b[1] for path in self._flanks for a, b in pairwise(path))
+        return not (self.negated or self.hedges) and self.term.shape.cut(FLOATS, 0.5) is not None
+
+    def cut(self, level: Value, p: Primitives = FLOATS) -> list[Value]:
+        """The ends of the one interval on which it is at least `level`, which is at most `top`."""
+        if self.straight:
+            return [first_place_at(p, path, level) for path in self._flanks]
+        degree = p.maximum(level * ((1 - DOUBLE.tie) / self.term.height), p.precision.least_level)
+        ends = [p.clip(end, *self.domain) for end in self.term.shape.cut(p, degree) or ()]
+        if p.precision is DOUBLE or isinstance(level, float):
+            return ends
+        # A float cannot tell where a flat top ends, so at the full level the ends are constants.
+        full = level >= self.term.height * (1 - p.precision.epsilon)
+        return [p.where(full, *pair) for pair in zip(self.cut(self.top, p), ends, strict=True)]
+
+    @cached_property
+    def _flanks(self) -> tuple[list[Vertex], list[Vertex]]:
+        """The corners from each end of the domain inwards, as far as the first highest one."""
+        lines = (map(float, line) for line in self.segments)
+        corners = [corner for x0, x1, y0, y1 in lines for corner in ((x0, y0), (x1, y1))]
+        peak = [y for _, y in corners].index(self.top)
+        return corners[: peak + 1], corners[peak:][::-1]
 
     @cached_property
     def mass(self) -> Mass:

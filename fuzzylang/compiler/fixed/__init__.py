@@ -25,7 +25,7 @@ from fuzzylang.compiler.lowering import StageLowering
 from fuzzylang.compiler.lowering.builder import Body
 from fuzzylang.compiler.lowering.outputs import OutputLowering
 from fuzzylang.compiler.plan import MISSING, OUT_OF_RANGE, InputPlan, Interface
-from fuzzylang.compiler.plan.operations import Expr, Var
+from fuzzylang.compiler.plan.operations import Expr
 from fuzzylang.model.conditions import parts_of
 from fuzzylang.model.expressions import linear_form
 from fuzzylang.model.stages import StageEvaluator
@@ -64,8 +64,7 @@ class _FixedStages(StageLowering):
 
     def __init__(self, system: m.System, body: Body, width: Width, bits: int) -> None:
         outputs = {y.name: OutputLowering(system, y, body.program) for y in system.outputs}
-        super().__init__(system, body, outputs, {})
-        self.conditions = FixedConditions(system, body, self.passed_activations, width)
+        super().__init__(FixedConditions(system, body, width), outputs, {})
         self._one, self._top = width.one, (1 << bits) - 1
         # Codes are spread out, so formulas keep their digits and defaults can lie between them.
         self._spread = self._one // self._top
@@ -123,10 +122,9 @@ class _FixedStages(StageLowering):
     def clamps(self, output: m.Output) -> bool:
         return False
 
-    def snapped(self, output: m.Output) -> Expr:
+    def snapped(self, output: m.Output) -> Value:
         """The memberships of the next stage have it built in."""
-        result: Var = self.results[output.name]
-        return result
+        return self.results[output.name]
 
 
 def _refuse_uncovered(system: m.System) -> None:

@@ -13,7 +13,7 @@ from fuzzylang.compiler.lowering.builder import Body
 from fuzzylang.compiler.lowering.conditions import Conditions
 from fuzzylang.compiler.lowering.rule_tables import axis_of
 from fuzzylang.compiler.plan.kernels import Lines
-from fuzzylang.compiler.plan.operations import Array, Expr, Var
+from fuzzylang.compiler.plan.operations import Array, Var
 from fuzzylang.semantics.floats import FLOATS
 from fuzzylang.semantics.rules import Snapping, complement
 
@@ -30,10 +30,8 @@ class _Stretch(NamedTuple):
 class FixedConditions(Conditions):
     """Both tables and other rules take their memberships from the `near` terms of a variable."""
 
-    def __init__(
-        self, system: m.System, body: Body, passed: Mapping[str, Mapping[str, Expr]], width: Width
-    ) -> None:
-        super().__init__(system, body, passed)
+    def __init__(self, system: m.System, body: Body, width: Width) -> None:
+        super().__init__(system, body)
         self.width = width
         self.near: dict[str, NearTerms] = {}
         self.places: dict[str, Mapping[int, int]] = {}

@@ -19,8 +19,7 @@ from fuzzylang.compiler.kernels.tables import cells_around
 from fuzzylang.compiler.lowering import closed_forms as forms
 from fuzzylang.compiler.lowering.builder import Body, polynomial
 from fuzzylang.compiler.lowering.conditions import fire
-from fuzzylang.compiler.lowering.defuzzifiers import linear_term, polygon_of
-from fuzzylang.compiler.lowering.outputs import OutputLowering
+from fuzzylang.compiler.lowering.outputs import OutputLowering, linear_term
 from fuzzylang.compiler.plan.operations import Array, Expr, Type, Var
 from fuzzylang.semantics.defuzzifiers import Result, weighted_sum, winner
 
@@ -203,16 +202,22 @@ class FixedOutput:
         parts, bulks = forms.slabs(outlines), sorted(map(_bulk, outlines))
         if not parts:
             return
-        if self.inference.aggregation is m.Norm.SUM:
-            sets = forms.ClippedSets.apart(outlines)
+        if implication is m.Norm.PRODUCT and not forms.only_feet_overlap(parts):
+            self._polygon(parts, self._levels(m.Norm.MAX))
+        elif isinstance(sets := forms.closed_form(self.inference, outlines), forms.ScaledSets):
+            # The triangles lie under the terms, so they take no more than half as much again.
+            add_share = self._scaled(sets.shares, 1.5 * sum(bulks), len(sets.shares))
+            labels = [each.label for each in self.sets]
+            sets.add_union(add_share, body, self._levels(m.Norm.MAX), labels)
+        elif self.inference.aggregation is m.Norm.SUM:
             deepest = max(stop - start for start, stop in pairwise(sets.firsts))
             add_share = self._scaled(sets.shares, fired * bulks[-1], fired * deepest)
             own, term, level = self._part("clip"), Var("term", Type.INDEX), Var("level")
-            sets.add_set(own, add_share, term, level)
+            sets.add_set(add_share, own, term, level)
             clip = own.procedure("Adds a set that is clipped at a level.", term, level, _TOTALS)
             self._fire(lambda target, activation: body.invoke(clip, target, activation, _TOTALS))
-        elif implication is m.Norm.MIN:
-            sets, levels = forms.ClippedSets(forms.overlaps(parts)), self._levels(m.Norm.MAX)
+        else:
+            levels = self._levels(m.Norm.MAX)
             # What is taken away is never more than what is added.
             add_share = self._scaled(sets.shares, sum(bulks[-fired:]), len(sets.shares))
             # Integers are compared faster than they are looked up, so all the levels come first.
@@ -220,14 +225,7 @@ class FixedOutput:
             for k, owner in enumerate(sets.terms):
                 body.put(clips[k], body.p.minimum(levels[owner], sets.cover(body, k, levels)))
             with body.loop("layer", clips.size) as layer, body.when(clips[layer] > 0.0):
-                sets.add_layer(body, add_share, layer, clips[layer])
-        elif forms.only_feet_overlap(parts):
-            scaled = forms.ScaledSets(parts)
-            # The triangles lie under the terms, so they take no more than half as much again.
-            add_share = self._scaled(scaled.shares, 1.5 * sum(bulks), len(scaled.shares))
-            scaled.add_union(body, add_share, self._levels(m.Norm.MAX))
-        else:
-            self._polygon(parts, self._levels(m.Norm.MAX))
+                sets.add_layer(add_share, body, layer, clips[layer])
 
     def _part(self, word: str) -> Body:
         program = self.body.program
@@ -247,7 +245,7 @@ class FixedOutput:
 
     def _polygon(self, parts: Sequence[forms.Slab], levels: Array) -> None:
         """Under `product` and `max`: any straight sets, from the corners of their union."""
-        own, kernel = self._part("trace"), polygon_of(self.inference, parts)
+        own, kernel = self._part("trace"), forms.polygon_of(self.inference, parts)
         given = Array("levels", levels.size)
         # The kernel subtracts slopes, which would reach 2. A centroid does not mind the factor.
         with own.loop("term", given.size) as k:

@@ -68,13 +68,11 @@ def scalar_plan(system: System, precision: Precision = DOUBLE, scored: bool = Fa
     If it is `scored`, its steps also set the `scores` of each result.
     """
     plan = lower(system, Profile(precision, SCALAR_KERNELS, (ONE_ROW,)))
-    if scored:
-        return with_kernels(plan, precision, plan.scoring, plan.scores)
-    return with_kernels(plan, precision)
+    return with_kernels(plan, precision, plan.scoring, plan.scores if scored else ())
 
 
 def with_kernels(
-    plan: Plan, precision: Precision, after: Sequence[s.Step] = (), others: Sequence[Expr] = ()
+    plan: Plan, precision: Precision, after: Sequence[s.Step], others: Sequence[Expr]
 ) -> ScalarPlan:
     """The first body and the steps `after` it, which may set `others` besides the outputs."""
     needed = ScalarPlan.of(plan, [*plan.bodies[0], *after], others).main.steps

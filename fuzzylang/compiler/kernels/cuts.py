@@ -35,7 +35,7 @@ def subdivided(cuts: Floats, parts: int) -> Floats:
 
 def clipped_areas(levels: Floats, heights: Floats, widths: Floats) -> Floats:
     """The area of panels with these heights, clipped at each level."""
-    order = np.argsort(heights)
+    order = np.argsort(heights, kind="stable")  # which is fast on the runs of a curve
     whole = np.append(0, (heights * widths)[order].cumsum())
     clipped = np.append(widths[order][::-1].cumsum()[::-1], 0)
     below = np.searchsorted(heights[order], levels)
@@ -43,7 +43,7 @@ def clipped_areas(levels: Floats, heights: Floats, widths: Floats) -> Floats:
     return areas
 
 
-def hidden_heights(y: Floats) -> Floats:
+def hidden_heights(y: Floats, bounded: bool) -> Floats:
     """For each term and panel, how far a term that it meets at the first sample may make the set
     stray from it before the second."""
     first, second, last = y[0], y[1], y[4]
@@ -55,15 +55,10 @@ def hidden_heights(y: Floats) -> Floats:
         same_way = np.sign(second - first) == np.sign(second[k] - first[k])
         height = np.minimum(np.abs(second - first), np.abs(second - second[k]))
         hidden = np.maximum(hidden, height * ((cross | share_a_foot) & same_way))
+    if bounded:  # a term that is 1 there makes the aggregate 1 too, whatever the others do
+        falls = (first - second) * (first > 0.99)
+        hidden += np.abs(second - first) * falls.max(axis=0)
     return hidden
-
-
-def masked_heights(y: Floats) -> Floats:
-    """The same for a term that is 1 at the first sample, where it makes a bounded aggregate 1 too,
-    whatever the others do."""
-    falls = (y[0] - y[1]) * (y[0] > 0.99)
-    masked: Floats = np.abs(y[1] - y[0]) * falls.max(axis=0)
-    return masked
 
 
 class TermCurves:
@@ -119,9 +114,7 @@ class TermCurves:
             areas = np.array([clipped_areas(tops[k], means[k], widths) for k in range(len(tops))])
             places = []
             for from_the_end, share in (y, 1 / 8), (y[::-1], 7 / 8):
-                hidden = hidden_heights(from_the_end)
-                if self.aggregation not in ("max", "sum"):
-                    hidden += masked_heights(from_the_end)
+                hidden = hidden_heights(from_the_end, self.aggregation not in ("max", "sum"))
                 matters = hidden * widths / 8 > tolerance * areas + LEAST_AREA
                 wanted = matters.any(axis=0) & (widths > 16 * self.finest)
                 places += (cuts[:-1] + share * widths)[wanted].tolist()

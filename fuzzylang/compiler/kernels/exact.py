@@ -9,6 +9,7 @@ from fuzzylang.compiler.lowering.builder import Body, scaled
 from fuzzylang.compiler.plan.kernels import Maxima, Polygon
 from fuzzylang.compiler.plan.operations import Array, Expr, Var, negation
 from fuzzylang.model import Defuzzifier, Norm
+from fuzzylang.semantics.primitives import Value
 
 
 def polygon(body: Body, kernel: Polygon, given: Array, found: Array) -> str:
@@ -216,26 +217,23 @@ class TopChoice:
             body.let(self.centre, self.centre + offset * (added / self.length))
         body.let(self.last, p.maximum(self.last, right))
 
-    def chosen(self) -> Expr:
+    def chosen(self) -> Value:
         """It counts only if a top was `seen`."""
         p, least = self.body.p, self.kernel.least
-        value: Expr
         match self.kernel.defuzzifier:
             case Defuzzifier.SMALLEST_OF_MAXIMUM:
-                value = self.first
+                return self.first
             case Defuzzifier.LARGEST_OF_MAXIMUM:
-                value = self.last
+                return self.last
             case Defuzzifier.SMALLEST_MAGNITUDE_OF_MAXIMUM:
-                value = self.nearest
+                return self.nearest
             case Defuzzifier.LARGEST_MAGNITUDE_OF_MAXIMUM:
                 lowest = self.body.let("leftmost", self._in_bounds(self.first))
                 highest = self.body.let("rightmost", self._in_bounds(self.last))
-                value = p.where(highest > least - lowest, highest, lowest)
-            case _:
-                self.body.comment("Plateaus count by their length, or else each peak once")
-                of_peaks = (self.middles + self._latest_middle()) / (self.peaks + 1.0)
-                value = self.first + p.where(self.length > least, self.centre, of_peaks)
-        return value
+                return p.where(highest > least - lowest, highest, lowest)
+        self.body.comment("Plateaus count by their length, or else each peak once")
+        of_peaks = (self.middles + self._latest_middle()) / (self.peaks + 1.0)
+        return self.first + p.where(self.length > least, self.centre, of_peaks)
 
     def _latest_middle(self) -> Expr:
         return (self.latest - self.first + (self.last - self.first)) / 2.0

@@ -21,7 +21,7 @@ from fuzzylang.compiler.plan.steps import Procedure
 from fuzzylang.model import Defuzzifier, Norm
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.precision import SINGLE, Precision
-from fuzzylang.semantics.primitives import Primitives
+from fuzzylang.semantics.primitives import Primitives, Test
 
 # A row that needs more is following rounding noise. Twice this still fits in 16 bits.
 _MOST_SPLITS = 20_000
@@ -65,11 +65,9 @@ def _first_cuts(kernel: Integrator, finest: float, precision: Precision) -> list
     """The ends of the first panels. A vertical edge lies in one that is narrower than `finest`."""
     curves = curves_of(kernel)
     real = np.float32 if precision is SINGLE else np.float64
+    accuracy = (_SINGLE_TOLERANCE, 2e-4) if precision is SINGLE else (kernel.tolerance,)
     with np.errstate(all="ignore"):
-        if precision is SINGLE:
-            cuts = curves.first_cuts(_SINGLE_TOLERANCE, 2e-4)
-        else:
-            cuts = curves.first_cuts(kernel.tolerance)
+        cuts = curves.first_cuts(*accuracy)
     distances = np.minimum(np.gradient(cuts), curves.span / 1024)
     step = np.exp2(np.floor(np.log2(distances)) - _CUT_BITS)
     inner = (np.round(cuts / step) * step)[~np.isin(cuts, kernel.knots)]
@@ -78,17 +76,13 @@ def _first_cuts(kernel: Integrator, finest: float, precision: Precision) -> list
     if kernel.maxima and kernel.implication is Norm.DRASTIC_PRODUCT:
         # Only where a term is exactly 1 is anything left of it, so a peak on an edge shows at the
         # very next number and no further off.
-        sides = [x for edge in kernel.edges for x in _neighbours(edge, precision)]
+        ends = real(-np.inf), real(np.inf)
+        sides = [float(np.nextafter(real(x), end)) for x in kernel.edges if x for end in ends]
+        if 0 in kernel.edges:  # a small processor has no subnormal numbers
+            sides += -precision.smallest, precision.smallest
     places = {*apart, *sides, *kernel.knots} - set(kernel.edges)
     kept = [x for x in places if kernel.knots[0] <= x <= kernel.knots[-1]]
     return [float(x) for x in np.unique(np.array(kept, real))]
-
-
-def _neighbours(x: float, precision: Precision) -> list[float]:
-    if x == 0:  # a small processor has no subnormal numbers
-        return [-precision.smallest, precision.smallest]
-    real = np.float32 if precision is SINGLE else np.float64
-    return [float(np.nextafter(real(x), real(end))) for end in (-np.inf, np.inf)]
 
 
 def _bending(p: Primitives, y: Array) -> Expr:
@@ -167,7 +161,7 @@ class _Walker:
             if up_to:
                 body.put(up_to[_Panel.cut], _Set.area)
 
-    def too_rough(self, tolerance: Expr) -> Expr:
+    def too_rough(self, tolerance: Expr) -> Test:
         """Whether Simpson's rule may be off by more than is allowed. It also sets the panel's
         share and area."""
         body, p, (y0, y1, y2, y3, y4) = self.body, self.body.p, _Panel.y
@@ -179,8 +173,7 @@ class _Walker:
         if self._unseen.steps:
             body.invoke(self._unseen)
             body.add({error: _UNSEEN[0]})
-        rough: Expr = error * share > p.maximum(_Set.allowed, tolerance * own)
-        return rough
+        return error * share > p.maximum(_Set.allowed, tolerance * own)
 
     def _part(self, word: str) -> Body:
         return Body(self.body.program, self.body.mode, f"{word}_for_{self.body.name}")
@@ -307,7 +300,7 @@ def integrator(body: Body, kernel: Integrator, given: Array, found: Array) -> st
     return f"The {kernel.defuzzifier} under {kernel.implication} and {kernel.aggregation}."
 
 
-def _measure(walker: _Walker, tolerance: Expr, up_to: Array | None = None) -> Expr:
+def _measure(walker: _Walker, tolerance: Expr, up_to: Array | None = None) -> Test:
     """Finds the set's area, moment and highest sample, and tells if it is more than a sliver."""
     body, p, precision = walker.body, walker.body.p, walker.body.precision
 
@@ -331,8 +324,7 @@ def _measure(walker: _Walker, tolerance: Expr, up_to: Array | None = None) -> Ex
         sliver = precision.sliver
     elif walker.kernel.sliver_height:
         sliver = p.where(_Set.highest < walker.kernel.sliver_height, precision.sliver, sliver)
-    has_area: Expr = _Set.area > p.maximum(sliver * _Set.highest, precision.least_area)
-    return has_area
+    return _Set.area > p.maximum(sliver * _Set.highest, precision.least_area)
 
 
 def _bisector(walker: _Walker, first_tolerance: float, found: Array) -> None:

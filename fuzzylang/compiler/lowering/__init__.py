@@ -10,9 +10,8 @@ from fuzzylang import model as m
 from fuzzylang.compiler import plan as records
 from fuzzylang.compiler.lowering.builder import Body, Program, norm_procedure
 from fuzzylang.compiler.lowering.conditions import Conditions
-from fuzzylang.compiler.lowering.defuzzifiers import place
 from fuzzylang.compiler.lowering.memberships import Piece, binary_search, heights_procedure
-from fuzzylang.compiler.lowering.outputs import OutputLowering
+from fuzzylang.compiler.lowering.outputs import OutputLowering, place
 from fuzzylang.compiler.lowering.single_precision import extent, in_single_precision
 from fuzzylang.compiler.plan import MISSING, OUT_OF_RANGE, Plan, Profile
 from fuzzylang.compiler.plan.kernels import Lines
@@ -21,6 +20,7 @@ from fuzzylang.compiler.plan.steps import Procedure, Step
 from fuzzylang.model.stages import StageEvaluator
 from fuzzylang.semantics.defuzzifiers import Result, label_scores
 from fuzzylang.semantics.precision import SINGLE
+from fuzzylang.semantics.primitives import Value
 from fuzzylang.semantics.shapes import Range
 
 _ABSENT = Var("absent", Type.TEST)
@@ -40,9 +40,8 @@ def lower(system: m.System, profile: Profile, traced: Traced | None = None) -> P
     )
     outputs = {output.name: OutputLowering(system, output, program) for output in system.outputs}
     plans = tuple(output.plan for output in outputs.values())
-    first, *others = (
-        StageLowering(system, Body(program, mode), outputs, extents) for mode in profile.modes
-    )
+    known = (Conditions(system, Body(program, mode)) for mode in profile.modes)
+    first, *others = (StageLowering(each, outputs, extents) for each in known)
     bodies = tuple(stages.write() for stages in (first, *others))
     trace = None if traced is None else first.write_trace(traced)
     return Plan(inputs, plans, program.kernels, bodies, first.write_scores(), trace)
@@ -66,15 +65,12 @@ class StageLowering(StageEvaluator):
     """
 
     def __init__(
-        self,
-        system: m.System,
-        body: Body,
-        outputs: Mapping[str, OutputLowering],
-        extents: Mapping[str, Range],
+        self, known: Conditions, outputs: Mapping[str, OutputLowering], extents: Mapping[str, Range]
     ) -> None:
+        system, body = known.system, known.body
         super().__init__(system, body.p)
         self._body, self.outputs, self._extents = body, outputs, extents
-        self.conditions = Conditions(system, body, self.passed_activations)
+        self.conditions, self.passed_activations = known, known.passed
         plans = [output.plan for output in outputs.values()]
         read = system.chains.by_value
         self._scored = {score.variable for score in system.chains.scores.values()}
@@ -99,29 +95,25 @@ class StageLowering(StageEvaluator):
 
     def write_scores(self) -> list[Step]:
         """The steps that follow those of `write`, for a caller who wants the results' scores."""
-        steps: list[Step] = []
-        with self._body.into(steps):
-            for output in self.system.results:
-                if output.nominal and output.name not in self._scored:
-                    self.scores(output)
-        return steps
+        self._body.steps = []
+        for output in self.system.results:
+            if output.nominal and output.name not in self._scored:
+                self.scores(output)
+        return self._body.steps
 
     def write_trace(self, traced: Traced) -> records.TracePlan:
         """The steps that follow those of `write`, for values that the fast ways skip."""
         system, chains, conditions = self.system, self.system.chains, self.conditions
-        read = {
-            **chains.by_value,
-            **{name: chains.chained[name] for name in sorted(chains.by_activation)},
-        }
-        steps: list[Step] = []
-        with self._body.into(steps):
-            conditions.fuzzify(m.Is(name, term) for name in read for term in read[name].term_index)
-            outputs = tuple(self._traced(y, *traced[y.name]) for y in system.outputs)
+        read: dict[str, m.Variable] = dict(chains.by_value)
+        read |= {name: chains.chained[name] for name in sorted(chains.by_activation)}
+        self._body.steps = []
+        conditions.fuzzify(m.Is(name, term) for name in read for term in read[name].term_index)
+        outputs = tuple(self._traced(y, *traced[y.name]) for y in system.outputs)
         memberships = {
-            name: {term: conditions.degree(name, term) for term in variable.term_index}
+            name: {term: conditions.degrees[name, term] for term in variable.term_index}
             for name, variable in read.items()
         }
-        return records.TracePlan(steps, memberships, outputs)
+        return records.TracePlan(self._body.steps, memberships, outputs)
 
     def _traced(
         self, output: m.Output, parts: Sequence[m.Condition], sets: Sequence[m.FuzzySet]
@@ -180,10 +172,9 @@ class StageLowering(StageEvaluator):
         return Result(p.minimum(high, value) if start < high < end else value, fired)
 
     def levels(self, output: m.Output) -> Mapping[str, Expr]:
-        lowering = self.outputs[output.name]
-        return lowering.by_term(lowering.levels(self.conditions))
+        return self.outputs[output.name].term_levels(self.conditions)
 
-    def snapped(self, output: m.Output) -> Expr:
+    def snapped(self, output: m.Output) -> Value:
         """A search among the knots is faster than a test of each."""
         body, x, result = self._body, self.values[output.name], self.results[output.name]
         snapping = self.system.snapping(output, self.p.precision)
@@ -193,11 +184,10 @@ class StageLowering(StageEvaluator):
             binary_search(body, x, [x], [Piece(start, True, {0: line}) for start, line in pairs])
         elif body.program.offers(Lines) and len(snapping.starts) > body.mode.costs.axis / 2:
             table = Lines(tuple(snapping.starts), tuple((line,) for line in snapping.lines), ())
-            body.run([x], body.program.kernel("snap", x.name, lambda: table), [result])
+            body.run([x], body.program.name("snap", x.name), table, [result])
         else:
             body.let(x, super().snapped(output))
-        snapped: Var = x
-        return snapped
+        return x
 
     def overrule(self, name: str, test: Expr, constant: float) -> None:
         self._body.replace(self.results[name], test, constant)

@@ -3,9 +3,9 @@
 import math
 import re
 import unicodedata
-from collections import Counter
+from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
-from contextlib import contextmanager
+from contextlib import AbstractContextManager, contextmanager
 from functools import partial, reduce
 from itertools import cycle
 from operator import add, mul
@@ -41,23 +41,13 @@ def _operation(op: Op | Function, on_floats: Callable[..., Value], *operands: Ex
 
 
 class PlanPrimitives(Primitives):
-    """What has only constant operands is worked out at once."""
+    """Each makes the operation of its name, or works it out at once if it has only constants."""
 
     def __init__(self, precision: Precision) -> None:
         self.precision = precision
-
-    minimum = staticmethod(partial(_operation, Op.MINIMUM, FLOATS.minimum))
-    maximum = staticmethod(partial(_operation, Op.MAXIMUM, FLOATS.maximum))
-    equal = staticmethod(partial(_operation, Op.EQUAL, FLOATS.equal))
-    is_finite = staticmethod(partial(_operation, Op.IS_FINITE, FLOATS.is_finite))
-    abs = staticmethod(partial(_operation, Op.ABS, FLOATS.abs))
-    sqrt = staticmethod(partial(_operation, Op.SQRT, FLOATS.sqrt))
-    exp = staticmethod(partial(_operation, Op.EXP, FLOATS.exp))
-    log = staticmethod(partial(_operation, Op.LOG, FLOATS.log))
-    sin = staticmethod(partial(_operation, Op.SIN, FLOATS.sin))
-    asin = staticmethod(partial(_operation, Op.ASIN, FLOATS.asin))
-    logistic = staticmethod(partial(_operation, Op.LOGISTIC, FLOATS.logistic))
-    power = staticmethod(partial(_operation, Op.POWER, FLOATS.power))
+        for op in Op:
+            if op is not Op.WHERE and hasattr(FLOATS, name := op.name.lower()):
+                setattr(self, name, partial(_operation, op, getattr(FLOATS, name)))
 
     def where(self, test: Test, then: Value, otherwise: Value, /) -> Value:
         if isinstance(test, bool) or (isinstance(then, float) and then == otherwise):
@@ -87,7 +77,7 @@ class PlanPrimitives(Primitives):
                 parts = (sizes[each] if each in sizes else self.abs(each) for each in node.operands)
                 sizes[node] = reduce(mul if node.op is Op.MULTIPLY else add, parts)
         inside = self.maximum(x, low) if math.isinf(high) else self.clip(x, low, high)
-        allowed = 4 * self.precision.epsilon * sizes.get(x, self.abs(x))
+        allowed = 4 * self.precision.epsilon * (sizes.get(x) or self.abs(x))
         return self.where(self.abs(inside - x) <= allowed, inside, x)
 
 
@@ -125,13 +115,6 @@ class Program:
     def offers(self, kind: type[Kernel]) -> bool:
         return kind in self.profile.kernels
 
-    def kernel(self, kind: str, owner: str, make: Callable[[], Kernel]) -> str:
-        """The name of a kernel, which is made by the first body that asks for it."""
-        name = self.name(kind, owner)
-        if name not in self.kernels:
-            self.kernels[name] = make()
-        return name
-
 
 class Body:
     """A list of steps under construction, for the procedure of this `name`."""
@@ -143,8 +126,7 @@ class Body:
         self.steps: list[s.Step] = []
         self.complements: dict[Expr, Expr] = {}
         """1 less a level, where that is known more exactly than by subtracting."""
-        self._tables: dict[Hashable, o.Constants] = {}
-        self._table_words: Counter[str] = Counter()
+        self._tables: defaultdict[str, dict[Hashable, o.Constants]] = defaultdict(dict)
 
     @classmethod
     def for_one_row(cls, name: str, precision: Precision) -> "Body":
@@ -194,8 +176,9 @@ class Body:
         for start in range(0, len(targets), _TARGETS_PER_STEP):
             self.steps.append(s.Assign(tuple(targets[start : start + _TARGETS_PER_STEP]), to))
 
-    def run(self, targets: Sequence[Var], kernel: str, *arguments: Sequence[Expr]) -> None:
-        self.steps.append(s.Run(tuple(targets), kernel, tuple(map(tuple, arguments))))
+    def run(self, found: Sequence[Var], name: str, kernel: Kernel, *given: Sequence[Expr]) -> None:
+        self.program.kernels[name] = kernel
+        self.steps.append(s.Run(tuple(found), name, tuple(map(tuple, given))))
 
     def invoke(self, procedure: s.Procedure, *arguments: Expr | Array) -> None:
         """With no arguments, it passes the values that have the parameters' names."""
@@ -206,11 +189,9 @@ class Body:
         with self.seldom(test):
             self.let(target, value if self.per_row else self.p.where(test, value, target))
 
-    @contextmanager
-    def when(self, test: Expr | None) -> Iterator[None]:
+    def when(self, test: Expr | None) -> AbstractContextManager[None]:
         """Steps that change nothing unless the test holds, so one row may skip them."""
-        with self.seldom(test if self.per_row and test is not None else True):
-            yield
+        return self.seldom(test if self.per_row and test is not None else True)
 
     @contextmanager
     def seldom(self, test: Expr) -> Iterator[None]:
@@ -231,13 +212,11 @@ class Body:
 
     # What follows is for one row only.
 
-    @contextmanager
-    def otherwise(self) -> Iterator[None]:
+    def otherwise(self) -> AbstractContextManager[None]:
         """Steps for where the test of the last `when` fails."""
         last = self.steps[-1]
         assert isinstance(last, s.Branch)
-        with self.into(last.otherwise):
-            yield
+        return self.into(last.otherwise)
 
     @contextmanager
     def loop(self, counter: str, stop: Expr, start: Expr = 0) -> Iterator[Var]:
@@ -271,12 +250,9 @@ class Body:
         """
         whole = all(o.type_of(value) is Type.INDEX for value in values)
         kind, values = (Type.INDEX, values) if whole else (Type.NUMBER, list(map(float, values)))
-        if (key := (word, kind, tuple(values))) not in self._tables:
-            self._table_words[word] += 1
-            count = self._table_words[word]
-            name = f"{word}_of_{self.name}" if count == 1 else f"{word}_{count}_of_{self.name}"
-            self._tables[key] = o.Constants(name, len(values), kind, values, about, **layout)
-        return self._tables[key]
+        tables, key = self._tables[word], (kind, tuple(values))
+        name = f"{word}_{len(tables) + 1}_of_{self.name}" if tables else f"{word}_of_{self.name}"
+        return tables.setdefault(key, o.Constants(name, len(values), kind, values, about, **layout))
 
     # What follows writes steps once for two uses: in a loop, or repeated with constants.
 

@@ -13,8 +13,9 @@ from itertools import combinations, pairwise, zip_longest
 from typing import NamedTuple
 
 from fuzzylang.compiler.lowering.builder import Body, polynomial, scaled
-from fuzzylang.compiler.plan.kernels import BAND_SIZE, Coefficients
+from fuzzylang.compiler.plan.kernels import BAND_SIZE, Coefficients, Polygon
 from fuzzylang.compiler.plan.operations import Expr, Var
+from fuzzylang.model import Inference, Norm
 from fuzzylang.semantics.integrals import Segment, mass_of_segments
 from fuzzylang.semantics.precision import Precision
 from fuzzylang.semantics.primitives import Value
@@ -71,6 +72,15 @@ def uncrossed(parts: Sequence[Slab]) -> list[Slab]:
     return found
 
 
+def polygon_of(inference: Inference, parts: Sequence[Slab]) -> Polygon:
+    rows = []
+    for slab in uncrossed(parts) if inference.implication is Norm.MIN else parts:
+        x0, x1, _, _ = next(iter(slab.values()))
+        lines = tuple((index, float(line.y0), float(line.y1)) for index, line in slab.items())
+        rows.append((float(x0), float(x1), lines))
+    return Polygon(inference.defuzzifier, inference.implication, inference.aggregation, tuple(rows))
+
+
 def overlaps(parts: Sequence[Slab]) -> dict[tuple[int, ...], list[Segment]]:
     """The lines of each set and, by that set and then those above it, its lines that they hide.
 
@@ -120,6 +130,12 @@ def _bands(lines: tuple[Segment, ...], sign: int) -> list[tuple[Fraction, Fracti
     return found
 
 
+def _name_sets(body: Body, labels: Sequence[str], *sets: Value) -> None:
+    """In a comment on the next step, unless that is in a loop over them."""
+    if all(isinstance(index, int) for index in sets):
+        body.comment(" and ".join(labels[index] for index in dict.fromkeys(sets)))
+
+
 class ClippedSets:
     """Sets under `min`, as layers: the bands of each set, and those of its parts that are hidden.
 
@@ -141,11 +157,6 @@ class ClippedSets:
                 self.covers.append((group + group[-1:] * widest)[1:widest])
         self.firsts = [bisect_left(self.terms, term) for term in range(max(groups)[0] + 2)]
 
-    @classmethod
-    def apart(cls, outlines: Sequence[Outline]) -> "ClippedSets":
-        """Under `sum`, no set hides another."""
-        return cls({(k,): outline for k, outline in enumerate(outlines)})
-
     def coefficients(self, width: float) -> Coefficients:
         """Each set's bands as `Reduction.CLIPPED` takes them, with areas as shares of the width."""
         bands = [
@@ -156,20 +167,22 @@ class ClippedSets:
         longest = max(BAND_SIZE, *map(len, rows))
         return tuple(row + (0.0,) * (longest - len(row)) for row in rows)
 
-    def add_union(self, body: Body, add_share: AddShare, levels: Value) -> None:
+    def add_union(self, add_share: AddShare, body: Body, levels: Value, labels: list[str]) -> None:
         """Under `max`: the clipped sets, less what they have in common."""
+        body.comment("Each clipped set, less what it has in common with others")
         for term in body.turns("term", len(self.firsts) - 1):
             with body.when(levels[term] > 0.0):
                 for layer in self._layers(body, term):
+                    _name_sets(body, labels, term, *body.row(layer, self.covers, "covers"))
                     cover = body.named("cover", self.cover(body, layer, levels))
                     is_own = cover == levels[term]
                     with body.when(None if is_own else cover > 0.0):
                         level = cover if is_own else body.p.minimum(levels[term], cover)
-                        self.add_layer(body, add_share, layer, level)
+                        self.add_layer(add_share, body, layer, level)
 
-    def add_set(self, body: Body, add_share: AddShare, term: Expr, level: Expr) -> None:
+    def add_set(self, add_share: AddShare, body: Body, term: Expr, level: Expr) -> None:
         for layer in self._layers(body, term):
-            self.add_layer(body, add_share, layer, level)
+            self.add_layer(add_share, body, layer, level)
 
     def _layers(self, body: Body, term: Expr) -> Iterator[Value]:
         start, stop = (body.column(term + k, "firsts", self.firsts) for k in (0, 1))
@@ -180,7 +193,7 @@ class ClippedSets:
         above = dict.fromkeys(body.row(layer, self.covers, "covers"))
         return reduce(body.p.maximum, (levels[k] for k in above))
 
-    def add_layer(self, body: Body, add_share: AddShare, layer: Expr, level: Expr) -> None:
+    def add_layer(self, add_share: AddShare, body: Body, layer: Expr, level: Expr) -> None:
         floor, ceiling = body.row(layer, self.ends, "floors", "ceilings")
         u = (level if ceiling == 1 else body.p.minimum(level, ceiling)) - floor
         u = body.named("clipped", u if body.per_row or floor == 0 else body.p.maximum(u, 0.0))
@@ -215,19 +228,28 @@ class ScaledSets:
             area = (x0 - x1) / 2  # of the triangle that they share, whose apex is `u` across
             self.shares.append(Share([area], [area * (2 * x0 + x1) / 3, area * (x1 - x0) / 3]))
 
-    def add_union(self, body: Body, add_share: AddShare, levels: Value) -> None:
+    def add_union(self, add_share: AddShare, body: Body, levels: Value, labels: list[str]) -> None:
         """Under `max`: the scaled sets, less the triangles that they share."""
         for term in body.turns("term", self.count):
+            _name_sets(body, labels, term)
             with body.when(levels[term] > 0.0):
                 add_share(body, term, levels[term], 0.0)
         body.comment("What neighbours have in common")
         for pair in body.turns("pair", len(self.feet)):
             left, right, *heights = body.row(pair, self.feet, "lefts", "rights", "falls", "rises")
+            _name_sets(body, labels, left, right)
             with body.when((levels[left] > 0.0) & (levels[right] > 0.0)):
                 falling = body.named("falling", heights[0] * levels[left])
                 rising = body.named("rising", heights[1] * levels[right])
                 apex = body.let("apex", falling / (falling + rising + body.precision.smallest))
                 add_share(body, pair + self.count, body.let("height", rising * apex), apex)
+
+
+def closed_form(inference: Inference, outlines: Sequence[Outline]) -> ClippedSets | ScaledSets:
+    if inference.aggregation is Norm.SUM:  # then no set hides another
+        return ClippedSets({(k,): outline for k, outline in enumerate(outlines)})
+    parts = slabs(outlines)
+    return ClippedSets(overlaps(parts)) if inference.implication is Norm.MIN else ScaledSets(parts)
 
 
 def in_floats(shares: Sequence[Share], width: float, precision: Precision) -> AddShare:

@@ -6,10 +6,10 @@ part of their work.
 
 from collections import defaultdict
 from collections.abc import Callable, Iterable, Mapping, Sequence
-from dataclasses import dataclass
 from functools import reduce
 from itertools import groupby
 from operator import and_
+from typing import NamedTuple
 
 from fuzzylang import model as m
 from fuzzylang.compiler.lowering import memberships
@@ -34,33 +34,31 @@ def plain_operands(condition: m.Condition | None) -> Sequence[m.Condition | None
 
 
 class Conditions:
-    """The truths that a body has computed so far.
-
-    `passed` has those of the stages that are read by activation. Each gets a step when it is read.
-    """
+    """The truths that a body has computed so far."""
 
     prefix, false = "mu", 0.0
 
-    def __init__(
-        self, system: m.System, body: Body, passed: Mapping[str, Mapping[str, Expr]]
-    ) -> None:
-        self.system, self.body, self.passed = system, body, passed
+    def __init__(self, system: m.System, body: Body) -> None:
+        self.system, self.body = system, body
+        self.passed: dict[str, Mapping[str, Value]] = {}
+        """Those of the stages that are read by activation. Each gets a step when it is read."""
         self.never_zero: set[Var] = set()
         """Values that are not worth testing for 0."""
-        self._degrees: dict[tuple[str, str], Var] = {}
+        self.degrees: dict[tuple[str, str], Var] = {}
+        """By variable and term, the memberships that `fuzzify` has computed."""
         self._clauses: dict[object, Var] = {}
 
     def fuzzify(self, propositions: Iterable[m.Is]) -> None:
         """Computes the memberships that these propositions name."""
         wanted: defaultdict[str, set[str]] = defaultdict(set)
         for proposition in propositions:
-            if (proposition.variable, proposition.term) not in self._degrees:
+            if (proposition.variable, proposition.term) not in self.degrees:
                 wanted[proposition.variable].add(proposition.term)
         body, program = self.body, self.body.program
         for stage, truths in self.passed.items():
             for word in (word for word in truths if word in wanted.get(stage, ())):
                 name = program.number("mu", stage, word)
-                self._degrees[stage, word] = body.let(name, truths[word])
+                self.degrees[stage, word] = body.let(name, truths[word])
         by_value = wanted.keys() - self.passed.keys()
         for variable in (v for v in self.system.chains.by_value.values() if v.name in by_value):
             terms = {
@@ -68,7 +66,7 @@ class Conditions:
                 for term in variable.terms
                 if term.name in wanted[variable.name]
             }
-            self._degrees.update({(variable.name, t.name): name for name, t in terms.items()})
+            self.degrees.update({(variable.name, t.name): name for name, t in terms.items()})
             self.never_zero.update(n for n, t in terms.items() if t.curved and t.shape.has_tail)
             x, may_be_nan = program.input(variable.name), variable.missing_term and variable.range
             present = body.p.equal(x, x) if may_be_nan else True
@@ -87,9 +85,6 @@ class Conditions:
                 body.let(name, variable.membership(term.name, x, body.p))
         else:
             memberships.assign(body, x, terms, memberships.admitted_bounds(self.system, variable))
-
-    def degree(self, variable: str, term: str) -> Var:
-        return self._degrees[variable, term]
 
     def conjuncts(self, condition: m.Condition | None, inference: m.Inference) -> list[Var]:
         """The values whose conjunction is the condition's truth."""
@@ -113,7 +108,7 @@ class Conditions:
     def truth(self, condition: m.Condition, inference: m.Inference) -> Var:
         condition = condition.as_computed(inference)
         if isinstance(condition, m.Is):
-            return self._degrees[condition.variable, condition.term]
+            return self.degrees[condition.variable, condition.term]
         key = condition, inference.conjunction, inference.disjunction
         if key not in self._clauses:
             truths = [self.truth(child, inference) for child in condition.children]
@@ -144,9 +139,8 @@ class Conditions:
         operands = [self._complement(child, inference) for child in condition.children]
         name = self._clauses[key] = body.let(self._new_clause("complement"), 1.0 - truth)
         if not isinstance(condition, m.Is):
-            body.replace(
-                name, name < NEAR_ONE, _by_complements(body.p, condition, operands, inference)
-            )
+            exactly = _by_complements(body.p, condition, operands, inference)
+            body.replace(name, name < NEAR_ONE, exactly)
         elif condition.variable not in self.passed:
             variable = self.system.chains.by_value[condition.variable]
             term, x = variable.term(condition.term), body.program.input(variable.name)
@@ -185,8 +179,7 @@ def _by_complements(
     return one_minus_exp(p, condition.hedge.exponent * logarithm)
 
 
-@dataclass(frozen=True)
-class RuleVote:
+class RuleVote(NamedTuple):
     """One rule's say in one output: `target` is what it concludes, by number."""
 
     rule: m.Rule
@@ -194,8 +187,24 @@ class RuleVote:
     citation: str
 
 
-def cite(rule: m.Rule) -> str:
-    return (f"line {rule.span.line}: " if rule.span else "") + print_rule(rule)
+def votes_for(system: m.System, output: m.Output) -> tuple[list[m.FuzzySet], list[RuleVote]]:
+    """The sets that the output's rules conclude, which are the targets, and the votes for them."""
+    said: list[tuple[m.Rule, m.Conclusion]] = []
+    for index, conclusion in system.conclusions(output):
+        if output.nominal and conclusion.negated:
+            others = output.supported_terms(conclusion)
+            said += [(system.rules[index], m.Conclusion(output.name, label)) for label in others]
+        else:
+            said.append((system.rules[index], conclusion))
+    concluded = sorted(
+        {conclusion for _, conclusion in said},
+        key=lambda each: (output.term_index[each.term], each.negated, str(each.hedges)),
+    )
+    targets, votes = {conclusion: n for n, conclusion in enumerate(concluded)}, []
+    for rule, conclusion in said:
+        line = f"line {rule.span.line}: " if rule.span else ""
+        votes.append(RuleVote(rule, targets[conclusion], line + print_rule(rule)))
+    return list(map(output.concluded, concluded)), votes
 
 
 def fire(

@@ -34,7 +34,7 @@ class Logarithms(Conditions):
     prefix, false = "log_mu", -math.inf
 
     def __init__(self, plain: Conditions) -> None:
-        super().__init__(plain.system, plain.body, plain.passed)
+        super().__init__(plain.system, plain.body)
         self._plain = plain
 
     def fuzzify(self, propositions: Iterable[m.Is]) -> None:
@@ -65,7 +65,7 @@ class Logarithms(Conditions):
     def truth(self, condition: m.Condition, inference: m.Inference) -> Var:
         condition = condition.as_computed(inference)
         if isinstance(condition, m.Is) and _has_logarithm(self.system, condition):
-            return self.degree(condition.variable, condition.term)
+            return self.degrees[condition.variable, condition.term]
         if condition not in self._clauses:
             value = self._value(condition, inference)
             self.body.comment(print_condition(condition))

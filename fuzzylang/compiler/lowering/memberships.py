@@ -7,9 +7,9 @@ which every such term is one line.
 import math
 from bisect import bisect_left, bisect_right
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass
 from functools import reduce
 from itertools import pairwise
+from typing import NamedTuple
 
 from fuzzylang import model as m
 from fuzzylang.compiler.lowering.builder import Body, Program
@@ -18,15 +18,14 @@ from fuzzylang.compiler.plan.operations import Expr, Var
 from fuzzylang.compiler.plan.steps import Branch, Procedure
 from fuzzylang.model import FuzzySet, Polyline, Term
 from fuzzylang.semantics.polylines import Line
-from fuzzylang.semantics.primitives import Primitives
+from fuzzylang.semantics.primitives import Primitives, Value
 from fuzzylang.semantics.shapes import Range
 
 # One search serves all terms, unless they overlap so much that it would be huge.
 _MOST_LINES_PER_CORNER = 4
 
 
-@dataclass
-class Piece:
+class Piece(NamedTuple):
     """From `start` up to the next piece. `lines` has the terms, by index, that are not 0."""
 
     start: float
@@ -52,9 +51,8 @@ def pieces(terms: Sequence[Term], bounds: Range) -> list[Piece]:
     for index, term in enumerate(terms):
         assert isinstance(term.shape, Polyline)
         corners = [(x, term.height * y) for x, y in term.shape.vertices()]
-        for left, right in pairwise(
-            [(-math.inf, corners[0][1]), *corners, (math.inf, corners[-1][1])]
-        ):
+        corners = [(-math.inf, corners[0][1]), *corners, (math.inf, corners[-1][1])]
+        for left, right in pairwise(corners):
             if left[0] < right[0] and (left[1] or right[1]):
                 first, last = bisect_left(knots, left[0]), bisect_right(knots, right[0]) - 1
                 for lines in between[first : max(last, 0)]:
@@ -122,22 +120,20 @@ def binary_search(body: Body, x: Var, names: Sequence[Var], parts: Sequence[Piec
 
 
 def _without_branches(body: Body, name: Var, term: m.Term, x: Var, bounds: Range) -> None:
-    def table() -> Lines:
-        parts = pieces([term], bounds)
-        lines = tuple((part.lines.get(0, Line(0.0)),) for part in parts)
-        return Lines(tuple(part.first for part in parts[1:]), lines, ())
-
     costs = body.mode.costs
     search_is_free = costs.axis == 0
     if not search_is_free and (value := _trapezoid(body.p, term, x, bounds)) is not None:
         body.let(name, value)
     elif body.program.offers(Lines) and len(term.shape.knots()) >= costs.fewest_searched_knots:
-        body.run([name], body.program.kernel("lines", name.name, table), [x])
+        parts = pieces([term], bounds)
+        lines = tuple((part.lines.get(0, Line(0.0)),) for part in parts)
+        table = Lines(tuple(part.first for part in parts[1:]), lines, ())
+        body.run([name], body.program.name("lines", name.name), table, [x])
     else:
         body.let(name, term.membership(x, body.p))
 
 
-def _trapezoid(p: Primitives, term: m.Term, x: Var, bounds: Range) -> Expr | None:
+def _trapezoid(p: Primitives, term: m.Term, x: Var, bounds: Range) -> Value | None:
     """The lower of a rising and a falling side, if that is all there is to the shape."""
     assert isinstance(term.shape, m.Polyline)
     corners = term.shape.vertices()
@@ -163,8 +159,7 @@ def _trapezoid(p: Primitives, term: m.Term, x: Var, bounds: Range) -> Expr | Non
     if not capped and not (len(sides) == 2 and edges[0][1] == edges[1][1]):
         sides.append(1.0)
     value = reduce(p.minimum, sides)
-    membership: Expr = term.height * (p.maximum(value, 0.0) if goes_below else value)
-    return membership
+    return term.height * (p.maximum(value, 0.0) if goes_below else value)
 
 
 def heights_procedure(program: Program, output: m.Output, sets: Sequence[FuzzySet]) -> Procedure:

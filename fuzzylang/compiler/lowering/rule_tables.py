@@ -51,15 +51,10 @@ class Grid:
         saved = rule_cost * len(cells) + costs.term * sum(sizes)
         if cost > saved or math.prod(sizes) > costs.most_cells_per_rule * len(cells):
             return False
-
-        def make() -> k.SparseTable:
-            return k.SparseTable(
-                sizes, rows, self._rules(places), axes, self.conjunction, reduction
-            )
-
-        kernel = body.program.kernel(f"{reduction}_cells", self.output, make)
+        table = k.SparseTable(sizes, rows, self._rules(places), axes, self.conjunction, reduction)
         body.comment(f"The {corners} cells of the table that can fire", heading=True)
-        body.run(sums, kernel, [_place_on_axis(body, variable) for variable in self.inputs])
+        row = [_place_on_axis(body, variable) for variable in self.inputs]
+        body.run(sums, body.program.name(f"{reduction}_cells", self.output), table, row)
         return True
 
     def multiply_out(self, known: Conditions, rows: k.Coefficients, sums: Sequence[Var]) -> bool:
@@ -75,18 +70,15 @@ class Grid:
             return False
 
         places = [{index: index for index in range(size)} for size in sizes]
-        kernel = body.program.kernel(
-            "grid", self.output, lambda: k.DenseTable(sizes, rows, self._rules(places))
-        )
+        table = k.DenseTable(sizes, rows, self._rules(places))
         known.fuzzify(m.Is(v.name, term.name) for v in inputs for term in v.terms)
-        degrees = [[known.degree(v.name, term.name) for term in v.terms] for v in inputs]
+        groups: Sequence[Sequence[Expr]]
+        groups = [[known.degrees[v.name, term.name] for term in v.terms] for v in inputs]
         body.comment("Every cell of the table at once", heading=True)
         if body.per_row:
             half = len(sizes) // 2
-            left = _products(body, "left", degrees[:half])
-            body.run(sums, kernel, left, _products(body, "right", degrees[half:]))
-        else:
-            body.run(sums, kernel, *degrees)
+            groups = _products(body, "left", groups[:half]), _products(body, "right", groups[half:])
+        body.run(sums, body.program.name("grid", self.output), table, *groups)
         return True
 
     def _rules(self, places: Sequence[_Places]) -> tuple[k.TableRule, ...]:
@@ -119,7 +111,7 @@ def find_grid(system: m.System, output: m.Output, votes: Sequence[RuleVote]) -> 
     return Grid(output.name, conjunction, inputs, cells, others)
 
 
-def _products(body: Body, scratch: str, degrees: Sequence[Sequence[Var]]) -> list[Expr]:
+def _products(body: Body, scratch: str, degrees: Sequence[Sequence[Expr]]) -> list[Expr]:
     products: list[Expr] = [*degrees[0]]
     for depth, terms in enumerate(degrees[1:]):
         factors = [body.named(f"{scratch}_{depth}_{n}", value) for n, value in enumerate(products)]

@@ -8,13 +8,12 @@ from itertools import pairwise
 from typing import TypeVar
 
 from fuzzylang import model as m
+from fuzzylang.base.diagnostics import placed_in
 from fuzzylang.base.text import show
-from fuzzylang.compiler.lowering.defuzzifiers import cut_ends, defined_term, has_one_top
 from fuzzylang.compiler.lowering.memberships import admitted_bounds
+from fuzzylang.compiler.lowering.outputs import defined_term
 from fuzzylang.semantics.defuzzifiers import MAXIMA
-from fuzzylang.semantics.floats import FLOATS
 from fuzzylang.semantics.precision import DOUBLE, SINGLE
-from fuzzylang.semantics.primitives import Value
 from fuzzylang.semantics.shapes import Range
 
 _Variable = TypeVar("_Variable", bound=m.Variable)
@@ -29,11 +28,9 @@ _ANYWHERE = -math.inf, math.inf
 
 def in_single_precision(system: m.System) -> m.System:
     """With its corners on floats, terms are still exactly 0 and 1 there."""
-    try:
+    with placed_in(system.source):
         inputs = tuple(map(_variable, system.inputs))
         outputs = tuple(map(_variable, system.outputs))
-    except m.FuzzyError as error:
-        raise error.placed(system.source) from None
     return replace(system, inputs=inputs, outputs=outputs, tests=())
 
 
@@ -48,10 +45,8 @@ def _variable(variable: _Variable) -> _Variable:
     size, hint = max(-low, high), "use --precision double, or shift or scale the variable"
     step = math.ulp(_rounded(size)) * (SINGLE.epsilon / DOUBLE.epsilon)
     if size > _LARGEST or high - low < max(_NARROWEST, _FEWEST_STEPS * step):
-        message = (
-            f"`float` cannot resolve the range [{show(low)}, {show(high)}] of `{variable.name}`"
-        )
-        raise m.FuzzyError.of(message, variable.span, hint)
+        what = f"the range [{show(low)}, {show(high)}] of `{variable.name}`"
+        raise m.FuzzyError.of(f"`float` cannot resolve {what}", variable.span, hint)
     bounds, terms = (_rounded(low), _rounded(high)), list(variable.terms)
     try:
         if labels := [term.name for term in terms if term.partitioned]:
@@ -97,14 +92,13 @@ def _places(system: m.System, output: m.Output, each: m.FuzzySet) -> Sequence[fl
     if system.kind(output) is m.OutputKind.TSUKAMOTO:
         return each.inverse(0.0), each.inverse(1.0)
     if system.kind(output) is m.OutputKind.MAMDANI:
-        if system.inference(output).defuzzifier in MAXIMA or not (
-            each.straight and has_one_top(each)
-        ):
+        by_maxima = system.inference(output).defuzzifier in MAXIMA
+        if by_maxima or not (each.straight and each.has_one_top):
             return output.domain
         # Mirrored about a place beyond the middles of all its cuts, a set covers its far side.
         heights = {float(y) for line in each.segments for y in (line.y0, line.y1)}
         levels = (level for y in heights for level in (y, math.nextafter(y, 2)))
-        cuts: list[list[Value]] = [cut_ends(FLOATS, each, y) for y in levels if 0 < y <= each.top]
+        cuts = [each.cut(y) for y in levels if 0 < y <= each.top]
         return [(left + right) / 2 for left, right in cuts]
     if not (form := defined_term(system, each)):
         return _ANYWHERE

@@ -61,17 +61,17 @@ _OF_TWO_NUMBERS = Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.DIVIDE, Op.MINIMUM, Op.MA
 
 _ON_INDICES = Op.ADD, Op.SUBTRACT, Op.MULTIPLY, Op.LESS, Op.AT_MOST, Op.EQUAL, Op.WHERE
 
-_SIGNATURES: Mapping[Op | Function, tuple[tuple[Type, ...], Type]] = {
-    **dict.fromkeys(_OF_ONE_NUMBER, ((_NUMBER,), _NUMBER)),
-    **dict.fromkeys(_OF_TWO_NUMBERS, ((_NUMBER, _NUMBER), _NUMBER)),
-    **dict.fromkeys([Op.LESS, Op.AT_MOST, Op.EQUAL], ((_NUMBER, _NUMBER), _TEST)),
-    **dict.fromkeys([Op.AND, Op.OR], ((_TEST, _TEST), _TEST)),
-    Op.WITHIN: ((_NUMBER, _NUMBER, _NUMBER), _TEST),
-    Op.WHOLE_PRODUCT: ((_NUMBER, _NUMBER), _NUMBER),
-    Op.IS_FINITE: ((_NUMBER,), _TEST),
-    Op.NOT: ((_TEST,), _TEST),
-    Op.WHERE: ((_TEST, _NUMBER, _NUMBER), _NUMBER),
-    **{function: ((_NUMBER,) * function.arity, _NUMBER) for function in Function},
+# The types of an operation's operands, and last that of its result.
+_SIGNATURES: Mapping[Op | Function, tuple[Type, ...]] = {
+    **dict.fromkeys(_OF_ONE_NUMBER, (_NUMBER, _NUMBER)),
+    **dict.fromkeys([*_OF_TWO_NUMBERS, Op.WHOLE_PRODUCT], (_NUMBER, _NUMBER, _NUMBER)),
+    **dict.fromkeys([Op.LESS, Op.AT_MOST, Op.EQUAL], (_NUMBER, _NUMBER, _TEST)),
+    **dict.fromkeys([Op.AND, Op.OR], (_TEST, _TEST, _TEST)),
+    Op.WITHIN: (_NUMBER, _NUMBER, _NUMBER, _TEST),
+    Op.IS_FINITE: (_NUMBER, _TEST),
+    Op.NOT: (_TEST, _TEST),
+    Op.WHERE: (_TEST, _NUMBER, _NUMBER, _NUMBER),
+    **{function: (_NUMBER,) * (function.arity + 1) for function in Function},
 }
 
 
@@ -136,17 +136,15 @@ class Operation(_Operators):
     type: Type = field(init=False)
 
     def __post_init__(self) -> None:
-        expected, result = _SIGNATURES[self.op]
-        given = tuple(map(type_of, self.operands))
-        if Type.INDEX in given:
-            if self.op in _ON_INDICES and Type.NUMBER not in given:
-                expected, result = tuple(map(_as_index, expected)), _as_index(result)
-            else:
-                set_field(self, "operands", tuple(map(as_number, self.operands)))
-                given = tuple(map(type_of, self.operands))
-        if given != expected:
+        signature, given = _SIGNATURES[self.op], tuple(map(type_of, self.operands))
+        if _NUMBER not in given and self.op in _ON_INDICES:
+            signature = tuple(Type.INDEX if each is _NUMBER else each for each in signature)
+        elif Type.INDEX in given:
+            set_field(self, "operands", tuple(map(as_number, self.operands)))
+            given = tuple(map(type_of, self.operands))
+        if given != signature[:-1]:
             raise TypeError(f"{self.op} cannot take {self.operands}")
-        set_field(self, "type", result)
+        set_field(self, "type", signature[-1])
 
 
 @dataclass(frozen=True)
@@ -202,10 +200,6 @@ def type_of(value: Expr) -> Type:
 def as_number(value: Expr) -> Expr:
     """A formula may write a number as an int, which a plan would take for an index."""
     return float(value) if type(value) is int else value
-
-
-def _as_index(kind: Type) -> Type:
-    return Type.INDEX if kind is Type.NUMBER else kind
 
 
 def negation(test: Expr) -> Expr:

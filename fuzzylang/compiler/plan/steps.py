@@ -2,7 +2,7 @@
 
 from __future__ import annotations
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
 from typing import TypeAlias
@@ -106,8 +106,9 @@ class Procedure:
         return frozenset(name for step in walk(self.steps) for name in _written(step))
 
     def pruned(self) -> Procedure:
+        """With only the steps that it needs. A strict compiler would warn about the others."""
         arrays = [each for each in self.parameters if isinstance(each, Array)]
-        return replace(self, steps=prune(self.steps, [*self.returned, *arrays]))
+        return replace(self, steps=_needed(self.steps, {*names_in(self.returned), *arrays}))
 
 
 def walk(steps: Sequence[Step]) -> Iterator[Step]:
@@ -141,11 +142,8 @@ def _written(step: Step) -> Sequence[Name]:
             return [counter]
         case Invoke(procedure, arguments):
             pairs = zip(procedure.parameters, arguments, strict=True)
-            return [
-                given
-                for own, given in pairs
-                if isinstance(given, Array) and own in procedure.written
-            ]
+            passed = (given for own, given in pairs if own in procedure.written)
+            return [each for each in passed if isinstance(each, Array)]
     return ()
 
 
@@ -166,11 +164,6 @@ def _read(step: Step) -> Sequence[Expr | Array]:
 
 def _name_of(place: Place) -> Name:
     return place.array if isinstance(place, Element) else place
-
-
-def prune(steps: Sequence[Step], results: Iterable[Expr | Array]) -> list[Step]:
-    """The steps that the results depend on. A strict compiler would warn about the others."""
-    return _needed(steps, set(names_in(results)))
 
 
 def _needed(steps: Sequence[Step], live: set[Name]) -> list[Step]:

@@ -3,10 +3,9 @@
 import ast
 import inspect
 import os
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import cache
 from threading import Lock
-from types import ModuleType
 from typing import NamedTuple
 
 from fuzzylang.compiler.kernels import cuts
@@ -46,25 +45,24 @@ def link(needs: Iterable[str]) -> tuple[list[str], dict[str, str]]:
 
 @cache
 def _definitions() -> dict[str, _Definition]:
-    return {name: definition for module in _MODULES for name, definition in _defined_in(module)}
-
-
-def _defined_in(module: ModuleType) -> Iterator[tuple[str, _Definition]]:
-    source = inspect.getsource(module)
-    lines = source.splitlines()
-    for node in ast.parse(source).body:
-        match node:
-            case ast.Import(names=[alias]):
-                yield alias.asname or alias.name, _Definition(ast.unparse(node))
-            case ast.ImportFrom(module=str(origin)) if not origin.startswith("fuzzylang"):
-                for alias in node.names:
-                    yield alias.name, _Definition(f"from {origin} import {alias.name}")
-            case ast.Assign(targets=[ast.Name(name)], value=ast.Attribute(ast.Name("DOUBLE"))):
-                yield name, _Definition(f"{name} = {getattr(module, name)!r}")
-            case ast.Assign(targets=[ast.Name(name)]) | ast.AnnAssign(target=ast.Name(name)):
-                yield name, _copied(lines, node)
-            case ast.FunctionDef(name) | ast.ClassDef(name):
-                yield name, _copied(lines, node)
+    found = {}
+    for module in _MODULES:
+        source = inspect.getsource(module)
+        lines = source.splitlines()
+        for node in ast.parse(source).body:
+            match node:
+                case ast.Import(names=[alias]):
+                    found[alias.asname or alias.name] = _Definition(ast.unparse(node))
+                case ast.ImportFrom(module=str(origin)) if not origin.startswith("fuzzylang"):
+                    for alias in node.names:
+                        found[alias.name] = _Definition(f"from {origin} import {alias.name}")
+                case ast.Assign(targets=[ast.Name(name)], value=ast.Attribute(ast.Name("DOUBLE"))):
+                    found[name] = _Definition(f"{name} = {getattr(module, name)!r}")
+                case ast.Assign(targets=[ast.Name(name)]) | ast.AnnAssign(target=ast.Name(name)):
+                    found[name] = _copied(lines, node)
+                case ast.FunctionDef(name) | ast.ClassDef(name):
+                    found[name] = _copied(lines, node)
+    return found
 
 
 def _copied(lines: list[str], node: ast.stmt) -> _Definition:

@@ -11,7 +11,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from fuzzylang.compiler.kernels.cuts import TermCurves
+from fuzzylang.compiler.kernels.cuts import TermCurves, clipped_areas
 from fuzzylang.compiler.targets.python.runtime import LEAST_AREA, Floats, Indices, maximum, minimum
 from fuzzylang.compiler.targets.python.runtime.integrator import BatchIntegrator, panel_centroid
 
@@ -143,7 +143,6 @@ class GaussianEnvelope(BatchEnvelope):
 
     def __init__(self, gaussians: Sequence[Numbers], **others: Any) -> None:
         super().__init__(**others)
-        self.clipped = self.implication == "min"
         self.share = gaussian_centroid if self.defuzzify is panel_centroid else gaussian_bisector
         pair = crossings if self.clipped else log_ratio
         order = sorted(range(len(gaussians)), key=lambda k: -gaussians[k][1])
@@ -400,14 +399,8 @@ def area_tables(
 def clipped_sums(
     levels: Floats, x: Floats, weights: Floats, bottom: Floats, top: Floats
 ) -> list[Floats]:
-    """The area and the moment of the layer between two curves, clipped at each (falling) level."""
+    """The area and the moment of the layer between two curves, clipped at each level."""
     inside = top > bottom
     heights = np.concatenate([top[inside], bottom[inside]])
     signed, places = np.concatenate([weights[inside], -weights[inside]]), np.tile(x[inside], 2)
-    bins = np.searchsorted(-levels, -heights)  # the first level that is not above the height
-    sums = []
-    for weight in signed, signed * places:
-        clipped = np.bincount(bins, weight, len(levels) + 1).cumsum()[:-1]
-        whole = np.bincount(bins, weight * heights, len(levels) + 1)[::-1].cumsum()[-2::-1]
-        sums.append(levels * clipped + whole)
-    return sums
+    return [clipped_areas(levels, heights, weight) for weight in (signed, signed * places)]

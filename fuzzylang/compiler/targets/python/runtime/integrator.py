@@ -85,6 +85,7 @@ class BatchIntegrator(TermCurves):
         self.defuzzify, self.maxima, self.members = defuzzify, maxima, np.array(members)
         self.implication, self.imply, self.aggregate = implication, imply, aggregate
         self.tolerance, self.sliver_height = tolerance, sliver_height
+        self.clipped = implication == "min"
 
     @cached_property
     def cuts(self) -> Floats:
@@ -279,10 +280,6 @@ class NodeGrid(NamedTuple):
 class BatchQuadrature(BatchIntegrator):
     """The centroid under norms that add no corners to the terms' knots, except where `min` clips
     a term. A row whose error is too large tries finer panels, and then adaptive ones."""
-
-    @cached_property
-    def clipped(self) -> bool:
-        return self.implication == "min"
 
     @cached_property
     def grids(self) -> list[NodeGrid]:
