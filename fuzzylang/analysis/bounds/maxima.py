@@ -10,7 +10,6 @@ from fuzzylang import model as m
 from fuzzylang.analysis.bounds.averages import LEAST_SURE_WEIGHT, Inverses, Places, ValueBounds
 from fuzzylang.analysis.bounds.degrees import LevelBounds, SignalKey, VoteArrays, combined
 from fuzzylang.analysis.cells.places import cut_middles
-from fuzzylang.compiler.lowering.defuzzifiers import cut_ends
 from fuzzylang.model import Defuzzifier, Norm
 from fuzzylang.semantics import DOUBLE, Primitives, Value
 from fuzzylang.semantics.arrays import ARRAYS
@@ -93,7 +92,7 @@ def top_places(output: m.Output, votes: VoteArrays) -> Places:
 
     def cut_end(side: int, each: m.FuzzySet, level: Value, p: Primitives) -> Value:
         clipped = inference.implication is Norm.MIN
-        return cut_ends(p, each, p.minimum(level, each.top) if clipped else each.top)[side]
+        return each.cut(p.minimum(level, each.top) if clipped else each.top, p)[side]
 
     ends = [Inverses(votes.sets, partial(cut_end, side)) for side in (0, 1)]
 

@@ -15,7 +15,6 @@ from fuzzylang.analysis.bounds.averages import LEAST_SURE_WEIGHT, NEGLIGIBLE_JUM
 from fuzzylang.analysis.bounds.degrees import LevelBounds, SignalKey, VoteArrays
 from fuzzylang.analysis.boxes import corners
 from fuzzylang.analysis.cells.budget import Budget
-from fuzzylang.compiler.lowering.defuzzifiers import has_one_top
 from fuzzylang.model import Defuzzifier, Norm, OutputKind
 from fuzzylang.semantics import DOUBLE, MAXIMA, STRICT_T_NORMS, Result
 from fuzzylang.semantics.intervals import INTERVALS, NO_SLOPE, UNBOUNDED, Array, Intervals, Truth
@@ -238,7 +237,7 @@ def _defuzzifier(output: m.Output, votes: VoteArrays) -> Callable[[LevelBounds],
     if (method, implication, aggregation) == (Defuzzifier.CENTROID, Norm.PRODUCT, Norm.SUM):
         return averages.Average(votes, averages.Formulas(sets), [each.mass.area for each in sets])
     simple = aggregation is Norm.MAX and implication in (Norm.MIN, *STRICT_T_NORMS)
-    if method in MAXIMA and simple and all(map(has_one_top, sets)):
+    if method in MAXIMA and simple and all(each.has_one_top for each in sets):
         heights = np.array([each.top for each in sets])
         return partial(maxima.strongest, maxima.top_places(output, votes), heights)
     return _aggregate(tuple(sets), inference)

@@ -29,9 +29,7 @@ from fuzzylang.compiler.plan.operations import Expr
 from fuzzylang.model.conditions import parts_of
 from fuzzylang.model.expressions import linear_form
 from fuzzylang.model.stages import StageEvaluator
-from fuzzylang.semantics.defuzzifiers import Result
-from fuzzylang.semantics.primitives import Value
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.semantics import Range, Result, Value
 
 _REMEDY = "`fuzzylang simplify FILE --within 1% -o OUT.fz` makes a table that it does cover"
 

@@ -19,9 +19,8 @@ from fuzzylang.compiler.plan.kernels import Integrator, Maxima
 from fuzzylang.compiler.plan.operations import Array, Expr, Type, Var, negation
 from fuzzylang.compiler.plan.steps import Procedure
 from fuzzylang.model import Defuzzifier, Norm
+from fuzzylang.semantics import SINGLE, Precision, Primitives, Test
 from fuzzylang.semantics.arrays import ARRAYS
-from fuzzylang.semantics.precision import SINGLE, Precision
-from fuzzylang.semantics.primitives import Primitives, Test
 
 # A row that needs more is following rounding noise. Twice this still fits in 16 bits.
 _MOST_SPLITS = 20_000

@@ -14,9 +14,7 @@ from fuzzylang.compiler.plan import ONE_ROW, Mode, Profile, operations as o, ste
 from fuzzylang.compiler.plan.kernels import Kernel
 from fuzzylang.compiler.plan.operations import Array, Expr, Op, Operation, Type, Var
 from fuzzylang.model import Norm
-from fuzzylang.semantics.floats import FLOATS
-from fuzzylang.semantics.precision import SINGLE, Precision
-from fuzzylang.semantics.primitives import Function, Primitives, Test, Value
+from fuzzylang.semantics import FLOATS, SINGLE, Function, Precision, Primitives, Test, Value
 
 _NAME_LENGTH = 40
 _TARGETS_PER_STEP = 24

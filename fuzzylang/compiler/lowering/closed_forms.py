@@ -16,9 +16,8 @@ from fuzzylang.compiler.lowering.builder import Body, polynomial, scaled
 from fuzzylang.compiler.plan.kernels import BAND_SIZE, Coefficients, Polygon
 from fuzzylang.compiler.plan.operations import Expr, Var
 from fuzzylang.model import Inference, Norm
+from fuzzylang.semantics import Precision, Value
 from fuzzylang.semantics.integrals import Segment, mass_of_segments
-from fuzzylang.semantics.precision import Precision
-from fuzzylang.semantics.primitives import Value
 
 WEIGHT, MOMENT = Var("weight"), Var("moment")
 """The two sums of a weighted average. For a centroid, the weight is an area."""

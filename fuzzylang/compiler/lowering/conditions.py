@@ -16,9 +16,7 @@ from fuzzylang.compiler.lowering import memberships
 from fuzzylang.compiler.lowering.builder import Body, scaled
 from fuzzylang.compiler.plan.operations import Expr, Var, negation
 from fuzzylang.model.conditions import NOT, operands_of_and
-from fuzzylang.semantics.norms import S_NORMS, T_NORMS
-from fuzzylang.semantics.precision import SINGLE
-from fuzzylang.semantics.primitives import Function, Primitives, Value
+from fuzzylang.semantics import S_NORMS, SINGLE, T_NORMS, Function, Primitives, Value
 from fuzzylang.semantics.rules import conjunction, disjunction, in_conjunction
 from fuzzylang.semantics.shapes import END_OF_TAIL, NEAR_ONE, one_minus_exp
 from fuzzylang.syntax import print_condition, print_rule

@@ -9,9 +9,7 @@ from fuzzylang import model as m
 from fuzzylang.compiler.lowering.conditions import Conditions, plain_operands
 from fuzzylang.compiler.plan.operations import Expr, Var
 from fuzzylang.model import Norm, OutputKind
-from fuzzylang.semantics.floats import FLOATS
-from fuzzylang.semantics.precision import DOUBLE, SINGLE
-from fuzzylang.semantics.primitives import Primitives, Value
+from fuzzylang.semantics import DOUBLE, FLOATS, SINGLE, Primitives, Value
 from fuzzylang.syntax import print_condition
 
 _LIFTED_TOP = 1e-15

@@ -17,9 +17,8 @@ from fuzzylang.compiler.plan.kernels import Lines
 from fuzzylang.compiler.plan.operations import Expr, Var
 from fuzzylang.compiler.plan.steps import Branch, Procedure
 from fuzzylang.model import FuzzySet, Polyline, Term
+from fuzzylang.semantics import Primitives, Range, Value
 from fuzzylang.semantics.polylines import Line
-from fuzzylang.semantics.primitives import Primitives, Value
-from fuzzylang.semantics.shapes import Range
 
 # One search serves all terms, unless they overlap so much that it would be huge.
 _MOST_LINES_PER_CORNER = 4

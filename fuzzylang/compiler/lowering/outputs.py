@@ -17,10 +17,8 @@ from fuzzylang.compiler.lowering.rule_tables import find_grid
 from fuzzylang.compiler.plan import OutputPlan, kernels as k
 from fuzzylang.compiler.plan.operations import Expr, Type, Var
 from fuzzylang.model import Defuzzifier, FuzzySet, Norm, OutputKind
+from fuzzylang.semantics import DOUBLE, SINGLE, STRICT_T_NORMS, Value
 from fuzzylang.semantics.defuzzifiers import MAXIMA, Result, weighted_average, weighted_sum, winner
-from fuzzylang.semantics.norms import STRICT_T_NORMS
-from fuzzylang.semantics.precision import DOUBLE, SINGLE
-from fuzzylang.semantics.primitives import Value
 
 _REDUCTIONS = {Norm.MAX: k.Reduction.HIGHEST, Norm.SUM: k.Reduction.SUMMED}
 

@@ -12,9 +12,7 @@ from fuzzylang.base.diagnostics import placed_in
 from fuzzylang.base.text import show
 from fuzzylang.compiler.lowering.memberships import admitted_bounds
 from fuzzylang.compiler.lowering.outputs import defined_term
-from fuzzylang.semantics.defuzzifiers import MAXIMA
-from fuzzylang.semantics.precision import DOUBLE, SINGLE
-from fuzzylang.semantics.shapes import Range
+from fuzzylang.semantics import DOUBLE, MAXIMA, SINGLE, Range
 
 _Variable = TypeVar("_Variable", bound=m.Variable)
 
