@@ -19,7 +19,7 @@ from fuzzylang.compiler.lowering.builder import Body, shared_array
 from fuzzylang.compiler.plan import MISSING, ONE_ROW, OUT_OF_RANGE, Interface, Plan, Profile
 from fuzzylang.compiler.plan.operations import Array, Constants, Expr
 from fuzzylang.model import System
-from fuzzylang.semantics.precision import DOUBLE, Precision
+from fuzzylang.semantics import DOUBLE, Precision
 
 # Each writes a kernel's steps into a body, and returns a sentence that says what they do.
 _WRITERS: Mapping[type[k.Kernel], Callable[[Body, Any, Array, Array], str]] = {

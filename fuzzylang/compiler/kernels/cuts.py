@@ -9,7 +9,7 @@ from collections.abc import Callable, Sequence
 import numpy as np
 from numpy.typing import NDArray
 
-from fuzzylang.semantics.precision import DOUBLE
+from fuzzylang.semantics import DOUBLE
 
 Floats = NDArray[np.float64]
 LEAST_AREA = DOUBLE.least_area

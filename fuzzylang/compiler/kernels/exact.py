@@ -9,7 +9,7 @@ from fuzzylang.compiler.lowering.builder import Body, scaled
 from fuzzylang.compiler.plan.kernels import Maxima, Polygon
 from fuzzylang.compiler.plan.operations import Array, Expr, Var, negation
 from fuzzylang.model import Defuzzifier, Norm
-from fuzzylang.semantics.primitives import Value
+from fuzzylang.semantics import Value
 
 
 def polygon(body: Body, kernel: Polygon, given: Array, found: Array) -> str:

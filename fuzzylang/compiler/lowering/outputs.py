@@ -17,8 +17,8 @@ from fuzzylang.compiler.lowering.rule_tables import find_grid
 from fuzzylang.compiler.plan import OutputPlan, kernels as k
 from fuzzylang.compiler.plan.operations import Expr, Type, Var
 from fuzzylang.model import Defuzzifier, FuzzySet, Norm, OutputKind
-from fuzzylang.semantics import DOUBLE, SINGLE, STRICT_T_NORMS, Value
-from fuzzylang.semantics.defuzzifiers import MAXIMA, Result, weighted_average, weighted_sum, winner
+from fuzzylang.semantics import DOUBLE, MAXIMA, SINGLE, STRICT_T_NORMS, Result, Value
+from fuzzylang.semantics.defuzzifiers import weighted_average, weighted_sum, winner
 
 _REDUCTIONS = {Norm.MAX: k.Reduction.HIGHEST, Norm.SUM: k.Reduction.SUMMED}
 

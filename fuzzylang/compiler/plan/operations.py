@@ -8,7 +8,7 @@ from enum import Enum, auto
 from typing import Any, TypeAlias
 
 from fuzzylang.base.values import set_field
-from fuzzylang.semantics.primitives import Function
+from fuzzylang.semantics import Function
 
 
 class _Key(Enum):
