@@ -11,8 +11,7 @@ import numpy as np
 
 from fuzzylang import model as m
 from fuzzylang.analysis.cells.local import Point
-from fuzzylang.engine import encoded
-from fuzzylang.engine.wording import as_result
+from fuzzylang.engine import as_result, encoded
 from fuzzylang.semantics import Range, after, before
 from fuzzylang.semantics.intervals import Array, Intervals, Truth
 

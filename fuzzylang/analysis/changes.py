@@ -17,8 +17,7 @@ from fuzzylang.analysis.boxes import Boxes, Dimension, SearchSpace, cuts_of
 from fuzzylang.analysis.cells import Budget, OutOfBudget, Point
 from fuzzylang.analysis.sampling import negligible, point_at, rounding, sample
 from fuzzylang.analysis.search import Estimate, Objective, Witness, climb, maximize
-from fuzzylang.engine import Evaluation, Model, compile
-from fuzzylang.engine.wording import as_result
+from fuzzylang.engine import Evaluation, Model, as_result, compile
 from fuzzylang.semantics import Range
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.intervals import Array, Intervals

@@ -9,10 +9,8 @@ from typing import TYPE_CHECKING
 
 import click
 
-from fuzzylang.base import matching
-from fuzzylang.base.diagnostics import suggest
+from fuzzylang.base import matching, show, suggest
 from fuzzylang.base.matching import Labels, Percent, TableOptions, find_name
-from fuzzylang.base.text import show
 from fuzzylang.base.values import in_decimals
 from fuzzylang.cli.common import report
 from fuzzylang.cli.options import table_options

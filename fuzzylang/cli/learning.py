@@ -13,10 +13,9 @@ import numpy as np
 from joblib import parallel_config
 
 from fuzzylang import learn, model as m
-from fuzzylang.base.diagnostics import install_hint, placed_in
+from fuzzylang.base import install_hint, placed_in, plural, show
 from fuzzylang.base.matching import Percent, find_name, name_key, percent_for
 from fuzzylang.base.progress import progress
-from fuzzylang.base.text import plural, show
 from fuzzylang.cli import destinations
 from fuzzylang.cli.common import load_system, note, report
 from fuzzylang.cli.options import LearnOptions, declared, given, table_options

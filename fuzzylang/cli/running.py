@@ -10,9 +10,8 @@ from fuzzylang.base.progress import progress
 from fuzzylang.base.text import plural
 from fuzzylang.cli.common import report
 from fuzzylang.cli.options import table_options
-from fuzzylang.engine import Model, Trace
+from fuzzylang.engine import CrispValue, Model, Trace
 from fuzzylang.engine.reasons import Reasons, Trouble, troubled_rows
-from fuzzylang.engine.wording import CrispValue
 from fuzzylang.files import STANDARD_STREAM
 from fuzzylang.tables import ColumnReader, extend_table, open_table, unread_inputs
 from fuzzylang.tables.cells import Array

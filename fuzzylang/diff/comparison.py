@@ -16,8 +16,7 @@ from fuzzylang.diff.rows import changed_rows, columns_differ, telling_scores
 from fuzzylang.model import FuzzyError, Internal, Outside, Reference, System, Variable, renamed
 from fuzzylang.rewrite.equivalence import Proof, snaps_alike
 from fuzzylang.rewrite.pairing import Pair, Side, pairs_of
-from fuzzylang.syntax import print_name
-from fuzzylang.syntax.print_places import print_point
+from fuzzylang.syntax import print_name, print_point
 
 if TYPE_CHECKING:
     from fuzzylang.tables import Columns

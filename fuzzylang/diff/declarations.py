@@ -13,8 +13,7 @@ from fuzzylang.model.scenarios import Value
 from fuzzylang.rewrite.equivalence import snaps_alike
 from fuzzylang.rewrite.pairing import Pair, Side, hull
 from fuzzylang.rewrite.restating import input_form, live_settings, output_form, plain_form
-from fuzzylang.syntax import print_name, print_term
-from fuzzylang.syntax.printer import print_value
+from fuzzylang.syntax import print_name, print_term, print_value
 
 _LISTED_PEAKS = 9
 

@@ -11,9 +11,7 @@ from fuzzylang.diff.comparison import Comparison, DiffVerdict, OutputComparison
 from fuzzylang.diff.rows import RowChanges
 from fuzzylang.engine.wording import as_result, as_text, indented, result_text
 from fuzzylang.model import Reference, Score
-from fuzzylang.syntax import print_name
-from fuzzylang.syntax.print_places import print_point
-from fuzzylang.syntax.printer import print_value
+from fuzzylang.syntax import print_name, print_point, print_value
 
 
 def comparison_text(comparison: Comparison, names: tuple[str, str]) -> str:

@@ -15,14 +15,12 @@ from fuzzylang.analysis.gaps import NewGap, new_gaps
 from fuzzylang.base.text import listing, plural, show
 from fuzzylang.diff.declarations import TermChanges
 from fuzzylang.engine.wording import place_of
-from fuzzylang.model.conditions import parts_of
 from fuzzylang.rewrite.algebra import Algebra
 from fuzzylang.rewrite.equivalence import Proof
 from fuzzylang.rewrite.pairing import Pair, Side, hull
 from fuzzylang.rewrite.restating import input_form
-from fuzzylang.syntax import print_condition, print_name, print_rule
+from fuzzylang.syntax import print_conclusion, print_condition, print_name, print_rule
 from fuzzylang.syntax.print_places import print_box, print_cells, print_point, print_where
-from fuzzylang.syntax.printer import print_conclusion
 
 _PROOFS = 50
 _COUNTING_DIVISOR = 4
@@ -356,7 +354,7 @@ def _surplus(
 def _hedged_or_weighted(condition: m.Condition | None) -> bool:
     return any(
         isinstance(part, m.Hedged) or (isinstance(part, m.Group) and part.weighted)
-        for part in parts_of(condition)
+        for part in m.parts_of(condition)
     )
 
 

@@ -3,3 +3,4 @@
 from fuzzylang.engine.evaluation import Evaluation, column_in, decoded, encoded
 from fuzzylang.engine.model import Model, activations, compile, trace_of
 from fuzzylang.engine.trace import Trace, memberships
+from fuzzylang.engine.wording import CrispValue, as_result, result_text

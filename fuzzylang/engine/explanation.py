@@ -18,8 +18,7 @@ from fuzzylang.engine.trace import Trace
 from fuzzylang.engine.wording import CrispValue, as_result, as_text, indented, place_of, result_text
 from fuzzylang.semantics import FLOATS
 from fuzzylang.semantics.rules import Chaining, in_conjunction, in_disjunction
-from fuzzylang.syntax import print_condition, print_name, print_rule
-from fuzzylang.syntax.printer import print_value
+from fuzzylang.syntax import print_condition, print_name, print_rule, print_value
 
 LISTED_RULES = 10
 

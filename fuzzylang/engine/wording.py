@@ -4,8 +4,7 @@ import math
 from collections.abc import Iterable
 from typing import Any
 
-from fuzzylang.base.diagnostics import printable
-from fuzzylang.base.text import show
+from fuzzylang.base import printable, show
 from fuzzylang.model import System
 from fuzzylang.syntax import print_name
 

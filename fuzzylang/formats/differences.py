@@ -13,17 +13,13 @@ from itertools import groupby, islice, pairwise
 from operator import attrgetter
 
 from fuzzylang import model as m
-from fuzzylang.analysis.cells import Budget, Firing, OutOfBudget, find
-from fuzzylang.analysis.cells.faintness import least_activations
+from fuzzylang.analysis.cells import Budget, Firing, OutOfBudget, find, least_activations
 from fuzzylang.analysis.cells.memberships import POSITIVE, Level, extremes, level_set
 from fuzzylang.formats.dialects import SIGNED, Dialect, Format
 from fuzzylang.formats.formulas import has_mixed_remainder, value_key
 from fuzzylang.formats.rules import connectives
 from fuzzylang.formats.shapes import ever_negative, result_bounds
 from fuzzylang.model import Defuzzifier, Norm, Output, Span, System, Term
-from fuzzylang.model.conditions import conjuncts
-from fuzzylang.model.rules import Naming
-from fuzzylang.model.terms import knots_within
 from fuzzylang.semantics import MAXIMA, TSUKAMOTO, Range
 
 # Into how many steps each engine divides an output's range, unless the file says.
@@ -146,7 +142,7 @@ class Coverage:
 
     def _always_fires(self, rule: m.Rule) -> bool:
         """Whether it is an `and` of terms that are nowhere 0, as in most trained systems."""
-        for part in conjuncts(rule.antecedent) if rule.antecedent else ():
+        for part in m.conjuncts(rule.antecedent) if rule.antecedent else ():
             if not isinstance(part, m.Is) or part.variable in self._unbounded:
                 return False
             variable = self._system.variables[part.variable]
@@ -391,7 +387,7 @@ class _Case:
             hint = "widen the term, or have the engine take more samples"
         self._note("narrow", message, first.span or self.output.span, hint)
 
-    def _tested(self, *others: Naming) -> list[tuple[m.Variable, Term]]:
+    def _tested(self, *others: m.Naming) -> list[tuple[m.Variable, Term]]:
         """The terms of inputs that the rules' conditions name, and then some others."""
         variables, chained = self.system.variables, self.system.chains.chained
         parts = (p for rule in self.rules for p in rule.propositions() if p.variable not in chained)
@@ -409,6 +405,6 @@ def _width(term: Term, bounds: Range) -> float:
 
 def _dips(term: Term, output: Output) -> bool:
     """Whether the term falls and later rises again within the range."""
-    ys = [y for x in knots_within([term], output.bounds) for y in term.shape.sides(x)]
+    ys = [y for x in m.knots_within([term], output.bounds) for y in term.shape.sides(x)]
     rises = [key for key, _ in groupby(a < b for a, b in pairwise(ys) if a != b)]
     return (False, True) in pairwise(rises)

@@ -10,8 +10,7 @@ from contextlib import contextmanager
 from itertools import islice
 from typing import NamedTuple
 
-from fuzzylang.base.limits import MAX_NESTING, MAX_POINTS
-from fuzzylang.base.source import LINE_END
+from fuzzylang.base import LINE_END, MAX_NESTING, MAX_POINTS
 from fuzzylang.formats.dialects import Dialect
 from fuzzylang.model import Comments, Diagnostic, FuzzyError, Source, Span
 

@@ -9,10 +9,7 @@ from typing import NamedTuple
 from fuzzylang import model as m
 from fuzzylang.analysis.cells.memberships import EVERYWHERE, POSITIVE, extremes, level_set
 from fuzzylang.analysis.cells.places import formula_bounds
-from fuzzylang.base.diagnostics import suggest
-from fuzzylang.base.limits import MAX_MAGNITUDE
-from fuzzylang.base.text import show, significant
-from fuzzylang.base.values import number
+from fuzzylang.base import MAX_MAGNITUDE, number, show, significant, suggest
 from fuzzylang.formats.dialects import Dialect
 from fuzzylang.formats.formulas import FUZZYLITE, FormulaParser, coefficients, write_formula
 from fuzzylang.formats.polylines import beside, with_edges_as

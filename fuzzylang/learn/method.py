@@ -16,8 +16,7 @@ from fuzzylang import engine, model as m
 from fuzzylang.analysis.cells import Budget, Firing, OutOfBudget
 from fuzzylang.analysis.conditions import box_sides
 from fuzzylang.analysis.gaps import DESCRIPTION_DIVISOR, find_gap
-from fuzzylang.base.diagnostics import printable
-from fuzzylang.base.text import plural
+from fuzzylang.base import plural, printable
 from fuzzylang.learn.arrays import Column, Integers
 from fuzzylang.learn.examples import Examples, note, too_few_rows
 from fuzzylang.learn.preparing import MAX_LABELS

@@ -8,9 +8,7 @@ from dataclasses import replace
 import numpy as np
 
 from fuzzylang import model as m
-from fuzzylang.base.diagnostics import suggest
-from fuzzylang.base.limits import MAX_MAGNITUDE
-from fuzzylang.base.text import plural, short
+from fuzzylang.base import MAX_MAGNITUDE, plural, short, suggest
 from fuzzylang.learn import weights as weighing
 from fuzzylang.learn.arrays import Column, Flags, Floats, is_missing
 from fuzzylang.learn.examples import Examples, note, too_few_rows

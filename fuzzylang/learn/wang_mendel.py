@@ -6,8 +6,7 @@ from functools import cached_property
 
 import numpy as np
 
-from fuzzylang.base.limits import MAX_RULES
-from fuzzylang.base.text import plural, significant
+from fuzzylang.base import MAX_RULES, plural, significant
 from fuzzylang.learn import method
 from fuzzylang.learn.arrays import Column, Floats, Integers
 from fuzzylang.learn.examples import Examples, note

@@ -9,8 +9,7 @@ from typing import Literal
 
 import numpy as np
 
-from fuzzylang.base.diagnostics import suggest
-from fuzzylang.base.text import listing
+from fuzzylang.base import listing, suggest
 from fuzzylang.learn.arrays import Column, Floats, Integers, is_missing
 from fuzzylang.model import FuzzyError
 

@@ -9,7 +9,9 @@ from fuzzylang.base.diagnostics import (
     Severity as Severity,
 )
 from fuzzylang.base.source import Comments as Comments, Source as Source, Span as Span
+from fuzzylang.model.conditions import conjuncts as conjuncts, parts_of as parts_of
 from fuzzylang.model.expressions import (
+    FUNCTIONS as FUNCTIONS,
     Binary as Binary,
     Call as Call,
     Expression as Expression,

@@ -7,9 +7,7 @@ from functools import reduce
 from operator import add, and_
 from typing import ClassVar
 
-from fuzzylang.base.diagnostics import FuzzyError, suggest
-from fuzzylang.base.source import Located, Span
-from fuzzylang.base.text import plural
+from fuzzylang.base import FuzzyError, Located, Span, plural, suggest
 from fuzzylang.base.values import adopt, name, number, set_field
 from fuzzylang.semantics import FLOATS, Function, Primitives, Value
 

@@ -6,9 +6,7 @@ from dataclasses import dataclass, field
 from functools import cached_property
 from typing import ClassVar, NamedTuple
 
-from fuzzylang.base.diagnostics import FuzzyError
-from fuzzylang.base.limits import MAX_NESTING
-from fuzzylang.base.source import NO_COMMENTS, Commented, Comments, Located, Span
+from fuzzylang.base import MAX_NESTING, NO_COMMENTS, Commented, Comments, FuzzyError, Located, Span
 from fuzzylang.base.text import plural, show
 from fuzzylang.base.values import adopt, choice, name, number, parts, set_field, too_deep
 from fuzzylang.model.settings import Inference

@@ -5,10 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
 
-from fuzzylang.base.diagnostics import FuzzyError
-from fuzzylang.base.source import Commented, Span
-from fuzzylang.base.text import show
-from fuzzylang.base.values import choice, name, number, parts, set_field
+from fuzzylang.base import Commented, FuzzyError, Span, choice, name, number, parts, set_field, show
 from fuzzylang.model.expressions import Expression, Number, Reference, Score
 from fuzzylang.semantics import Range
 

@@ -4,10 +4,7 @@ from collections.abc import Iterator, Mapping
 from dataclasses import dataclass
 from enum import StrEnum
 
-from fuzzylang.base.diagnostics import FuzzyError, suggest
-from fuzzylang.base.source import Commented
-from fuzzylang.base.text import show
-from fuzzylang.base.values import number, set_field
+from fuzzylang.base import Commented, FuzzyError, number, set_field, show, suggest
 from fuzzylang.semantics.defuzzifiers import Defuzzifier, Missing, Overshoot
 from fuzzylang.semantics.norms import DISCONTINUOUS_NORMS, S_NORMS, T_NORMS, Norm
 from fuzzylang.semantics.rules import Chaining, Outside

@@ -6,17 +6,12 @@ from fractions import Fraction
 from functools import cached_property, lru_cache
 from itertools import pairwise
 
-from fuzzylang.base.diagnostics import FuzzyError
-from fuzzylang.base.source import Commented
-from fuzzylang.base.text import show
-from fuzzylang.base.values import name, number, set_field
+from fuzzylang.base import Commented, FuzzyError, name, number, set_field, show
 from fuzzylang.model.expressions import Expression, Reference
-from fuzzylang.semantics.floats import FLOATS
+from fuzzylang.semantics import DOUBLE, FLOATS, Primitives, Value
 from fuzzylang.semantics.hedges import Hedge, Power
 from fuzzylang.semantics.integrals import Mass, Segment, mass_of_curve, mass_of_segments
 from fuzzylang.semantics.polylines import Polyline, Singleton, Vertex, first_place_at
-from fuzzylang.semantics.precision import DOUBLE
-from fuzzylang.semantics.primitives import Primitives, Value
 from fuzzylang.semantics.rules import complement
 from fuzzylang.semantics.shapes import END_OF_TAIL, Range, Shape
 

@@ -6,10 +6,9 @@ from functools import cached_property
 from itertools import pairwise
 from typing import ClassVar
 
+from fuzzylang.base import Commented, Span, show
 from fuzzylang.base.diagnostics import Diagnostic, FuzzyError, Related, suggest
 from fuzzylang.base.limits import MAX_SHAPED_TERMS, MAX_TERMS, TERMS_HINT
-from fuzzylang.base.source import Commented, Span
-from fuzzylang.base.text import show
 from fuzzylang.base.values import as_written, in_decimals, name, number, parts, set_field
 from fuzzylang.model.expressions import Expression
 from fuzzylang.model.rules import Conclusion

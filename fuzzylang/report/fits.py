@@ -8,8 +8,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fuzzylang.analysis.sampling import Column, point_at
-from fuzzylang.engine import Model, Trace
-from fuzzylang.engine.wording import CrispValue, as_result
+from fuzzylang.engine import CrispValue, Model, Trace, as_result
 from fuzzylang.learn.arrays import Integers, is_missing
 from fuzzylang.learn.scoring import Error, OutputScore, score
 from fuzzylang.model import Output

@@ -16,8 +16,7 @@ from typing import TYPE_CHECKING, Any
 from jinja2 import Environment
 
 from fuzzylang import __version__, model as m
-from fuzzylang.base.diagnostics import printable
-from fuzzylang.base.text import plural
+from fuzzylang.base import plural, printable
 from fuzzylang.checks import Config, examine
 from fuzzylang.compiler.targets.spelling import templates
 from fuzzylang.engine import compile

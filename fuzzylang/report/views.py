@@ -20,10 +20,9 @@ from fuzzylang.base.text import show
 from fuzzylang.checks.check import Clash
 from fuzzylang.checks.verdicts import OutputVerdict
 from fuzzylang.compiler.targets.javascript import generate_for_page
-from fuzzylang.engine import Evaluation, Model
+from fuzzylang.engine import Evaluation, Model, result_text
 from fuzzylang.engine.clauses import clause_texts, edges_of, is_clause
 from fuzzylang.engine.votes import Ballot, has_contributions, usual_row
-from fuzzylang.engine.wording import result_text
 from fuzzylang.plots.samples import held_inputs
 from fuzzylang.report.charts import ticks, value_range
 from fuzzylang.semantics import MISSING_PLACE

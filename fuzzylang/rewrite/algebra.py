@@ -15,8 +15,7 @@ from functools import cache, cached_property, lru_cache
 from itertools import chain, pairwise, product
 from typing import NamedTuple
 
-from fuzzylang.analysis.cells import Region, Space
-from fuzzylang.analysis.cells.local import domain
+from fuzzylang.analysis.cells import Region, Space, domain
 from fuzzylang.analysis.cells.memberships import FULL, POSITIVE, degree_at, level_set, limits
 from fuzzylang.model import And, Condition, Group, Hedged, Inference, Is, Norm, Not, System, Term
 from fuzzylang.model.conditions import NOT, Modifiers, modified, negates

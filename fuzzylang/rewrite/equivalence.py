@@ -8,8 +8,7 @@ from collections.abc import Hashable, Sequence
 from contextlib import suppress
 from functools import cache
 
-from fuzzylang.analysis.cells import Budget, OutOfBudget, redundant
-from fuzzylang.analysis.cells.local import stays_in_range
+from fuzzylang.analysis.cells import Budget, OutOfBudget, redundant, stays_in_range
 from fuzzylang.analysis.gaps import always_fires
 from fuzzylang.model import Expression, FuzzyError, Input, Norm, Output, OutputKind, Outside, System
 from fuzzylang.model.expressions import linear_form

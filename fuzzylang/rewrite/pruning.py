@@ -9,7 +9,6 @@ from typing import NamedTuple
 
 from fuzzylang import model as m
 from fuzzylang.analysis.cells import Budget, Firing, OutOfBudget, find, redundant
-from fuzzylang.model.conditions import conjuncts
 from fuzzylang.rewrite.algebra import Algebra
 from fuzzylang.rewrite.editing import pinned
 
@@ -132,7 +131,7 @@ def _without_labels(condition: m.Condition, system: m.System) -> m.Condition | N
 
     Otherwise each of thousands of labels would need a region with a bit for every other.
     """
-    operands = conjuncts(condition)
+    operands = m.conjuncts(condition)
     readers = Counter(name for each in operands for name in each.variables)
 
     def free(part: m.Condition) -> bool:

@@ -14,7 +14,6 @@ from itertools import groupby, pairwise
 from fuzzylang import model as m
 from fuzzylang.base.names import Namer
 from fuzzylang.model import Defuzzifier, Norm, OutputKind, Outside, Overshoot
-from fuzzylang.model.conditions import parts_of
 from fuzzylang.rewrite.pairing import Pair, Side, hull
 from fuzzylang.semantics import MAXIMA, Range
 from fuzzylang.semantics.polylines import Nowhere, Vertex
@@ -138,7 +137,7 @@ def _pooled(sides: list[dict[str, Form]], merge: bool = True) -> tuple[tuple[m.T
 def live_settings(side: Side) -> dict[str, object]:
     """The settings that can affect the output's values where nothing that it reads is missing."""
     settings, mamdani = asdict(side.inference), side.kind is OutputKind.MAMDANI
-    parts = [part for _, rule, _ in side.rules for part in parts_of(rule.antecedent)]
+    parts = [part for _, rule, _ in side.rules for part in m.parts_of(rule.antecedent)]
     groups = {type(part) for part in parts if isinstance(part, m.Group)}
     if any(isinstance(part, m.Not) and isinstance(part.operand, m.Group) for part in parts):
         groups = {m.And, m.Or}  # the two norms together decide whether the `not` moves inwards

@@ -7,7 +7,6 @@ from itertools import combinations, pairwise
 from typing import NamedTuple
 
 from fuzzylang import model as m
-from fuzzylang.model.conditions import conjuncts
 from fuzzylang.rewrite.editing import pinned
 from fuzzylang.rewrite.equivalence import confirmed
 from fuzzylang.syntax import print_name
@@ -79,7 +78,7 @@ def _families(system: m.System) -> Iterator[list[_Entry]]:
             continue
         if index in system.table_cells or pinned(rule):
             continue
-        operands = conjuncts(condition)
+        operands = m.conjuncts(condition)
         plain = [operand for operand in operands if isinstance(operand, m.Is)]
         counts = Counter(operand.variable for operand in plain)
         terms = {each.variable: each.term for each in plain if counts[each.variable] == 1}

@@ -3,9 +3,7 @@
 from dataclasses import dataclass
 from enum import StrEnum
 
-from fuzzylang.base.diagnostics import FuzzyError
-from fuzzylang.base.text import show
-from fuzzylang.base.values import number, set_field
+from fuzzylang.base import FuzzyError, number, set_field, show
 from fuzzylang.semantics.floats import FLOATS
 from fuzzylang.semantics.primitives import Primitives, Value
 

@@ -8,10 +8,7 @@ from functools import cached_property
 from itertools import groupby, pairwise
 from typing import NamedTuple
 
-from fuzzylang.base.diagnostics import FuzzyError
-from fuzzylang.base.limits import MAX_POINTS
-from fuzzylang.base.text import show
-from fuzzylang.base.values import number, set_field
+from fuzzylang.base import MAX_POINTS, FuzzyError, number, set_field, show
 from fuzzylang.semantics.floats import FLOATS
 from fuzzylang.semantics.primitives import Primitives, Value
 from fuzzylang.semantics.shapes import Range, Shape

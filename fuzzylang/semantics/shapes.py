@@ -4,9 +4,7 @@ from abc import ABC, abstractmethod
 from dataclasses import dataclass, fields
 from typing import Annotated, ClassVar, dataclass_transform
 
-from fuzzylang.base.diagnostics import FuzzyError
-from fuzzylang.base.text import show
-from fuzzylang.base.values import number, set_field
+from fuzzylang.base import FuzzyError, number, set_field, show
 from fuzzylang.semantics.floats import FLOATS
 from fuzzylang.semantics.primitives import Primitives, Value
 

@@ -5,12 +5,14 @@ from collections import Counter
 from fuzzylang.model import Diagnostic, FuzzyError, Source, System
 from fuzzylang.syntax import printer
 from fuzzylang.syntax.names import comment_text, print_name
+from fuzzylang.syntax.print_places import print_interval, print_point
 from fuzzylang.syntax.printer import (
     dumps,
     print_conclusion,
     print_condition,
     print_rule,
     print_term,
+    print_value,
 )
 
 

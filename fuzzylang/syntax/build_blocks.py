@@ -7,11 +7,8 @@ from itertools import pairwise
 from typing import Any
 
 from fuzzylang import model as m
-from fuzzylang.base.limits import MAX_NESTING
-from fuzzylang.base.text import listing, plural
-from fuzzylang.base.values import too_deep
+from fuzzylang.base import MAX_NESTING, listing, plural, too_deep
 from fuzzylang.model import Diagnostic, FuzzyError
-from fuzzylang.model.expressions import FUNCTIONS
 from fuzzylang.model.scenarios import Value
 from fuzzylang.model.settings import CHOICES, KEYS, NO_SETTINGS
 from fuzzylang.model.variables import checked_range
@@ -376,7 +373,7 @@ def _score(call: Node, state: BuildState) -> m.Score:
 
 
 def _function(token: Token) -> str:
-    if token.word in FUNCTIONS:
+    if token.word in m.FUNCTIONS:
         return token.word
     if token.word in m.SHAPES:
         hint = f"write `{token.word}(...)` alone, or after a height: `0.8 * {token.word}(...)`"
@@ -385,4 +382,4 @@ def _function(token: Token) -> str:
     if token.word in _ELSEWHERE:
         hint = f"write {signature(m.SHAPES[_ELSEWHERE[token.word]])}"
         raise FuzzyError.of(message, token.span, hint)
-    raise unknown(message, token, [*m.SHAPES, *FUNCTIONS, "score"])
+    raise unknown(message, token, [*m.SHAPES, *m.FUNCTIONS, "score"])

@@ -4,9 +4,7 @@ from collections.abc import Callable, Sequence
 from typing import Any, TypeVar
 
 from fuzzylang import model as m
-from fuzzylang.base.limits import MAX_NESTING
-from fuzzylang.base.text import plural
-from fuzzylang.base.values import too_deep
+from fuzzylang.base import MAX_NESTING, plural, too_deep
 from fuzzylang.model import Diagnostic, FuzzyError
 from fuzzylang.model.rules import Cell, checked_cf, checked_weight
 from fuzzylang.model.terms import Hedges

@@ -13,8 +13,7 @@ from typing import Any, NamedTuple
 import platformdirs
 
 from fuzzylang import __version__
-from fuzzylang.base.limits import MAX_NESTING
-from fuzzylang.base.source import NO_COMMENTS
+from fuzzylang.base import MAX_NESTING, NO_COMMENTS
 from fuzzylang.files import write_text
 from fuzzylang.model import Comments, FuzzyError, Span
 from fuzzylang.syntax.names import QUOTES, RESERVED, comment_text

@@ -7,8 +7,7 @@ from typing import Any
 from pygments import token as colours
 from pygments.lexer import Lexer
 
-from fuzzylang.model import SHAPES
-from fuzzylang.model.expressions import FUNCTIONS
+from fuzzylang.model import FUNCTIONS, SHAPES
 from fuzzylang.model.settings import KEYS
 from fuzzylang.syntax import grammar
 from fuzzylang.syntax.grammar import COMMENT, KEYWORDS, NAME, Parser, Token, scan_line

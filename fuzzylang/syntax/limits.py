@@ -8,9 +8,8 @@ import re
 from collections.abc import Iterator
 from itertools import islice, takewhile
 
-from fuzzylang.base import limits
+from fuzzylang.base import LINE_END, limits
 from fuzzylang.base.limits import MAX_CELLS, MAX_POINTS, MAX_RULES, MAX_SHAPED_TERMS, MAX_VARIABLES
-from fuzzylang.base.source import LINE_END
 from fuzzylang.model import SHAPES, FuzzyError, Singleton, Span
 from fuzzylang.syntax.grammar import COMMENT, PATTERNS, STRING, scan_line
 

@@ -6,9 +6,8 @@ from dataclasses import replace
 from itertools import dropwhile, groupby, pairwise
 
 from fuzzylang import model as m
+from fuzzylang.base import END, NO_COMMENTS, show
 from fuzzylang.base.diagnostics import screen_width
-from fuzzylang.base.source import END, NO_COMMENTS
-from fuzzylang.base.text import show
 from fuzzylang.model import Comments, Rule, RuleTable, Scenario, Settings, System, Variable
 from fuzzylang.model.conditions import NOT, modified
 from fuzzylang.model.scenarios import Value

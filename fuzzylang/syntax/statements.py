@@ -4,8 +4,7 @@ from collections.abc import Container, Generator, Iterable, Iterator, Sequence
 from itertools import chain, islice
 from typing import NamedTuple
 
-from fuzzylang.base.limits import MAX_NESTING
-from fuzzylang.base.values import too_deep
+from fuzzylang.base import MAX_NESTING, too_deep
 from fuzzylang.model import Diagnostic
 from fuzzylang.syntax import grammar
 from fuzzylang.syntax.errors import starts_member, starts_statement

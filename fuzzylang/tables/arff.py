@@ -14,9 +14,8 @@ from itertools import islice
 
 import numpy as np
 
-from fuzzylang.base.diagnostics import suggest
+from fuzzylang.base import plural, suggest
 from fuzzylang.base.matching import Labels
-from fuzzylang.base.text import plural
 from fuzzylang.tables.cells import shown
 from fuzzylang.tables.table import BLOCK_CELLS, Block, Table, TextChunk
 

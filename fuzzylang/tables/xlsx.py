@@ -16,9 +16,8 @@ from itertools import chain, islice
 from typing import Any, BinaryIO
 from xml.etree.ElementTree import iterparse
 
-from fuzzylang.base.diagnostics import install_hint, suggest
+from fuzzylang.base import install_hint, listing, suggest
 from fuzzylang.base.matching import folded
-from fuzzylang.base.text import listing
 from fuzzylang.files import file_error, kept_file
 from fuzzylang.model import FuzzyError
 from fuzzylang.tables.cells import shown

@@ -14,8 +14,7 @@ from fuzzylang.analysis.cells import Point
 from fuzzylang.analysis.sampling import peaks, point_at, sample
 from fuzzylang.base.text import plural
 from fuzzylang.compiler.targets.interpreter import Interpreter
-from fuzzylang.engine import Model, compile, decoded, encoded
-from fuzzylang.engine.wording import as_result, result_text
+from fuzzylang.engine import Model, as_result, compile, decoded, encoded, result_text
 from fuzzylang.model import Diagnostic, Internal, Output, Score, System, Variable
 from fuzzylang.semantics import SINGLE
 from fuzzylang.semantics.intervals import Array

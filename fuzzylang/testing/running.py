@@ -11,8 +11,7 @@ from fuzzylang import model as m
 from fuzzylang.analysis.cells.budget import checked_budget
 from fuzzylang.analysis.cells.faintness import firing_level
 from fuzzylang.analysis.sampling import rounded_up
-from fuzzylang.base.limits import MAX_MAGNITUDE
-from fuzzylang.base.text import significant
+from fuzzylang.base import MAX_MAGNITUDE, significant
 from fuzzylang.engine import Trace
 from fuzzylang.model import Norm
 from fuzzylang.testing.subjects import CodeUnderTest, Subject

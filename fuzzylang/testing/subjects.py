@@ -12,8 +12,7 @@ from fuzzylang.analysis import sampling
 from fuzzylang.analysis.bounds.enclosures import Encloser, SharedBounds
 from fuzzylang.analysis.boxes import Boxes, Dimension, SearchSpace
 from fuzzylang.analysis.cells import Budget, Point
-from fuzzylang.engine import Model, compile
-from fuzzylang.engine.wording import CrispValue, as_result
+from fuzzylang.engine import CrispValue, Model, as_result, compile
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.intervals import Array
 from fuzzylang.testing.verdicts import Doubt, Failure, Observation

@@ -10,8 +10,7 @@ from fuzzylang.base.text import plural, show
 from fuzzylang.engine.explanation import OutputStatus, cause_lines, json_object, output_line
 from fuzzylang.engine.wording import CrispValue, as_text, indented, place_of, result_text
 from fuzzylang.model import Expectation, Expression, FuzzyError, Interval, System
-from fuzzylang.syntax import print_name, print_rule
-from fuzzylang.syntax.print_places import print_point
+from fuzzylang.syntax import print_name, print_point, print_rule
 from fuzzylang.syntax.printer import print_expectation, print_value
 from fuzzylang.testing import verdicts
 from fuzzylang.testing.verdicts import Doubt, Failure, Judgement, Observation, TestOutcome, TestRun

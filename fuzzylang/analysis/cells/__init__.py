@@ -17,10 +17,12 @@ In a chain, both views take an output that conditions read for a free input: see
 A search that uses up its `Budget` raises `OutOfBudget`.
 """
 
-from fuzzylang.analysis.cells.budget import Budget, OutOfBudget
+from fuzzylang.analysis.cells.budget import DEFAULT_STEPS, Budget, OutOfBudget
 from fuzzylang.analysis.cells.cells import Cells
+from fuzzylang.analysis.cells.faintness import firing_level, least_activations, set_height
 from fuzzylang.analysis.cells.family import Family, redundant
 from fuzzylang.analysis.cells.firing import Firing
-from fuzzylang.analysis.cells.local import LocalView, Point
+from fuzzylang.analysis.cells.local import LocalView, Point, domain, needs_value, stays_in_range
+from fuzzylang.analysis.cells.memberships import FULL, POSITIVE, Level, extremes, level_set
 from fuzzylang.analysis.cells.regions import Cube, Region, Space, bits, bitset
-from fuzzylang.analysis.cells.search import Count, count, disjoint_cubes, find, summarise
+from fuzzylang.analysis.cells.search import Count, common, count, disjoint_cubes, find, summarise

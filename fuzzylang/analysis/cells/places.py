@@ -14,12 +14,9 @@ from fuzzylang import model as m
 from fuzzylang.analysis.cells.firing import Firing
 from fuzzylang.analysis.cells.local import LocalView, holds_rules_in_range
 from fuzzylang.analysis.cells.memberships import EVERYWHERE, POSITIVE, Level, level_set, limits
+from fuzzylang.semantics import DOUBLE, Function, Range, remainder
 from fuzzylang.semantics.floats import FLOATS, value_or_nan
-from fuzzylang.semantics.precision import DOUBLE
-from fuzzylang.semantics.primitives import Function
-from fuzzylang.semantics.ranges import remainder
 from fuzzylang.semantics.rules import SNAPPED_ERROR_SHARE
-from fuzzylang.semantics.shapes import Range
 
 _MOST_BOXES = 16
 # The work on a set's cuts grows with the square of its knots.

@@ -10,13 +10,12 @@ from typing import TYPE_CHECKING, Any
 import click
 
 from fuzzylang import files
-from fuzzylang.base.diagnostics import Diagnostic, Severity
 from fuzzylang.base.progress import progress
 from fuzzylang.cli import common, destinations, options
 from fuzzylang.cli.options import argument, choice, flag, option, whole
 from fuzzylang.compiler.targets import origin
 from fuzzylang.files import STANDARD_STREAM, suffix_of
-from fuzzylang.model import FuzzyError, System
+from fuzzylang.model import Diagnostic, FuzzyError, Severity, System
 from fuzzylang.semantics import SINGLE
 
 if TYPE_CHECKING:

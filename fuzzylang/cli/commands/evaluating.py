@@ -10,9 +10,8 @@ from typing import TYPE_CHECKING, Any
 
 import click
 
-from fuzzylang.base.diagnostics import printable
+from fuzzylang.base import plural, printable
 from fuzzylang.base.progress import progress
-from fuzzylang.base.text import plural
 from fuzzylang.cli import common, destinations, options
 from fuzzylang.cli.data import parse_assignments, read_answers, read_data
 from fuzzylang.cli.options import argument, choice, destination, flag, option, whole

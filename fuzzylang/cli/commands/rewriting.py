@@ -6,9 +6,8 @@ from dataclasses import replace
 import click
 
 from fuzzylang import files
-from fuzzylang.base.diagnostics import placed_in, printable
+from fuzzylang.base import placed_in, plural, printable
 from fuzzylang.base.progress import progress
-from fuzzylang.base.text import plural
 from fuzzylang.cli import common, destinations, options
 from fuzzylang.cli.options import argument, choice, flag, option
 from fuzzylang.files import STANDARD_STREAM, file_error, kept_file

@@ -14,8 +14,6 @@ import math
 from collections.abc import Iterator, Mapping
 
 from fuzzylang import model as m
-from fuzzylang.base.diagnostics import Diagnostic
-from fuzzylang.base.source import Span
 from fuzzylang.base.text import show
 from fuzzylang.compiler.fixed.axes import FixedConditions
 from fuzzylang.compiler.fixed.numbers import NO_CODE, OUTPUT_TOP, Coding, Width, whole_product
@@ -26,8 +24,6 @@ from fuzzylang.compiler.lowering.builder import Body
 from fuzzylang.compiler.lowering.outputs import OutputLowering
 from fuzzylang.compiler.plan import MISSING, OUT_OF_RANGE, InputPlan, Interface
 from fuzzylang.compiler.plan.operations import Expr
-from fuzzylang.model.conditions import parts_of
-from fuzzylang.model.expressions import linear_form
 from fuzzylang.model.stages import StageEvaluator
 from fuzzylang.semantics import Range, Result, Value
 
@@ -127,25 +123,25 @@ class _FixedStages(StageLowering):
 
 def _refuse_uncovered(system: m.System) -> None:
     """It names the first part of each kind."""
-    found: dict[str, Diagnostic] = {}
+    found: dict[str, m.Diagnostic] = {}
     for output in system.outputs:
         for what, where, span in _uncovered(system, output):
             message = f"fixed point does not cover {what}{where}"
-            found.setdefault(what, Diagnostic(message, span or output.span, _REMEDY))
+            found.setdefault(what, m.Diagnostic(message, span or output.span, _REMEDY))
         low, high = output.number_range
         if output.default_number is not None and not low <= output.default_number <= high:
             message = f"`{output.name}` has no code for its default, {show(output.default_number)}"
             hint = f"the codes span [{show(low)}, {show(high)}]: widen that, or drop the default"
-            found[message] = Diagnostic(message, output.span, hint)
+            found[message] = m.Diagnostic(message, output.span, hint)
     for variable in system.variables.values():
         if len(variable.labels) > OUTPUT_TOP:
             message = f"`{variable.name}` has more labels than the {OUTPUT_TOP:,} of fixed point"
-            found[message] = Diagnostic(message, variable.span)
+            found[message] = m.Diagnostic(message, variable.span)
     if found:
         raise m.FuzzyError(*found.values()).placed(system.source)
 
 
-def _uncovered(system: m.System, output: m.Output) -> Iterator[tuple[str, str, Span | None]]:
+def _uncovered(system: m.System, output: m.Output) -> Iterator[tuple[str, str, m.Span | None]]:
     inference, kind = system.inference(output), system.kind(output)
     covered = dict.fromkeys(["conjunction", "disjunction", "aggregation"], _NORMS)
     if kind is m.OutputKind.MAMDANI:
@@ -158,7 +154,7 @@ def _uncovered(system: m.System, output: m.Output) -> Iterator[tuple[str, str, S
 
     terms: list[tuple[m.Variable, m.Term]] = []
     for index, conclusion in system.conclusions(output):
-        parts = list(parts_of(system.rules[index].antecedent))
+        parts = list(m.parts_of(system.rules[index].antecedent))
         terms.append((output, output.term(conclusion.term)))
         for part in parts:
             if isinstance(part, m.Is):
@@ -174,5 +170,5 @@ def _uncovered(system: m.System, output: m.Output) -> Iterator[tuple[str, str, S
             yield f"the curve `{term.shape.keyword}`", where, term.span
         elif any(isinstance(each, m.Score) for each in term.references()):
             yield "`score`", where, term.span
-        elif isinstance(term.definition, m.Expression) and not linear_form(term.definition):
+        elif isinstance(term.definition, m.Expression) and not m.linear_form(term.definition):
             yield "a formula that is not linear", where, term.span

@@ -8,8 +8,7 @@ from itertools import pairwise
 from typing import TypeVar
 
 from fuzzylang import model as m
-from fuzzylang.base.diagnostics import placed_in
-from fuzzylang.base.text import show
+from fuzzylang.base import placed_in, show
 from fuzzylang.compiler.lowering.memberships import admitted_bounds
 from fuzzylang.compiler.lowering.outputs import defined_term
 from fuzzylang.semantics import DOUBLE, MAXIMA, SINGLE, Range

@@ -12,9 +12,7 @@ from itertools import product
 from typing import NamedTuple, TypeAlias
 
 from fuzzylang.compiler.plan.steps import Procedure
-from fuzzylang.model import FuzzySet
-from fuzzylang.semantics.defuzzifiers import Defuzzifier
-from fuzzylang.semantics.norms import Norm
+from fuzzylang.model import Defuzzifier, FuzzySet, Norm
 from fuzzylang.semantics.polylines import Line
 
 Coefficients: TypeAlias = tuple[tuple[float, ...], ...]

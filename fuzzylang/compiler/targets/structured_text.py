@@ -14,8 +14,7 @@ from typing import Any
 
 import numpy as np
 
-from fuzzylang.base.diagnostics import placed_in
-from fuzzylang.base.names import Namer
+from fuzzylang.base import Namer, placed_in
 from fuzzylang.compiler.kernels import scalar_plan
 from fuzzylang.compiler.lowering.builder import PlanPrimitives, flatten
 from fuzzylang.compiler.plan import operations as o, steps as s

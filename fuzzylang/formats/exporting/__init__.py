@@ -8,9 +8,7 @@ from dataclasses import replace
 
 from fuzzylang import model as m
 from fuzzylang.analysis.cells.local import stays_in_range
-from fuzzylang.base.diagnostics import placed_in
-from fuzzylang.base.limits import MAX_RULES
-from fuzzylang.base.names import Namer, distinct
+from fuzzylang.base import MAX_RULES, Namer, distinct, placed_in
 from fuzzylang.files import file_error
 from fuzzylang.formats.dialects import BY_VALUE, LEFT_OUT, Dialect, Format
 from fuzzylang.formats.differences import Coverage, EngineOptions, differences

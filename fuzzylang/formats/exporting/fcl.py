@@ -4,8 +4,7 @@ import re
 from collections.abc import Iterable, Iterator, Mapping
 
 from fuzzylang import model as m
-from fuzzylang.base.names import Namer
-from fuzzylang.base.text import show
+from fuzzylang.base import Namer, show
 from fuzzylang.formats import dialects
 from fuzzylang.formats.dialects import Dialect, Format
 from fuzzylang.formats.exporting.layout import blocks, comment_lines, named_comments, write_rule

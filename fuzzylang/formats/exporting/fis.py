@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator, Sequence
 
 from fuzzylang import model as m
-from fuzzylang.base.diagnostics import printable
-from fuzzylang.base.text import show
+from fuzzylang.base import printable, show
 from fuzzylang.formats.dialects import FIS_NAMES, Dialect, Format
 from fuzzylang.formats.exporting.layout import comment_lines, named_comments, shared
 from fuzzylang.formats.exporting.target import FUZZYLITE_WORDS, Export, Target

@@ -6,10 +6,8 @@ from dataclasses import astuple, replace
 from itertools import pairwise
 
 from fuzzylang import model as m
-from fuzzylang.analysis.cells.faintness import set_height
-from fuzzylang.analysis.cells.memberships import POSITIVE, level_set
-from fuzzylang.base.limits import MAX_MAGNITUDE
-from fuzzylang.base.names import Namer
+from fuzzylang.analysis.cells import POSITIVE, level_set, set_height
+from fuzzylang.base import MAX_MAGNITUDE, Namer
 from fuzzylang.formats import polylines
 from fuzzylang.formats.dialects import Dialect, Format
 from fuzzylang.formats.exporting.target import Export, Target

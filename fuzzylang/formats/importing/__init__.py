@@ -7,8 +7,7 @@ from dataclasses import asdict, replace
 from typing import Any
 
 from fuzzylang import model as m
-from fuzzylang.base.diagnostics import placed_in
-from fuzzylang.base.names import Namer, distinct
+from fuzzylang.base import Namer, distinct, placed_in
 from fuzzylang.formats import polylines
 from fuzzylang.formats.dialects import Dialect, Format, format_of
 from fuzzylang.formats.differences import differences

@@ -11,10 +11,8 @@ from functools import partial
 from typing import NamedTuple
 
 from fuzzylang import model as m
-from fuzzylang.base.diagnostics import placed_in, suggest
+from fuzzylang.base import Namer, distinct, placed_in, show, suggest
 from fuzzylang.base.limits import MAX_RULES, MAX_TERMS, MAX_VARIABLES
-from fuzzylang.base.names import Namer, distinct
-from fuzzylang.base.text import show
 from fuzzylang.formats import dialects, shapes
 from fuzzylang.formats.dialects import LEFT_OUT, Dialect
 from fuzzylang.formats.formulas import FUZZYLITE, FormulaParser

@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 
 from fuzzylang import model as m
 from fuzzylang.analysis.cells.memberships import peak
-from fuzzylang.base.limits import MAX_POINTS
-from fuzzylang.base.text import listing, show
+from fuzzylang.base import MAX_POINTS, listing, show
 from fuzzylang.formats.polylines import essential, simplest
 from fuzzylang.formats.rules import grouped
 from fuzzylang.model.settings import CHOICES

@@ -7,8 +7,7 @@ from dataclasses import dataclass, replace
 from typing import Any
 
 from fuzzylang import model as m
-from fuzzylang.base.diagnostics import placed_in
-from fuzzylang.base.names import Namer
+from fuzzylang.base import Namer, placed_in
 from fuzzylang.formats import polylines
 from fuzzylang.formats.dialects import BY_VALUE, SIGNED, Dialect, Operator, equivalents
 from fuzzylang.formats.formulas import value_key

@@ -11,11 +11,7 @@ from itertools import groupby
 from typing import Any, NamedTuple, TypeVar
 
 from fuzzylang import model as m
-from fuzzylang.base.diagnostics import placed_in
-from fuzzylang.base.limits import MAX_MAGNITUDE, MAX_NESTING
-from fuzzylang.base.names import Namer
-from fuzzylang.base.text import show
-from fuzzylang.base.values import number
+from fuzzylang.base import MAX_MAGNITUDE, MAX_NESTING, Namer, number, placed_in, show
 from fuzzylang.formats import polylines
 from fuzzylang.formats.dialects import BY_VALUE, Dialect, Format, format_of
 from fuzzylang.formats.importing.draft import Choice, Draft, RuleBlock, as_membership

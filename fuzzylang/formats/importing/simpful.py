@@ -8,9 +8,7 @@ from typing import Any
 import numpy as np
 
 from fuzzylang import model as m
-from fuzzylang.base.diagnostics import placed_in
-from fuzzylang.base.names import Namer
-from fuzzylang.base.text import show
+from fuzzylang.base import Namer, placed_in, show
 from fuzzylang.formats.formulas import FormulaParser, Notation
 from fuzzylang.formats.importing import live
 from fuzzylang.formats.polylines import simplest

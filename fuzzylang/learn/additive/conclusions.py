@@ -6,8 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
-from fuzzylang.base.names import Namer
-from fuzzylang.base.text import short, significant
+from fuzzylang.base import Namer, short, significant
 from fuzzylang.learn.additive.fitting import Fit
 from fuzzylang.learn.arrays import Floats
 from fuzzylang.model import Conclusion, Number, Output, Rule, Term

@@ -18,9 +18,7 @@ from fuzzylang import engine, model as m
 from fuzzylang.analysis.boxes import Dimension, SearchSpace
 from fuzzylang.analysis.sampling import sample
 from fuzzylang.analysis.search import climb
-from fuzzylang.base.diagnostics import suggest
-from fuzzylang.base.names import Namer
-from fuzzylang.base.text import short
+from fuzzylang.base import Namer, short, suggest
 from fuzzylang.learn.additive.axes import CurveAxis, LabelAxis, LevelAxis
 from fuzzylang.learn.additive.conclusions import Amounts, Odds, Worded
 from fuzzylang.learn.additive.fitting import Fit
@@ -28,8 +26,6 @@ from fuzzylang.learn.arrays import Column, Floats
 from fuzzylang.learn.examples import Examples
 from fuzzylang.learn.preparing import check_kind, expert_variables
 from fuzzylang.learn.term_sets import TermSet, covering_range
-from fuzzylang.model.conditions import parts_of
-from fuzzylang.model.rebuilding import renamed
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.rules import passed_activation
 
@@ -170,7 +166,7 @@ def _with_defaults(examples: Examples, kept: m.System, target: m.Output) -> m.Sy
 def _after_stage(examples: Examples, kept: m.System, output: m.Output) -> Foundation:
     """The expert's rules keep their meaning in a stage of their own, which the output reads."""
     name = Namer({*kept.variables, *examples.inputs}).unique(f"{output.name}_expert")
-    moved = renamed(replace(kept, tests=()), {output.name: name}, {})
+    moved = m.renamed(replace(kept, tests=()), {output.name: name}, {})
     expert, rules = moved.output(name), moved.rules
     # Where its input is missing, the stage has no value, and the output takes its safe state.
     safe = moved.inference(expert).missing is m.Missing.DEFAULT
@@ -239,7 +235,7 @@ def _can_stay(system: m.System, output: m.Output) -> bool:
     """Whether the output's rules are votes already, and mean the same among the learned ones."""
     inference = system.inference(output)
     rules = [system.rules[index] for index, _ in system.conclusions(output)]
-    kinds = {type(part) for rule in rules for part in parts_of(rule.antecedent)}
+    kinds = {type(part) for rule in rules for part in m.parts_of(rule.antecedent)}
     return (
         system.is_additive(output)
         and system.kind(output) is not m.OutputKind.TSUKAMOTO

@@ -9,9 +9,7 @@ from itertools import pairwise
 import numpy as np
 
 from fuzzylang import engine, model as m
-from fuzzylang.base.diagnostics import printable
-from fuzzylang.base.names import Namer
-from fuzzylang.base.text import plural, short, show, significant
+from fuzzylang.base import Namer, plural, printable, short, show, significant
 from fuzzylang.learn.additive import axes
 from fuzzylang.learn.additive.conclusions import Amounts, Odds
 from fuzzylang.learn.additive.fitting import AxisClause, Fit

@@ -10,7 +10,6 @@ from fuzzylang import model as m
 from fuzzylang.base.text import significant
 from fuzzylang.learn.method import system_of
 from fuzzylang.learn.refunn.network import OUTPUT_BIAS, Network
-from fuzzylang.semantics.hedges import Power
 
 _DIGITS = 4
 
@@ -106,7 +105,7 @@ def written(
     terms, result = [each for term_set in network.inputs for each in term_set.conditions], []
 
     def raised(condition: m.Condition, power: float) -> m.Condition:
-        return m.Hedged(condition, Power(power)) if powers and power != 1 else condition
+        return m.Hedged(condition, m.Power(power)) if powers and power != 1 else condition
 
     for rule in sorted(rules, key=lambda r: (not r.conditions, r.conclusion, -r.cf, r.conditions)):
         operands = [m.Not(terms[k]) if negated else terms[k] for k, negated in rule.conditions]

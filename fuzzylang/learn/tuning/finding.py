@@ -11,8 +11,7 @@ import numpy as np
 
 from fuzzylang import model as m
 from fuzzylang.analysis.cells.memberships import peak
-from fuzzylang.base.diagnostics import suggest
-from fuzzylang.base.source import Commented
+from fuzzylang.base import Commented, suggest
 from fuzzylang.learn.arrays import Flags
 from fuzzylang.learn.tuning.parameters import (
     Orders,

@@ -8,9 +8,7 @@ from functools import cache, partial
 import numpy as np
 
 from fuzzylang import engine, model as m
-from fuzzylang.analysis.cells import Budget, OutOfBudget
-from fuzzylang.analysis.cells.budget import DEFAULT_STEPS
-from fuzzylang.analysis.cells.local import needs_value
+from fuzzylang.analysis.cells import DEFAULT_STEPS, Budget, OutOfBudget, needs_value
 from fuzzylang.analysis.gaps import find_gap, giving_values, new_gaps
 from fuzzylang.analysis.sampling import scatter
 from fuzzylang.learn.arrays import Flags, Floats

@@ -8,8 +8,7 @@ from typing import Any
 
 import numpy as np
 
-from fuzzylang.base.diagnostics import placed_in
-from fuzzylang.base.text import show
+from fuzzylang.base import placed_in, show
 from fuzzylang.compiler.fixed.numbers import OUTPUT_TOP, Coding, Width
 from fuzzylang.compiler.kernels import invoked, scalar_plan
 from fuzzylang.compiler.plan import MISSING, OUT_OF_RANGE
