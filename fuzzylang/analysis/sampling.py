@@ -7,16 +7,14 @@ from functools import cache
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fuzzylang import model as m
 from fuzzylang.analysis.boxes import Boxes, SearchSpace, combinations
 from fuzzylang.analysis.cells.local import Point
 from fuzzylang.engine import Evaluation, Model, Trace, encoded
 from fuzzylang.model.conditions import conjuncts, negates, split_modifiers
+from fuzzylang.semantics.arrays import Column
 from fuzzylang.semantics.intervals import Array
-
-Column = NDArray[Any]
 
 POINTS = 4096
 MOST_VALUES = 4_000_000

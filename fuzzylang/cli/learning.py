@@ -21,8 +21,8 @@ from fuzzylang.cli.common import load_system, note, report
 from fuzzylang.cli.options import LearnOptions, declared, given, table_options
 from fuzzylang.files import STANDARD_STREAM, file_error, replacing, suffix_of
 from fuzzylang.learn import AdditiveRules, Examples, Learned, Method, REFuNN, Work, cross_validate
-from fuzzylang.learn.arrays import Floats
 from fuzzylang.learn.method import LEARNED_BY, check_folds, error_lines, measured, with_header_lines
+from fuzzylang.semantics.arrays import Floats
 from fuzzylang.tables import Columns, read_table, write_table
 from fuzzylang.testing import run_tests
 

@@ -6,13 +6,12 @@ from functools import cached_property
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fuzzylang.compiler.targets.python.runtime import Mask, rows
 from fuzzylang.model import Input, System, Variable
-from fuzzylang.semantics.arrays import ARRAYS
+from fuzzylang.semantics.arrays import ARRAYS, Column, Floats
 
-ByTerm = dict[str, dict[str, NDArray[np.float64]]]
+ByTerm = dict[str, dict[str, Floats]]
 """A column for each term of each output."""
 
 
@@ -25,12 +24,12 @@ class Evaluation:
     `out_of_range` and `missing` flag the values between stages too, unlike `faulty_rows`.
     """
 
-    outputs: dict[str, NDArray[Any]]
+    outputs: dict[str, Column]
     out_of_range: Mask
     missing: Mask
     unfired: dict[str, Mask]
     lacking: dict[str, Mask]
-    internals: dict[str, NDArray[Any]]
+    internals: dict[str, Column]
     find_levels: Callable[[], ByTerm] = field(repr=False, compare=False)
 
     @cached_property
@@ -38,7 +37,7 @@ class Evaluation:
         """For every output, how strongly the rules conclude each term; NaN where it is lacking."""
         return self.find_levels()
 
-    def of(self, name: str) -> NDArray[Any]:
+    def of(self, name: str) -> Column:
         """The values of an output, internal or not."""
         return self.outputs[name] if name in self.outputs else self.internals[name]
 
@@ -52,19 +51,19 @@ def declared(variable: Variable) -> rows.VariableInfo:
     return rows.VariableInfo(variable.name, variable.labels)
 
 
-def column_in(table: Any, variable: Variable) -> NDArray[Any]:
+def column_in(table: Any, variable: Variable) -> Column:
     """A variable's column of a table that `infer` takes, as an array. It may raise ValueError."""
     return rows.input_column(declared(variable), table, {})
 
 
-def encoded(variable: Variable, values: NDArray[Any]) -> NDArray[np.float64]:
+def encoded(variable: Variable, values: Column) -> Floats:
     """A column as compiled code takes it: numbers or the indices of labels, and NaN for none."""
     if variable.nominal:
         return rows.as_indices(rows.label_codes(declared(variable)), values)
     return rows.as_numbers(declared(variable), values)
 
 
-def decoded(variable: Variable, values: NDArray[Any]) -> NDArray[Any]:
+def decoded(variable: Variable, values: Column) -> Column:
     """The values as a caller gets them: labels or None in place of their indices."""
     if not variable.nominal:
         return values
@@ -72,7 +71,7 @@ def decoded(variable: Variable, values: NDArray[Any]) -> NDArray[Any]:
 
 
 def faulty_rows(
-    system: System, inputs: Iterable[Input], columns: Mapping[str, NDArray[Any]], found: Evaluation
+    system: System, inputs: Iterable[Input], columns: Mapping[str, Column], found: Evaluation
 ) -> tuple[Mask, Mask]:
     """Where any of these inputs has no value of its own, and where any is out of its range.
 

@@ -5,14 +5,14 @@ from functools import cached_property, lru_cache, partial
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fuzzylang.compiler.targets.python import generate
-from fuzzylang.compiler.targets.python.runtime import Floats, rows
+from fuzzylang.compiler.targets.python.runtime import rows
 from fuzzylang.engine.evaluation import ByTerm, Evaluation, decoded
 from fuzzylang.engine.explanation import Explanation, explanation_of
 from fuzzylang.engine.trace import Trace
 from fuzzylang.model import Internal, Output, System
+from fuzzylang.semantics.arrays import Column, Floats
 
 if TYPE_CHECKING:
     from fuzzylang.compiler.targets.c.native import NativeSource
@@ -38,9 +38,9 @@ class Model:
         self._module = load_module(source)
         self._infer_one, self._inputs = self._module["infer_one"], self._module["INPUTS"]
 
-    def infer(self, table: Any = None, /, **columns: Any) -> dict[str, NDArray[Any]]:
+    def infer(self, table: Any = None, /, **columns: Any) -> dict[str, Column]:
         """Every output for every row, from keywords, a mapping of columns or a data frame."""
-        results: dict[str, NDArray[Any]] = self._module["infer"](table, **columns)
+        results: dict[str, Column] = self._module["infer"](table, **columns)
         return results
 
     def infer_one(self, *values: Any) -> tuple[Any, ...]:
@@ -68,10 +68,10 @@ class Model:
             find_levels=partial(self._levels, kept),
         )
 
-    def _levels(self, columns: Mapping[str, NDArray[Any]]) -> ByTerm:
+    def _levels(self, columns: Mapping[str, Column]) -> ByTerm:
         outputs, given = self.system.outputs, rows.Rows(self._inputs, columns, {})
 
-        def of_block(parts: list[NDArray[Any]]) -> Iterator[Floats]:
+        def of_block(parts: list[Column]) -> Iterator[Floats]:
             trace = Trace(
                 self.system, outputs, dict(zip(columns, parts, strict=True)), self.evaluate
             )
@@ -83,12 +83,12 @@ class Model:
         found = iter(given.gather([float for output in outputs for _ in output.terms], blocks))
         return {y.name: {term.name: next(found) for term in y.terms} for y in outputs}
 
-    def _with_status(self, given: rows.Rows) -> list[NDArray[Any]]:
+    def _with_status(self, given: rows.Rows) -> list[Column]:
         """The results, two masks for the row and two for each output, and the internals."""
         results, outputs = self.system.results, self.system.outputs
         types = [object if output.nominal else float for output in results]
         types += [bool] * (2 + 2 * len(outputs)) + [float] * (len(outputs) - len(results))
-        found: list[NDArray[Any]] = given.gather(types, self._module["infer_blocks"](given))
+        found: list[Column] = given.gather(types, self._module["infer_blocks"](given))
         return found
 
     def scores(self, table: Any = None, /, **columns: Any) -> ByTerm:
@@ -151,7 +151,7 @@ class NativeModel(Model):
         self._inputs = self._library.inputs
         self.infer_one = self._library.infer_one_for(self)  # type: ignore[method-assign]
 
-    def infer(self, table: Any = None, /, **columns: Any) -> dict[str, NDArray[Any]]:
+    def infer(self, table: Any = None, /, **columns: Any) -> dict[str, Column]:
         outputs, given = self.system.results, rows.Rows(self._inputs, table, columns)
         found = self._library.infer(given, len(outputs), 0, self._most_threads)
         return {y.name: decoded(y, values) for y, values in zip(outputs, found, strict=True)}
@@ -170,7 +170,7 @@ class NativeModel(Model):
 
         return library_of(self.system, native_source(self.system, scored=True))
 
-    def _with_status(self, given: rows.Rows) -> list[NDArray[Any]]:
+    def _with_status(self, given: rows.Rows) -> list[Column]:
         results, outputs = self.system.results, len(self.system.outputs)
         found = self._library.infer(given, outputs, 2 + 2 * outputs, self._most_threads)
         values = [decoded(*pair) for pair in zip(results, found, strict=False)]

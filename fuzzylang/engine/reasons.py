@@ -4,10 +4,8 @@ from collections import defaultdict
 from collections.abc import Mapping
 from enum import StrEnum
 from functools import cache, lru_cache
-from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fuzzylang import model as m
 from fuzzylang.compiler.targets.python.runtime import Floats, Indices, Mask
@@ -16,7 +14,7 @@ from fuzzylang.engine.trace import NO_RULE, Trace
 from fuzzylang.engine.votes import Votes, has_contributions
 from fuzzylang.engine.wording import place_of
 from fuzzylang.model.conditions import operands_of_and
-from fuzzylang.semantics.arrays import ARRAYS
+from fuzzylang.semantics.arrays import ARRAYS, Column
 from fuzzylang.semantics.rules import in_conjunction
 
 # Most rows have a strong rule, and a search that ignores the weak ones finds it far sooner.
@@ -25,8 +23,6 @@ _FLOORS = 0.49, ARRAYS.precision.smallest
 _KEPT_TRUTHS = 512
 # Of several that apply, the first is given.
 _STATUSES = np.array(["missing", "unfired", "undefined", "out of range", "ok"], object)
-
-Column = NDArray[Any]
 
 
 class Trouble(StrEnum):

@@ -12,13 +12,12 @@ from numpy.typing import NDArray
 
 from fuzzylang import model as m
 from fuzzylang.base.text import listing
-from fuzzylang.compiler.targets.python.runtime import Floats, Indices
 from fuzzylang.engine.clauses import clause_texts, clauses_of
 from fuzzylang.engine.evaluation import Evaluate
 from fuzzylang.engine.trace import NO_RULE, Trace
 from fuzzylang.engine.wording import CrispValue
 from fuzzylang.model.terms import knots_within
-from fuzzylang.semantics.arrays import ARRAYS
+from fuzzylang.semantics.arrays import ARRAYS, Floats, Integers
 from fuzzylang.syntax import print_name
 
 # Sharing a rule's vote among n inputs takes 2^n evaluations of it.
@@ -148,7 +147,7 @@ class Votes(Ballot):
             unclamped = self._baseline + sum(self._amounts.values())
             self._amounts[()] = np.clip(unclamped, *output.bounds) - unclamped
 
-    def strongest(self) -> tuple[Indices, Floats]:
+    def strongest(self) -> tuple[Integers, Floats]:
         """For each row, the rule that adds or takes most, or does most for the subject."""
         rules = np.full(self._trace.count, NO_RULE)
         strengths, best = np.zeros((2, self._trace.count))
@@ -179,7 +178,7 @@ class Votes(Ballot):
         """Such as `debt +1.200; age -0.310; baseline -0.500`, without those that round to 0."""
         decimals, texts = self.decimals, [""]
 
-        def entries(name: str, amounts: Floats, end: str) -> Indices:
+        def entries(name: str, amounts: Floats, end: str) -> Integers:
             # Formatting is the slow step, and few of the rounded amounts differ.
             distinct, places = np.unique(amounts, return_inverse=True)
             texts.extend(f"{name} {x:+z.{decimals}f}{end}" for x in distinct.tolist())
@@ -217,13 +216,13 @@ class Votes(Ballot):
             self.decimals,
         )
 
-    def _subjects(self) -> Indices:
+    def _subjects(self) -> Integers:
         trace, output = self._trace, self._output
         if self.subject is not None or not output.nominal:
             return np.full(trace.count, self.subject or 0, np.intp)
         return np.asarray(np.nan_to_num(trace.defuzzify(output).value), np.intp)
 
-    def _rivals(self) -> Indices:
+    def _rivals(self) -> Integers:
         trace, output = self._trace, self._output
         if len(output.labels) <= 2:
             return 1 - self.subjects if len(output.labels) == 2 else self.subjects
@@ -281,7 +280,7 @@ class Votes(Ballot):
                 vote = vote * np.nan_to_num(sum(map(number, self._conclusions(index))))
         return np.asarray(vote, float)
 
-    def _conditions(self, names: Contributor, rows: Indices) -> Texts:
+    def _conditions(self, names: Contributor, rows: Integers) -> Texts:
         """The clause that did most for an amount's sign, negated if it holds less than usual."""
         texts: list[str | None] = [None]
         trace, signs = self._trace, np.sign(self._amounts[names][rows])

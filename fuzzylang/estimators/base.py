@@ -18,10 +18,10 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from fuzzylang import engine, formats
 from fuzzylang.base.text import show
 from fuzzylang.learn import Learned, Work, expert_variables, prepare
-from fuzzylang.learn.arrays import Column, Floats
 from fuzzylang.learn.term_sets import uniform
 from fuzzylang.learn.weights import ClassWeight, check_weights
 from fuzzylang.model import FuzzyError, Input, System
+from fuzzylang.semantics.arrays import Column, Floats
 
 # The options that scikit-learn's conventions give another name.
 _PARAMETERS = {"labels": "n_labels", "hidden": "n_hidden", "seed": "random_state"}

@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 
 from fuzzylang.base.text import short
-from fuzzylang.learn.arrays import Column, Flags, Floats, Integers
 from fuzzylang.learn.term_sets import TermSet, two_valued, uniform
 from fuzzylang.learn.weights import commonest, label_codes
 from fuzzylang.model import Diagnostic, FuzzyError, Input, Output, Severity, Variable
+from fuzzylang.semantics.arrays import Column, Flags, Floats, Integers
 
 _MOST_SORTED_ROWS = 20_000
 

@@ -17,11 +17,11 @@ from fuzzylang.analysis.cells import Budget, Firing, OutOfBudget
 from fuzzylang.analysis.conditions import box_sides
 from fuzzylang.analysis.gaps import DESCRIPTION_DIVISOR, find_gap
 from fuzzylang.base import plural, printable
-from fuzzylang.learn.arrays import Column, Integers
 from fuzzylang.learn.examples import Examples, note, too_few_rows
 from fuzzylang.learn.preparing import MAX_LABELS
 from fuzzylang.learn.scoring import Error, gives_probabilities, measure, score
 from fuzzylang.learn.work import Work
+from fuzzylang.semantics.arrays import Column, Integers
 from fuzzylang.syntax.print_places import print_box
 
 LEARNED_BY = "Learned by"

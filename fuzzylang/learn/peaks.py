@@ -10,7 +10,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from fuzzylang.base.text import short
-from fuzzylang.learn.arrays import Floats
+from fuzzylang.semantics.arrays import Floats
 
 STRIDE = 0.45
 """The share of the way to its neighbour that a peak may go in one step."""

@@ -10,9 +10,9 @@ import numpy as np
 from fuzzylang import model as m
 from fuzzylang.base import MAX_MAGNITUDE, plural, short, suggest
 from fuzzylang.learn import weights as weighing
-from fuzzylang.learn.arrays import Column, Flags, Floats, is_missing
 from fuzzylang.learn.examples import Examples, note, too_few_rows
 from fuzzylang.learn.term_sets import TermSet, is_constant
+from fuzzylang.semantics.arrays import Column, Flags, Floats, is_missing
 
 MAX_LABELS = 100
 _LEAST_ROWS_TO_JUDGE = 10

@@ -10,9 +10,9 @@ import numpy as np
 
 from fuzzylang import engine
 from fuzzylang.engine.evaluation import faulty_rows
-from fuzzylang.learn.arrays import Column, Flags, Floats, Integers, is_missing
 from fuzzylang.learn.weights import label_codes, unequal
 from fuzzylang.model import Diagnostic, Norm, Output, Severity, System
+from fuzzylang.semantics.arrays import Column, Flags, Floats, Integers, is_missing
 
 LabelScores = Mapping[str, Floats]
 """Each label's score in every row, as `Model.scores` gives them for one output."""

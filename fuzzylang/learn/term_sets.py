@@ -9,10 +9,9 @@ import numpy as np
 
 from fuzzylang import engine, model as m
 from fuzzylang.analysis.cells.cells import Cells
-from fuzzylang.learn.arrays import Column, Floats
 from fuzzylang.learn.peaks import centroid_matrix, triangle_degrees
 from fuzzylang.semantics import Range, Result
-from fuzzylang.semantics.arrays import ARRAYS
+from fuzzylang.semantics.arrays import ARRAYS, Column, Floats
 from fuzzylang.semantics.defuzzifiers import weighted_average, winner
 
 # The names below the middle of a partition, by their number. Those above it mirror them.

@@ -8,12 +8,12 @@ import numpy as np
 
 from fuzzylang.base import MAX_RULES, plural, significant
 from fuzzylang.learn import method
-from fuzzylang.learn.arrays import Column, Floats, Integers
 from fuzzylang.learn.examples import Examples, note
 from fuzzylang.learn.scoring import measure
 from fuzzylang.learn.term_sets import TermSet
 from fuzzylang.learn.work import Work
 from fuzzylang.model import Comments, Norm, Rule, all_of
+from fuzzylang.semantics.arrays import Column, Floats, Integers
 
 # About as many rules of eight conditions as a rule file has room for.
 _USUAL_LIMIT = 100_000

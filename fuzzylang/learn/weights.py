@@ -10,8 +10,8 @@ from typing import Literal
 import numpy as np
 
 from fuzzylang.base import listing, suggest
-from fuzzylang.learn.arrays import Column, Floats, Integers, is_missing
 from fuzzylang.model import FuzzyError
+from fuzzylang.semantics.arrays import Column, Floats, Integers, is_missing
 
 ClassWeight = Mapping[str, float] | Literal["balanced"] | None
 """A factor for some classes' rows, or `balanced` for the same total weight in every class."""

@@ -4,13 +4,13 @@ from collections.abc import Mapping, Sequence
 from typing import Any, NamedTuple
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fuzzylang.analysis.boxes import SearchSpace
 from fuzzylang.analysis.cells import Point
 from fuzzylang.analysis.sampling import peaks
 from fuzzylang.engine.model import Model
 from fuzzylang.model import Output, Polyline, Shape, System, Term, Variable, knots_within
+from fuzzylang.semantics.arrays import Integers
 from fuzzylang.semantics.polylines import Vertex
 
 COLOURS = "#0072b2", "#d55e00", "#009e73", "#aa4499", "#b8860b", "#3a9bd0", "#6b6b6b"
@@ -108,7 +108,7 @@ def held_inputs(model: Model, output: Output, given: Mapping[str, Any]) -> Point
     """
     system = model.system
 
-    def fired(table: Mapping[str, Any]) -> NDArray[np.intp]:
+    def fired(table: Mapping[str, Any]) -> Integers:
         found = model.evaluate({**table, **given})
         return np.flatnonzero(~(found.unfired[output.name] | found.lacking[output.name]))
 

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fuzzylang.analysis.sampling import Column
 from fuzzylang.engine.wording import result_text
 from fuzzylang.model import System, Variable
 from fuzzylang.plots import samples
+from fuzzylang.semantics.arrays import Column
 
 _CHARACTER_WIDTH = 6.6
 _MOST_TICKS = 7

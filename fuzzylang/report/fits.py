@@ -7,13 +7,13 @@ from typing import NamedTuple
 
 import numpy as np
 
-from fuzzylang.analysis.sampling import Column, point_at
+from fuzzylang.analysis.sampling import point_at
 from fuzzylang.engine import CrispValue, Model, Trace, as_result
-from fuzzylang.learn.arrays import Integers, is_missing
 from fuzzylang.learn.scoring import Error, OutputScore, score
 from fuzzylang.model import Output
 from fuzzylang.report.charts import Scale, value_range
 from fuzzylang.report.views import case_link
+from fuzzylang.semantics.arrays import Column, Integers, is_missing
 from fuzzylang.tables import Columns
 
 _SHOWN_LABELS = 15

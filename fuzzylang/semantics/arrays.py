@@ -1,10 +1,18 @@
-"""The primitives on NumPy arrays. Call them under `np.errstate(all="ignore")`."""
+"""Types of arrays, and the primitives on them, which need `np.errstate(all="ignore")`."""
 
 from collections.abc import Mapping, Sequence
+from typing import Any
 
 import numpy as np
+from numpy.typing import NDArray
 
 from fuzzylang.semantics.primitives import Function, Primitives, Value
+
+Floats = NDArray[np.float64]
+Integers = NDArray[np.intp]
+Flags = NDArray[np.bool_]
+Column = NDArray[Any]
+"""Floats with NaN for missing, or an object array of labels with None."""
 
 _NUMPY_NAMES = {
     "min": "minimum",
@@ -20,6 +28,11 @@ ARRAY_FUNCTIONS: Mapping[Function, np.ufunc] = {
 
 # Up to so many, comparing with each is several times as fast as a binary search.
 _FEW_STARTS = 16
+
+
+def is_missing(values: Column) -> Flags:
+    missing = np.equal(values, np.array(None)) if values.dtype == object else np.isnan(values)
+    return np.asarray(missing, bool)
 
 
 class ArrayPrimitives(Primitives):

@@ -10,19 +10,17 @@ from itertools import product
 from typing import Any
 
 import numpy as np
-from numpy.typing import NDArray
 
 from fuzzylang import model as m
 from fuzzylang.analysis.cells.memberships import peak
-from fuzzylang.base import MAX_POINTS, listing, show
+from fuzzylang.base import MAX_POINTS, listing, show, significant
 from fuzzylang.formats.polylines import essential, simplest
 from fuzzylang.formats.rules import grouped
 from fuzzylang.model.settings import CHOICES
 from fuzzylang.semantics import Range
-from fuzzylang.semantics.arrays import ARRAYS
+from fuzzylang.semantics.arrays import ARRAYS, Floats
 
 _PROBES = list(product([0.0, 0.125, 0.375, 0.75, 1.0], repeat=2))
-Floats = NDArray[np.float64]
 
 _ROUNDING = 1e-6
 """How far a shape may be from a sample that it gives. Samples may be single floats."""
@@ -131,7 +129,7 @@ def as_partition(role: type[m.Variable], bounds: Range, terms: list[m.Term]) -> 
 
 def short(x: float) -> float:
     """Without the last digits, in which the steps of a grid add up their rounding."""
-    return float(f"{x:.12g}") if abs(x) > 1e-12 else 0.0
+    return significant(x, 12) if abs(x) > 1e-12 else 0.0
 
 
 @np.errstate(all="ignore")
@@ -168,7 +166,7 @@ def _named_shape(x: Floats, y: Floats) -> m.Shape | None:
             found = found if isinstance(found, m.Polyline) else _fitted(found, x, y)
             for digits in range(1, 13):
                 with suppress(m.FuzzyError):
-                    shape = kind(*(float(f"{short(p):.{digits}g}") for p in astuple(found)))
+                    shape = kind(*(significant(short(p), digits) for p in astuple(found)))
                     error = abs(shape.membership(x, ARRAYS) - y).max()
                     if error <= (_ROUNDING if digits < 6 or digits == 12 else 1e-12):
                         return shape

@@ -20,12 +20,12 @@ from fuzzylang.learn.additive.keeping import Foundation, constrained, foundation
 from fuzzylang.learn.additive.search import tuned
 from fuzzylang.learn.additive.validation import FIRST_PENALTIES, cross_validated
 from fuzzylang.learn.additive.writing import idle_trends, with_decision, written
-from fuzzylang.learn.arrays import Floats, Integers
 from fuzzylang.learn.examples import Examples, note
 from fuzzylang.learn.method import Learned, Method, check_whole, error_lines, with_header_lines
 from fuzzylang.learn.preparing import range_notes
 from fuzzylang.learn.scoring import errors_of
 from fuzzylang.learn.work import Work
+from fuzzylang.semantics.arrays import Floats, Integers
 
 _USUAL_RULES = 30
 _MOST_RULES = 200

@@ -14,12 +14,11 @@ from typing import Self
 import numpy as np
 from numpy.typing import NDArray
 
-from fuzzylang.learn.arrays import Column, Floats, Integers, is_missing
 from fuzzylang.learn.examples import Examples
 from fuzzylang.learn.peaks import room, triangle_degrees
 from fuzzylang.learn.term_sets import TermSet
 from fuzzylang.model import Hedge, Output, System, knots_within
-from fuzzylang.semantics.arrays import ARRAYS
+from fuzzylang.semantics.arrays import ARRAYS, Column, Floats, Integers, is_missing
 
 Terms = frozenset[int]
 """The positions of some of an axis's terms, which a clause joins by `or`."""

@@ -8,8 +8,8 @@ import numpy as np
 
 from fuzzylang.base import Namer, short, significant
 from fuzzylang.learn.additive.fitting import Fit
-from fuzzylang.learn.arrays import Floats
 from fuzzylang.model import Conclusion, Number, Output, Rule, Term
+from fuzzylang.semantics.arrays import Floats
 
 Worded = tuple[Output, list[Rule], Floats]
 """The output, a rule with no condition yet for each vote, and the weights that those come to."""

@@ -14,8 +14,8 @@ import numpy as np
 from fuzzylang.base.text import short
 from fuzzylang.learn.additive.axes import CurveAxis, LabelAxis, LevelAxis, PartitionAxis, listed
 from fuzzylang.learn.additive.fitting import AxisClause, Fit, Vote, largest_effect, without
-from fuzzylang.learn.arrays import Column, Floats, is_missing
 from fuzzylang.learn.peaks import shortened
+from fuzzylang.semantics.arrays import Column, Floats, is_missing
 
 # In log-likelihood: what leaving out a corner, or rounding a curve, may cost.
 _COST_OF_PLAINNESS = 0.1

@@ -15,7 +15,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fuzzylang.learn.additive.axes import BlankAxis, GivenAxis, PartitionAxis, TermAxis, Terms
-from fuzzylang.learn.arrays import Flags, Floats
+from fuzzylang.semantics.arrays import Flags, Floats
 
 # A row that is confidently wrong has almost no curvature, and would ask for an endless step.
 _LONGEST_STEP = 4.0

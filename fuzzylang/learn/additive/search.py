@@ -12,9 +12,9 @@ import numpy as np
 
 from fuzzylang.learn.additive.axes import BlankAxis, LabelAxis, PartitionAxis, Terms, listed
 from fuzzylang.learn.additive.fitting import AxisClause, Clauses, Fit, Penalties, Vote, without
-from fuzzylang.learn.arrays import Floats, Integers
 from fuzzylang.learn.peaks import STRIDE, gauss_newton_step, slopes_at, spacing
 from fuzzylang.learn.work import Work
+from fuzzylang.semantics.arrays import Floats, Integers
 
 _SWEEPS = 16
 # The moves of a sweep, and of the further tries if the refit does not confirm them.

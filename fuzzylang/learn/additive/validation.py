@@ -12,8 +12,8 @@ import numpy as np
 
 from fuzzylang.learn.additive.fitting import Fit, Penalties, Problem
 from fuzzylang.learn.additive.search import search
-from fuzzylang.learn.arrays import Floats, Integers
 from fuzzylang.learn.work import Work
+from fuzzylang.semantics.arrays import Floats, Integers
 
 FIRST_PENALTIES = Penalties(ridge=7.0, single=0.01, interaction=math.inf)
 

@@ -14,10 +14,9 @@ from fuzzylang.learn.additive import axes
 from fuzzylang.learn.additive.conclusions import Amounts, Odds
 from fuzzylang.learn.additive.fitting import AxisClause, Fit
 from fuzzylang.learn.additive.keeping import Constraints, Foundation, with_output
-from fuzzylang.learn.arrays import Floats
 from fuzzylang.learn.examples import Examples
 from fuzzylang.learn.term_sets import covering_range, two_valued
-from fuzzylang.semantics.arrays import ARRAYS
+from fuzzylang.semantics.arrays import ARRAYS, Floats
 
 EFFECT = re.compile(r"(odds [x/] |[+-])[\d,.e+-]+(?=, [\d,]+ row)")
 """How the comment on a learned vote starts."""

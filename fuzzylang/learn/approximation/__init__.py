@@ -16,8 +16,8 @@ from fuzzylang import engine, model as m
 from fuzzylang.analysis.cells.budget import Budget, checked_budget
 from fuzzylang.base.matching import unused_name
 from fuzzylang.learn.approximation.surfaces import Peaks, PeakSearch, Surface
-from fuzzylang.learn.arrays import Floats
 from fuzzylang.learn.work import Work
+from fuzzylang.semantics.arrays import Floats
 from fuzzylang.testing import run_tests
 from fuzzylang.testing.verdicts import TestRun
 

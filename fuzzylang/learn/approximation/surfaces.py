@@ -21,10 +21,10 @@ from fuzzylang.base.limits import MAX_SHAPED_TERMS
 from fuzzylang.base.text import short
 from fuzzylang.engine import Model
 from fuzzylang.engine.explanation import OutputStatus
-from fuzzylang.learn.arrays import Floats
 from fuzzylang.learn.scoring import figure
 from fuzzylang.learn.symmetries import symmetries
 from fuzzylang.learn.work import Work
+from fuzzylang.semantics.arrays import Floats
 from fuzzylang.syntax.print_places import print_point
 from fuzzylang.testing import run_tests
 

@@ -12,7 +12,6 @@ from random import Random
 import numpy as np
 
 from fuzzylang.learn import method
-from fuzzylang.learn.arrays import Floats, Integers
 from fuzzylang.learn.examples import Examples
 from fuzzylang.learn.peaks import TunablePartition, shortened
 from fuzzylang.learn.pitts.evolution import confine, cover, evolve, pareto_layers, refit_conclusions
@@ -20,6 +19,7 @@ from fuzzylang.learn.pitts.individual import MOST_RULES, CubeSpace, Individual, 
 from fuzzylang.learn.term_sets import TermSet, is_constant
 from fuzzylang.learn.work import Work
 from fuzzylang.model import FuzzyError, Norm, Rule, System, all_of
+from fuzzylang.semantics.arrays import Floats, Integers
 
 READABLE_RULES = 30
 

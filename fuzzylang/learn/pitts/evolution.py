@@ -18,8 +18,8 @@ import numpy as np
 
 from fuzzylang.analysis.cells import Budget, summarise
 from fuzzylang.learn import peaks
-from fuzzylang.learn.arrays import Floats, Integers
 from fuzzylang.learn.pitts.individual import CubeSpace, Individual, RowGrid, assemble
+from fuzzylang.semantics.arrays import Floats, Integers
 
 _POPULATION = 32
 # Beyond these, costs differ only by rounding.

@@ -23,8 +23,8 @@ from typing import NamedTuple
 import numpy as np
 
 from fuzzylang.analysis.cells.regions import Space, bits
-from fuzzylang.learn.arrays import Flags, Floats, Integers
 from fuzzylang.learn.peaks import TunablePartition, centroid_matrix, triangle_degrees
+from fuzzylang.semantics.arrays import Flags, Floats, Integers
 
 MOST_RULES = 100
 """Larger rule sets are never refined."""

@@ -16,7 +16,6 @@ import numpy as np
 from fuzzylang import engine
 from fuzzylang.base.text import show
 from fuzzylang.learn import method
-from fuzzylang.learn.arrays import Column
 from fuzzylang.learn.examples import Examples, note
 from fuzzylang.learn.refunn import extraction
 from fuzzylang.learn.refunn.extraction import Extracted, written
@@ -25,6 +24,7 @@ from fuzzylang.learn.refunn.refitting import ClassRefiner, ValueRefiner
 from fuzzylang.learn.scoring import figure, measure
 from fuzzylang.learn.work import Work
 from fuzzylang.model import FuzzyError, Norm, System
+from fuzzylang.semantics.arrays import Column
 
 _TRAINING_ROWS = 4_000
 _LEAST_HIDDEN = 12

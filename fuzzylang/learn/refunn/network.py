@@ -10,9 +10,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fuzzylang.learn.arrays import Column, Flags, Floats
 from fuzzylang.learn.examples import Examples
 from fuzzylang.learn.term_sets import TermSet
+from fuzzylang.semantics.arrays import Column, Flags, Floats
 
 NET_MAX = 9.0
 """The net input that fires a rule node: with its bias, the node then gives 0.95."""

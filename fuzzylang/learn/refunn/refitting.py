@@ -13,10 +13,10 @@ from typing import ClassVar
 import numpy as np
 
 from fuzzylang.base.text import significant
-from fuzzylang.learn.arrays import Floats
 from fuzzylang.learn.refunn.extraction import Extracted, TermNode, alike, as_one
 from fuzzylang.learn.refunn.network import Adam, FuzzyRows
 from fuzzylang.model import Norm
+from fuzzylang.semantics.arrays import Floats
 
 # The power of `somewhat`. With less, a condition that is nearly false would count as true.
 _LEAST_POWER = 0.5

@@ -13,7 +13,6 @@ import numpy as np
 from fuzzylang.analysis.boxes import SearchSpace
 from fuzzylang.base.progress import progress
 from fuzzylang.base.text import plural, show
-from fuzzylang.learn.arrays import Flags, Floats
 from fuzzylang.learn.examples import note
 from fuzzylang.learn.symmetries import Symmetry, symmetries
 from fuzzylang.learn.tuning.answers import answers_in
@@ -26,6 +25,7 @@ from fuzzylang.learn.tuning.writing import written
 from fuzzylang.learn.weights import ClassWeight
 from fuzzylang.learn.work import Work
 from fuzzylang.model import FuzzyError, System
+from fuzzylang.semantics.arrays import Flags, Floats
 from fuzzylang.syntax import print_conclusion, print_rule
 
 _Objective = TableObjective | CostObjective

@@ -10,12 +10,12 @@ from fuzzylang import engine
 from fuzzylang.base.text import plural
 from fuzzylang.engine import column_in, decoded, encoded
 from fuzzylang.learn import scoring
-from fuzzylang.learn.arrays import Column, Flags, Floats, Integers, is_missing
 from fuzzylang.learn.examples import too_few_rows
 from fuzzylang.learn.scoring import Error, LabelScores
 from fuzzylang.learn.weights import ClassWeight, check_class_weight, with_class_weight
 from fuzzylang.model import FuzzyError, Output, System, Variable
 from fuzzylang.semantics import Value
+from fuzzylang.semantics.arrays import Column, Flags, Floats, Integers, is_missing
 from fuzzylang.semantics.gradients import GRADIENTS
 from fuzzylang.syntax.printer import print_head
 

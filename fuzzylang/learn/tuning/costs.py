@@ -7,12 +7,12 @@ import numpy as np
 from scipy.optimize import minimize
 
 from fuzzylang import engine
-from fuzzylang.learn.arrays import Flags, Floats
 from fuzzylang.learn.scoring import figure
 from fuzzylang.learn.tuning.guards import Guards
 from fuzzylang.learn.tuning.parameters import Parameters
 from fuzzylang.learn.work import StoppedError, Work
 from fuzzylang.model import FuzzyError
+from fuzzylang.semantics.arrays import Flags, Floats
 
 Cost = Callable[[engine.Model], float]
 

@@ -12,7 +12,6 @@ import numpy as np
 from fuzzylang import model as m
 from fuzzylang.analysis.cells.memberships import peak
 from fuzzylang.base import Commented, suggest
-from fuzzylang.learn.arrays import Flags
 from fuzzylang.learn.tuning.parameters import (
     Orders,
     Parameter,
@@ -24,6 +23,7 @@ from fuzzylang.learn.tuning.parameters import (
     weights,
     with_constants,
 )
+from fuzzylang.semantics.arrays import Flags
 from fuzzylang.semantics.gradients import GRADIENTS, Traced, gradient
 
 # A shape's other parameters are places. Each of these has its `Parameter.power`.

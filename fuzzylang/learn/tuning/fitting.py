@@ -11,12 +11,12 @@ from scipy.optimize import least_squares
 
 from fuzzylang import engine
 from fuzzylang.base.text import plural
-from fuzzylang.learn.arrays import Flags, Floats
 from fuzzylang.learn.tuning.answers import Answers
 from fuzzylang.learn.tuning.parameters import Parameters
 from fuzzylang.learn.tuning.stages import PLACES, GradientEvaluator, differentiable
 from fuzzylang.learn.work import StoppedError, Work
 from fuzzylang.model import FuzzyError, OutputKind
+from fuzzylang.semantics.arrays import Flags, Floats
 from fuzzylang.semantics.gradients import Traced, gradient
 
 _MOST_FITTED, _MOST_HELD_OUT = 8_000, 4_000

@@ -9,8 +9,8 @@ from typing import NamedTuple, TypeVar
 import numpy as np
 
 from fuzzylang import model as m
-from fuzzylang.learn.arrays import Flags, Floats
 from fuzzylang.semantics import Value
+from fuzzylang.semantics.arrays import Flags, Floats
 from fuzzylang.semantics.gradients import Traced
 
 _Variable = TypeVar("_Variable", bound=m.Variable)

@@ -9,12 +9,11 @@ import numpy as np
 
 from fuzzylang import model as m
 from fuzzylang.engine import Model, encoded
-from fuzzylang.learn.arrays import Column, Floats
 from fuzzylang.learn.scoring import gives_probabilities
 from fuzzylang.learn.tuning.answers import root_of_log_loss
 from fuzzylang.model.stages import StageEvaluator
 from fuzzylang.semantics import Result, Value
-from fuzzylang.semantics.arrays import ARRAYS
+from fuzzylang.semantics.arrays import ARRAYS, Column, Floats
 from fuzzylang.semantics.defuzzifiers import (
     aggregated_height,
     label_scores,
