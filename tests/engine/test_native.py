@@ -147,7 +147,7 @@ def test_helpers_that_start_after_the_batch_is_done_change_nothing(monkeypatch):
 
 
 def test_callers_of_several_models_share_the_helpers():
-    texts, x = [TEXT, TEXT.replace("q = 6", "q = 7")] * 8, np.linspace(0, 4, 300_000)
+    texts, x = [TEXT, TEXT.replace("p = 2", "p = 1")] * 8, np.linspace(0, 4, 300_000)
     models = [fuzzylang.compile(fuzzylang.parse(text), "native", threads=3) for text in texts]
     expected = [fuzzylang.compile(model.system).infer(x=x)["y"] for model in models[:2]]
     with ThreadPoolExecutor(4) as callers:
