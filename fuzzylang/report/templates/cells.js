@@ -18,7 +18,8 @@ const meeting = (pieces, box) => pieces.filter(({ cube }) => meets(cube, box));
 // whose peak it has `fired`. `whole` has all the pieces of the same conclusion and rule.
 function piecesOf(output, kind) {
   return output.rules.flatMap((rule) => {
-    const naming = JSON.stringify([...new Set(clausesOf(output, rule).map((part) => output.parts[part].name))].sort());
+    const names = new Set(clausesOf(output, rule).map((part) => output.parts[part].name));
+    const naming = JSON.stringify([...names].sort());
     return rule.conclusions.flatMap((conclusion) => {
       const whole = [];
       for (const cube of rule[kind]) whole.push({ rule: rule.index, conclusion, naming, whole, cube: BigInt(cube) });
@@ -27,39 +28,46 @@ function piecesOf(output, kind) {
   });
 }
 
-// Halves a box until `judge` finds something in a part, or rules each out with false. It gets the
-// pieces that meet the part, and those that hold all of it.
+// Halves a box for as long as `judge` is UNDECIDED, until it finds something or is null for every part.
+// It gets the pieces that meet a part, and those that hold all of it.
 function search(pieces, box, judge, steps) {
   const pending = [[pieces, box]];
   while (pending.length) {
     const [candidates, part] = pending.pop();
-    if ((steps -= candidates.length) < 0) return UNDECIDED;
+    steps -= candidates.length;
+    if (steps < 0) return UNDECIDED;
     const inside = meeting(candidates, part);
-    const verdict = judge(inside, inside.filter(({ cube }) => !(part & ~cube)), part);
-    if (verdict) return verdict;
-    if (verdict === false) continue;
-    const outside = part & ~inside.find(({ cube }) => part & ~cube).cube;
+    const holdsAll = ({ cube }) => (part & ~cube) === 0n;
+    const verdict = judge(inside, inside.filter(holdsAll), part);
+    if (verdict === null) continue;
+    if (verdict !== UNDECIDED) return verdict;
+    const outside = part & ~inside.find((piece) => !holdsAll(piece)).cube;
     const bits = bitsOf(DATA.inputs.find((input) => outside & bitsOf(input)));
     pending.push([inside, part & ~(outside & bits)], [inside, part & (outside | ~bits)]);
   }
   return null;
 }
 
-const uncovered = (inside, around, box) => (around.length ? false : inside.length ? null : { box });
+function uncovered(inside, around, box) {
+  if (!inside.length) return { box };
+  return around.length ? null : UNDECIDED;
+}
 
 // A judge that finds two rules which share a cell, disagree, and pass the test.
 const disagreeing = (test) => (inside, around, box) => {
   const conclusions = [...new Set(inside.map((piece) => piece.conclusion))];
-  if (!conclusions.some((a) => conclusions.some((b) => opposed(a, b)))) return false;
-  const all = inside.length <= FEW_PIECES || inside.length === around.length;
-  return pairsIn(all ? inside : around, box, test).next().value ?? (all ? false : null);
+  if (!conclusions.some((a) => conclusions.some((b) => opposed(a, b)))) return null;
+  const firstPair = (pieces) => pairsIn(pieces, box, test).next().value;
+  if (inside.length <= FEW_PIECES || inside.length === around.length) return firstPair(inside) ?? null;
+  return firstPair(around) ?? UNDECIDED;
 };
 
 function* pairsIn(pieces, box, test) {
   for (const [k, later] of pieces.entries()) {
     for (const earlier of meeting(pieces.slice(0, k), box & later.cube)) {
       const rivals = earlier.rule !== later.rule && opposed(earlier.conclusion, later.conclusion);
-      if (rivals && test(earlier, later)) yield { box: box & earlier.cube & later.cube, rules: [earlier.rule, later.rule] };
+      const shared = box & earlier.cube & later.cube;
+      if (rivals && test(earlier, later)) yield { box: shared, rules: [earlier.rule, later.rule] };
     }
   }
 }
@@ -73,8 +81,8 @@ function opposed(a, b) {
 
 // As for the linter, rules about different inputs only vote, unless one covers all the other's cells.
 function conflicting(a, b) {
-  const contains = (outer, inner) =>
-    meeting(inner.whole, REACHABLE).every(({ cube }) => search(outer.whole, cube & REACHABLE, uncovered, STEPS_A_PAIR) === null);
+  const covers = (outer, cube) => search(outer.whole, cube & REACHABLE, uncovered, STEPS_A_PAIR) === null;
+  const contains = (outer, inner) => meeting(inner.whole, REACHABLE).every(({ cube }) => covers(outer, cube));
   return a.naming === b.naming || contains(a, b) || contains(b, a);
 }
 
@@ -83,13 +91,14 @@ function conflicting(a, b) {
 // lead to, so no cell is called a gap, and none a conflict if the linter found that there is none.
 function* faultsIn(output, box, covers, fires, steps) {
   const sure = (found) => found && found !== UNDECIDED;
-  const later = output.earlier.length > 0;
   const vote = !output.additive && search(covers, box, disagreeing(() => true), steps);
-  const conflict = vote && !output.averages && (later || !output.consistent) && search(covers, box, disagreeing(conflicting), steps);
+  const mayConflict = vote && !output.averages && (output.isLater || !output.consistent);
+  const conflict = mayConflict && search(covers, box, disagreeing(conflicting), steps);
   const hole = search(covers, box, uncovered, steps);
   const gap = (hole || output.firesOtherwise) && search(fires, box, uncovered, steps);
   // The linter's pairs of rules that share no cell but disagree somewhere.
-  const offPeak = output.clashes.filter(({ rules, cube }) => meets(BigInt(cube), box) && covers.some(({ rule }) => rules.includes(rule)));
+  const isHere = ({ rules, cube }) => meets(BigInt(cube), box) && covers.some(({ rule }) => rules.includes(rule));
+  const offPeak = output.clashes.filter(isHere);
   const clash = offPeak.find(({ votes }) => !votes);
   if (sure(conflict) && output.consistent) {
     yield { mark: "unreached", mild: true, text: "No real inputs make both fire, but rules disagree", ...conflict };
@@ -100,7 +109,7 @@ function* faultsIn(output, box, covers, fires, steps) {
   } else if (sure(vote) || offPeak.length) {
     yield { mark: "vote", mild: true, text: "Rules vote for different terms", ...(sure(vote) ? vote : offPeak[0]) };
   }
-  if (sure(gap) && output.firingKnown && later) {
+  if (sure(gap) && output.firingKnown && output.isLater) {
     yield { mark: fires.length ? "patchy" : "no rule", mild: true, text: "If earlier rules lead here, no rule gives a value", ...gap };
   } else if (sure(gap) && output.firingKnown) {
     yield { mark: fires.length ? "gaps" : "gap", text: "No rule gives a value", ...gap };

@@ -1,15 +1,18 @@
 // What the views share. Names enter the page only as text nodes.
 const byId = (id) => document.getElementById(id);
 
-function fill(node, attributes, children) {
+// Children may come in lists, and those that are false or empty are left out.
+const present = (children) => children.flat(Infinity).filter(Boolean);
+const setChildren = (id, ...children) => byId(id).replaceChildren(...present(children));
+
+function fill(node, attributes, ...children) {
   for (const [key, value] of Object.entries(attributes)) node.setAttribute(key, value);
-  for (const child of children.flat(2)) node.append(child);
+  for (const child of present(children)) node.append(child);
   return node;
 }
-const html = (tag, attributes = {}, ...children) =>
-  fill(document.createElement(tag), attributes, children);
-const svg = (tag, attributes = {}, ...children) =>
-  fill(document.createElementNS("http://www.w3.org/2000/svg", tag), attributes, children);
+const html = (tag, attributes = {}, ...children) => fill(document.createElement(tag), attributes, children);
+const svg = (tag, ...contents) => fill(document.createElementNS("http://www.w3.org/2000/svg", tag), ...contents);
+const code = (text) => html("code", {}, text);
 const note = (...parts) => html("p", { class: "remark" }, parts);
 const chart = (width, height, label) =>
   svg("svg", { viewBox: `0 0 ${width} ${height}`, class: "chart", role: "img", "aria-label": label });
@@ -26,8 +29,14 @@ function whenChanged(job, key, work) {
   lastKeys.set(job, text);
 }
 
+// The way that a key points, as [right, down]. With Alt or Command, an arrow is the browser's.
+const ARROWS = { ArrowLeft: [-1, 0], ArrowRight: [1, 0], ArrowUp: [0, -1], ArrowDown: [0, 1] };
+const arrowOf = (event) => (event.altKey || event.metaKey ? null : ARROWS[event.key]);
+
 const upTo = (count) => Array.from({ length: count }, (_, index) => index);
 const total = (numbers) => numbers.reduce((sum, number) => sum + number, 0);
+const greatestFirst = (items, size) => [...items].sort((a, b) => size(b) - size(a));
+const greatest = (items, size) => greatestFirst(items, size)[0];
 const between = (start, end, share) => start + (end - start) * share;
 const shareOf = (start, end, value) => (value - start) / (end - start);
 const clamp = (value, low, high) => Math.min(Math.max(value, low), high);
@@ -54,17 +63,18 @@ function degreeText(degree) {
 }
 
 const CHARACTER_WIDTH = 7;
+const LINE_HEIGHT = 17;
 const widthOf = (text) => [...text].length * CHARACTER_WIDTH;
 const widest = (marks) => Math.max(0, ...marks.map(([, text]) => widthOf(text)));
 
-// Marks along an axis of so many pixels, as [share of its length, text], and no more than fit.
+// Marks along an axis are [share of its length, text]. These keep no more than fit in so many pixels.
 function thinned(marks, pixels, room) {
   const spacing = marks.length > 1 ? (marks[1][0] - marks[0][0]) * pixels : Infinity;
-  const every = Math.max(Math.ceil(Math.max(0, ...marks.map(([, text]) => room(text))) / spacing), 1);
+  const every = Math.max(Math.ceil(room / spacing), 1);
   return marks.filter((_, k) => k % every === 0);
 }
-const sideBySide = (text) => widthOf(text) + 6;
-const stacked = () => 17;
+const sideBySide = (marks, pixels) => thinned(marks, pixels, widest(marks) + 6);
+const stacked = (marks, pixels) => thinned(marks, pixels, LINE_HEIGHT);
 const numberMarks = (range, ticks) => ticks.map(([value, text]) => [shareOf(...range, value), text]);
 const labelMarks = (labels) => labels.map((text, k) => [(k + 0.5) / labels.length, short(text, 11)]);
 
@@ -74,6 +84,9 @@ function within(width, x, y, text, attributes = {}) {
   return svg("text", { x: clamp(x, half, width - half), y, ...attributes }, text);
 }
 
+const gridLine = (d) => svg("path", { class: "rule", d });
+const endingAt = (x, y, text) => svg("text", { x, y: y + 4, "text-anchor": "end" }, text);
+
 // From light to dark without a turn, so that the order survives any colour blindness.
 const RAMP = [[250, 246, 200], [176, 222, 178], [84, 180, 190], [38, 116, 172], [40, 62, 140]];
 function colour(share) {
@@ -82,8 +95,6 @@ function colour(share) {
   const mixed = RAMP[step].map((low, k) => between(low, RAMP[step + 1][k], place - step));
   return `rgb(${mixed.map(Math.round).join(",")})`;
 }
-const DARK_INK = "#0c1118";
-const inkOn = (share) => (share > 0.68 ? "white" : DARK_INK);
 
 // Labels have no order, so their colours are not steps of one scale.
 const LABEL_COLOURS = ["#f2b56b", "#8ec7ee", "#7fd1b0", "#e5a6cd", "#f3ea86", "#b9b0ec", "#ee9a86", "#c9ced6"];

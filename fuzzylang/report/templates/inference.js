@@ -10,10 +10,11 @@ const outputNamed = (name) => OUTPUTS.find((output) => output.name === name);
 for (const output of OUTPUTS) {
   Object.assign(output, RULES.outputs[output.position]);
   for (const key of ["reads", "behind", "firstAxes"]) output[key] = output[key].map(inputNamed);
-  output.earlier = output.reads.filter((input) => input.stage);
+  output.isLater = output.reads.some((input) => input.stage);
   output.rules = output.rules.map(([index, cf, operands, numbers, covered, fired = covered]) => {
     const conclusions = numbers.map((number) => output.conclusions[number]);
-    return { kind: "and", index, cf, operands, conclusions, covered, fired, targets: conclusions.flatMap((each) => each.targets) };
+    const targets = conclusions.flatMap((each) => each.targets);
+    return { kind: "and", index, cf, operands, conclusions, targets, covered, fired };
   });
   output.firesOtherwise = output.rules.some(({ covered, fired }) => fired !== covered);
 }
@@ -30,7 +31,7 @@ class Case {
     const texts = new Map(pairs);
     this.values = INPUTS.map((input) => valueOf(input, texts.get(input)));
     this.found = RULES.run(this.values, true);
-    this.strongestFirst = new Map();
+    this.fired = new Map();
   }
 
   has(pairs) { return pairs.every(([input, text]) => Object.is(valueOf(input, text), this.given(input))); }
@@ -52,23 +53,25 @@ class Case {
 
   // The rules that fire, the strongest first.
   firing(output) {
-    if (!this.strongestFirst.has(output)) {
-      const all = this.fault(output) === "lacking" ? [] : output.rules.map((rule) => ({ rule, strength: this.strength(output, rule) }));
-      this.strongestFirst.set(output, all.filter(({ strength }) => strength > 0).sort((a, b) => b.strength - a.strength));
+    if (this.fault(output) === "lacking") return [];
+    if (!this.fired.has(output)) {
+      const all = output.rules.map((rule) => ({ rule, strength: this.strength(output, rule) }));
+      this.fired.set(output, greatestFirst(all.filter(({ strength }) => strength > 0), ({ strength }) => strength));
     }
-    return this.strongestFirst.get(output);
+    return this.fired.get(output);
   }
 
+  isBeyond(input) { return input.range && (this.given(input) < input.range[0] || this.given(input) > input.range[1]); }
+
   isMissing(input) {
-    const value = this.given(input);
-    if (Number.isNaN(value) || !input.range || input.outside === "clamp") return Number.isNaN(value);
-    return input.outside === "extend" ? !Number.isFinite(value) : value !== clamp(value, ...input.range);
+    if (input.outside === "extend") return !Number.isFinite(this.given(input));
+    return Number.isNaN(this.given(input)) || (input.outside === "missing" && this.isBeyond(input));
   }
 
   // The number that terms see of an input or a stage.
   used(input) {
     if (this.isMissing(input)) return input.default === null ? NaN : valueOf(input, input.usual);
-    return input.range && input.outside === "clamp" ? clamp(this.given(input), ...input.range) : this.given(input);
+    return input.outside === "clamp" && this.isBeyond(input) ? clamp(this.given(input), ...input.range) : this.given(input);
   }
 
   // Whether an input or a stage has nothing for the rules that read it.

@@ -4,14 +4,18 @@
 function spelt(given, names) {
   const key = (name) => name.normalize("NFKC").toLowerCase().replace(/[\s_-]+/g, "");
   const alike = names.filter((name) => key(name) === key(given));
-  return names.includes(given) ? given : alike.length === 1 ? alike[0] : null;
+  if (alike.length === 1) return alike[0];
+  return names.includes(given) ? given : null;
 }
+
+const NUMBER = /^[-+]?((\d+[.,]?\d*|[.,]\d+)([eE][-+]?\d+)?|Infinity)$/;
+const MAYBE_THOUSANDS = /^[-+]?[1-9]\d{0,2},\d{3}$/;
 
 // The number as text for the URL: "" for an empty field, null if it is invalid or ambiguous (1,500).
 function typedNumber(raw) {
   const text = raw.normalize("NFKC").trim().replace(/[−–]/g, "-");
-  if (/^[-+]?[1-9]\d{0,2},\d{3}$/.test(text)) return null;
-  return /^([-+]?((\d+[.,]?\d*|[.,]\d+)(e[-+]?\d+)?|Infinity))?$/.test(text.replace("E", "e")) ? text && `${Number(text.replace(",", "."))}` : null;
+  if (text === "") return "";
+  return NUMBER.test(text) && !MAYBE_THOUSANDS.test(text) ? `${Number(text.replace(",", "."))}` : null;
 }
 
 // The entries of an address as the page spells them, and a sentence for each that it cannot follow.
@@ -36,7 +40,7 @@ function readLink(hash) {
       entries.set(keyOf(input), value ?? "");
     }
   }
-  return { entries: [...entries], problems };
+  return { entries, problems };
 }
 
 function showProblems(problems, lead = "This is not the case that the link asks for.") {
@@ -47,9 +51,9 @@ function openAddress() {
   const { entries, problems } = readLink(location.hash);
   const isNew = history.state !== OWN;
   // A plain anchor, such as a rule's, leaves the case as it is.
-  const isAnchor = isNew && entries.length === 1 && entries[0][0] === "at";
+  const isAnchor = isNew && entries.size === 1 && entries.has("at");
   isAddressStale = false;
-  state = isAnchor ? merged(entries) : new URLSearchParams(entries);
+  state = isAnchor ? merged(entries) : new URLSearchParams([...entries]);
   if (isAnchor) history.replaceState(OWN, "", `#${state}`);
   lastChange.control = null;
   showProblems(problems, isNew ? undefined : "The rules have changed.");
@@ -83,13 +87,12 @@ document.addEventListener("click", (event) => {
   if (!link || event.ctrlKey || event.metaKey || event.shiftKey) return;
   event.preventDefault();
   const { entries, problems } = readLink(link.dataset.adds ?? link.getAttribute("href"));
-  const given = new Map(entries);
-  const values = INPUTS.filter((input) => given.has(keyOf(input))).map((input) => [input, given.get(keyOf(input))]);
+  const values = INPUTS.filter((input) => entries.has(keyOf(input))).map((input) => [input, entries.get(keyOf(input))]);
   change([
-    ...(given.has("output") ? outputChanges(given.get("output")) : []),
+    ...(entries.has("output") ? outputChanges(entries.get("output")) : []),
     ...(values.length ? valueChanges(values) : []),
-    ...(byId(given.get("at") ?? "")?.hidden ? [["filter", null]] : []),
-    ...given,
+    ...(byId(entries.get("at") ?? "")?.hidden ? [["filter", null]] : []),
+    ...entries,
   ]);
   showProblems(problems);
   showTarget();

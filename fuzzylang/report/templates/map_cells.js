@@ -2,13 +2,15 @@
 const SEARCH_MS = 150;
 const MOST_PAIRED_PIECES = 300;
 
-const umbrellasOver = (input, term) => input.umbrellas.filter(([, under]) => under.includes(input.terms[term])).map(([name]) => name);
+const umbrellasOver = (input, term) =>
+  input.umbrellas.filter(([, under]) => under.includes(input.terms[term])).map(([name]) => name);
 
 // The term of an input that the case is in: the truest, by itself or by the umbrellas over it, and
 // of those the nearest. Null if none holds.
 function termAt(now, input) {
   const truths = now.memberships(input);
-  const ranks = termsIn(truths.size ? REACHABLE : 0n, input).map((term) => {
+  if (!truths.size) return null;
+  const ranks = termsIn(REACHABLE, input).map((term) => {
     const own = term === input.opposite ? 1 - Math.max(...truths.values()) : truths.get(input.terms[term]) ?? 0;
     const covered = Math.max(own, ...umbrellasOver(input, term).map((name) => truths.get(name)));
     return { term, own, covered, distance: Math.abs(input.peaks[term] - now.given(input)) || 0 };
@@ -18,18 +20,21 @@ function termAt(now, input) {
 }
 
 // The real inputs among these, each with the peak of a box's first cell.
-const peaksOf = (box, inputs) => inputs.filter((input) => !input.stage).map((input) => [input, input.peaks[termsIn(box, input)[0]]]);
+const peaksOf = (box, inputs) =>
+  inputs.filter((input) => !input.stage).map((input) => [input, input.peaks[termsIn(box, input)[0]]]);
 
 // Values that put the case in a box along these inputs, or null if none are found. An earlier stage
 // cannot be set, so the inputs behind it are tried at their peaks and at random.
 function valuesIn(box, inputs) {
-  const [fixed, bound] = [peaksOf(box, inputs), inputs.filter((input) => narrows(box, input))];
+  const fixed = peaksOf(box, inputs);
+  const bound = inputs.filter((input) => narrows(box, input));
   const stages = bound.filter((input) => input.stage);
   if (!stages.length) return fixed;
   const free = [...new Set(stages.flatMap(({ name }) => outputNamed(name).behind))];
   let seed = 1;
   const random = () => (seed = (seed * 48271) % 2147483647) / 2147483647;
-  const guess = (input) => [input, random() < 0.5 ? input.peaks[Math.floor(random() * input.peaks.length)] : textAlong(input, random())];
+  const anyPeak = ({ peaks }) => peaks[Math.floor(random() * peaks.length)];
+  const guess = (input) => [input, random() < 0.5 ? anyPeak(input) : textAlong(input, random())];
   const isIn = (other) => bound.every((input) => termsIn(box, input).includes(termAt(other, input)));
   const start = performance.now();
   for (let tried = []; performance.now() - start < SEARCH_MS; tried = free.map(guess)) {
@@ -50,33 +55,42 @@ function voteLines(now, output, axes, { box }) {
   const pairs = peaksOf(box, axes);
   const peak = new Case(pairs);
   const labels = contestants(peak, output);
-  const votes = (peak.fault(output) ? [] : peak.firing(output)).map(({ rule }) => [rule.index, voteOf(peak, output, rule, labels)]);
-  votes.sort(([, a], [, b]) => Math.abs(b) - Math.abs(a));
-  const sum = amountText(total(votes.map(([, amount]) => amount)), output);
-  const meaning = output.labels ? `, ${sumName(peak, output)}` : sum === amountText(peak.result(output), output) ? "" : ", which is clamped";
+  const firing = peak.fault(output) ? [] : peak.firing(output);
+  const votes = firing.map(({ rule }) => ({ rule, amount: voteOf(peak, output, rule, labels) }));
+  const sum = amountText(total(votes.map(({ amount }) => amount)), output);
+  const isClamped = !output.labels && sum !== amountText(peak.result(output), output);
+  const item = ({ rule, amount }) => html("li", {}, html("b", {}, amountText(amount, output)), " ", citation(rule.index));
+  const place = pairs.length && ` at ${assignments(pairs)}`;
   return [
-    html("b", {}, `${boxText(box, axes) || "Everywhere"}: ${output.name} = ${peak.text(output)}${pairs.length ? ` at ${assignments(pairs)}` : ""}`),
-    now.has(pairs) ? "" : html("p", {}, "The case is not at this peak, so its result may differ."),
-    votes.length ? html("p", {}, `These votes add up to ${sum}${meaning}:`) : "",
-    html("ul", {}, votes.map(([rule, amount]) => html("li", {}, html("b", {}, amountText(amount, output)), " ", citation(rule)))),
+    html("b", {}, `${boxText(box, axes) || "Everywhere"}: ${output.name} = ${peak.text(output)}`, place),
+    !now.has(pairs) && html("p", {}, "The case is not at this peak, so its result may differ."),
+    votes.length && html("p", {}, `These votes add up to ${sum}`,
+      output.labels && `, ${sumName(peak, output)}`, isClamped && ", which is clamped", ":"),
+    html("ul", {}, greatestFirst(votes, ({ amount }) => Math.abs(amount)).map(item)),
   ];
 }
 
+// A box in words, as a link to a case in it if one is found.
+function boxLink(box, inputs) {
+  const values = valuesIn(box, inputs)?.map(([input, text]) => [keyOf(input), text]);
+  if (!values) return boxText(box, inputs);
+  return html("a", { href: `#${new URLSearchParams([...new Map(values)])}` }, boxText(box, inputs));
+}
+
 function ruleLines(output, { box, pieces, faults }) {
-  const words = (part) => boxText(part, output.reads);
+  const words = boxText(box, output.reads);
   const lines = faults.map((fault) => {
-    const narrower = fault.box && words(fault.box) !== words(box);
-    const cited = (fault.rules ?? []).map((rule, k) => [k ? " and " : ": ", ruleLink(rule)]);
-    const values = narrower && valuesIn(fault.box, output.reads)?.map(([input, text]) => [keyOf(input), text]);
-    const place = values ? html("a", { href: `#${new URLSearchParams([...new Map(values)])}` }, words(fault.box)) : narrower && words(fault.box);
-    return html("p", { class: fault.mild ? "" : "fault" }, fault.text, narrower ? [" where ", place] : "", cited, ".");
+    const isNarrower = fault.box && boxText(fault.box, output.reads) !== words;
+    const place = isNarrower && [" where ", boxLink(fault.box, output.reads)];
+    const cited = fault.rules && [": ", ruleLink(fault.rules[0]), " and ", ruleLink(fault.rules[1])];
+    return html("p", { class: fault.mild ? "" : "fault" }, fault.text, place, cited, ".");
   });
   const conflict = faults.find((fault) => fault.mark === "conflict");
   const pairs = conflict ? [conflict, ...pairsIn(pieces.slice(0, MOST_PAIRED_PIECES), box, conflicting)] : [];
   const clashing = new Set(pairs.flatMap((pair) => pair.rules));
   const rules = [...new Set(pieces.map((piece) => piece.rule))].map((rule) =>
-    html("li", {}, citation(rule), " ", clashing.has(rule) ? html("span", { class: "badge warning" }, "conflict") : ""));
-  return [html("b", {}, `${words(box) || "Everywhere"}: ${plural(rules.length, "rule")}`), ...lines, html("ul", {}, rules)];
+    html("li", {}, citation(rule), " ", clashing.has(rule) && html("span", { class: "badge warning" }, "conflict")));
+  return [html("b", {}, `${words || "Everywhere"}: ${plural(rules.length, "rule")}`), lines, html("ul", {}, rules)];
 }
 
 // The place of the cell that the case is in, or null; and a remark where the map alone would mislead.

@@ -2,17 +2,18 @@
 
 // Fills a pair of selects with the inputs on offer, and tells which are chosen.
 function chooseAxes(prefix, inputs, first) {
-  function choose(id, among, more) {
-    const usual = first.find((input) => among.includes(input)) ?? among[0];
-    const chosen = more.length && state.get(id) === "" ? null : among.find(({ name }) => name === state.get(id)) ?? usual;
+  function choose(id, among, isOptional) {
     const names = among.map(({ name }) => name);
-    whenChanged(id, names, () => byId(id).replaceChildren(...names.map((name) => new Option(name, name)), ...more));
+    const options = () => [names.map((name) => new Option(name, name)), isOptional && new Option("(nothing)", "")];
+    whenChanged(id, names, () => setChildren(id, options()));
+    const asked = [inputNamed(state.get(id)), ...first].find((input) => among.includes(input));
+    const chosen = isOptional && state.get(id) === "" ? null : asked ?? among[0];
     byId(id).value = chosen?.name ?? "";
     byId(id).onchange = () => change([[id, byId(id).value], ["cell", null], ["turn", null]]);
     return chosen;
   }
-  const across = choose(`${prefix}across`, inputs, []);
-  const up = choose(`${prefix}up`, inputs.filter((input) => input !== across), [new Option("(nothing)", "")]);
+  const across = choose(`${prefix}across`, inputs, false);
+  const up = choose(`${prefix}up`, inputs.filter((input) => input !== across), true);
   return [across, up].filter(Boolean);
 }
 
@@ -30,14 +31,13 @@ function render() {
   const now = output && new Case();
   if (output) {
     // A later stage's map is over what it reads, so it needs axes of its own.
-    const later = output.earlier.length > 0;
     const table = output.tables[0]?.map(([name]) => inputNamed(name));
-    const axes = chooseAxes("", output.behind, (!later && table) || output.firstAxes);
-    byId("map-axes").hidden = !later;
+    const axes = chooseAxes("", output.behind, (!output.isLater && table) || output.firstAxes);
+    byId("map-axes").hidden = !output.isLater;
     drawSurface(now, output, axes, widths.surface);
     drawResults(now, output, widths.why);
     for (const draw of inputDrawers) draw(now);
-    drawMap(now, output, later ? chooseAxes("map-", output.reads, table ?? []) : axes);
+    drawMap(now, output, output.isLater ? chooseAxes("map-", output.reads, table ?? []) : axes);
   }
   drawRules(now);
   refreshLinks();

@@ -15,7 +15,7 @@ function limitOf(now, output, part) {
     if (part.kind === "or") return Math.min(truth, importance);
     return output.averages ? importance * (1 - truth) : -Math.max(truth, 1 - importance);
   };
-  const limit = limitOf(now, output, operandsOf(now, output, part).sort((a, b) => pull(b) - pull(a))[0]);
+  const limit = limitOf(now, output, greatest(operandsOf(now, output, part), pull));
   // A part that holds fully is kept down by its weight, which only the group shows.
   return limit.truth === 1 && part.text ? part : limit;
 }
@@ -40,7 +40,7 @@ function approach(now, { name, edges }) {
   if (!edges || Number.isNaN(here)) return { distance: 1 };
   const ahead = edges.filter(([relation, edge]) => (relation.startsWith(">") ? edge >= here : edge <= here));
   if (!ahead.length) return { distance: Infinity };
-  const [[relation, edge]] = ahead.sort(([, a], [, b]) => Math.abs(a - here) - Math.abs(b - here));
+  const [relation, edge] = greatest(ahead, ([, value]) => -Math.abs(value - here));
   const distance = Math.abs(edge - here) / (input.range[1] - input.range[0]);
   return { distance, needs: `${name} ${relation} ${numberText(edge, input.range)}` };
 }
@@ -55,59 +55,66 @@ function nearestRules(now, output) {
 function contestants(now, output) {
   const [subject, levels] = [output.votes.subject ?? now.result(output), now.levels(output)];
   const others = upTo(levels.length).filter((label) => label !== subject);
-  return [subject, others.sort((a, b) => levels[b] - levels[a])[0] ?? subject];
+  return [subject, greatest(others, (label) => levels[label]) ?? subject];
 }
 
 // What a rule adds in a case: to the number, or to the log odds of one label against the other.
 function voteOf(now, output, rule, [subject, rival]) {
-  const worth = (target) => (output.labels ? output.votes.worth * (Number(target === subject) - Number(target === rival))
-    : now.termValue(output, target) || 0);
+  const lead = (label) => Number(label === subject) - Number(label === rival);
+  const worth = (target) => (output.labels ? output.votes.worth * lead(target) : now.termValue(output, target) || 0);
   const strength = now.strength(output, rule);
   return strength > 0 ? strength * total(rule.targets.map(worth)) : 0;
 }
 
+// What a map has for a list, which is made if it is not there yet.
+function entryOf(map, list, make) {
+  const key = JSON.stringify(list);
+  if (!map.has(key)) map.set(key, make());
+  return map.get(key);
+}
+
 // Each rule's change from the usual case is shared among its inputs by their Shapley values.
 function contributionsTo(now, output) {
-  const [labels, cases, found] = [contestants(now, output), new Map(), new Map()];
-  const caseWith = (moved) => {
-    const key = JSON.stringify(moved);
-    const atOnce = moved.some((names) => names.length > 1 || inputNamed(names[0]).stage);
-    const unmoved = INPUTS.filter(({ name }) => !atOnce && !moved.flat().includes(name));
-    if (!cases.has(key)) cases.set(key, new Case(unmoved.map((input) => [input, input.usual])));
-    return cases.get(key);
-  };
+  const labels = contestants(now, output);
+  const [cases, found] = [new Map(), new Map()];
+  // The usual case, with some sharers as they are now. An earlier stage or a group moves all inputs at once.
+  const caseWith = (moved) => entryOf(cases, moved, () => {
+    if (moved.some((names) => names.length > 1 || inputNamed(names[0]).stage)) return now;
+    return new Case(INPUTS.filter(({ name }) => !moved.flat().includes(name)).map((input) => [input, input.usual]));
+  });
   for (const rule of output.rules) {
     const sharers = output.votes.sharers[rule.index];
     for (const names of sharers) {
-      const key = JSON.stringify(names);
-      if (!found.has(key)) found.set(key, { names, amount: 0, pushes: new Map() });
-      const [own, share] = [found.get(key), shapleyValue(names, sharers, (moved) => voteOf(caseWith(moved), output, rule, labels))];
+      const share = shapleyValue(names, sharers, (moved) => voteOf(caseWith(moved), output, rule, labels));
+      const own = entryOf(found, names, () => ({ names, amount: 0, pushes: new Map() }));
       own.amount += share;
       for (const clause of new Set(clausesOf(output, rule))) {
         if (names.includes(output.parts[clause].name)) own.pushes.set(clause, share + (own.pushes.get(clause) ?? 0));
       }
     }
   }
-  const contributions = [...found.values()].map((own) => ({ ...own, condition: reasonFor(own, output, now, caseWith([])) }));
-  return { baseline: total(output.rules.map((rule) => voteOf(caseWith([]), output, rule, labels))), contributions };
+  const usual = caseWith([]);
+  const contributions = [...found.values()].map((own) => ({ ...own, condition: reasonFor(own, output, now, usual) }));
+  return { baseline: total(output.rules.map((rule) => voteOf(usual, output, rule, labels))), contributions };
 }
 
 const factorial = (count) => (count > 1 ? count * factorial(count - 1) : 1);
+const subsetsOf = ([first, ...rest]) => (first ? subsetsOf(rest).flatMap((set) => [set, [first, ...set]]) : [[]]);
 
 // The mean of what one adds to a vote, over all the orders in which the sharers can move.
 function shapleyValue(sharer, sharers, voteWith) {
-  const groups = sharers.filter((other) => other !== sharer).reduce((all, other) => all.flatMap((group) => [group, [...group, other]]), [[]]);
-  return total(groups.map((earlier) => {
-    const orders = factorial(earlier.length) * factorial(sharers.length - earlier.length - 1);
-    const gain = voteWith(sharers.filter((each) => each === sharer || earlier.includes(each))) - voteWith(earlier);
-    return (gain * orders) / factorial(sharers.length);
+  return total(subsetsOf(sharers).filter((moved) => moved.includes(sharer)).map((moved) => {
+    const earlier = moved.filter((each) => each !== sharer);
+    const orders = factorial(earlier.length) * factorial(sharers.length - moved.length);
+    return ((voteWith(moved) - voteWith(earlier)) * orders) / factorial(sharers.length);
   }));
 }
 
 // The clause that did most for a contribution, negated if it holds less than usual.
 function reasonFor({ amount, pushes }, output, now, usual) {
   const change = (clause) => now.truth(output, clause) - usual.truth(output, clause);
-  const helping = [...pushes].filter(([clause, push]) => change(clause) && push * amount > 0);
-  const [clause] = helping.sort(([, a], [, b]) => Math.abs(b) - Math.abs(a))[0] ?? [];
-  return clause === undefined ? null : output.parts[clause][change(clause) > 0 ? "text" : "opposite"];
+  const helping = [...pushes.keys()].filter((clause) => change(clause) && pushes.get(clause) * amount > 0);
+  if (!helping.length) return null;
+  const clause = greatest(helping, (each) => Math.abs(pushes.get(each)));
+  return change(clause) > 0 ? output.parts[clause].text : output.parts[clause].opposite;
 }

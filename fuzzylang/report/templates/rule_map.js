@@ -14,26 +14,27 @@ function drawMap(now, output, axes) {
   const terms = new Map(output.reads.map((input) => [input, termAt(now, input)]));
   const held = others.filter((input) => terms.get(input) !== null && !state.has(`any.${input.name}`));
   const base = held.reduce((box, input) => narrowed(box, input, terms.get(input)), REACHABLE);
-  const key = [output.name, axes.map(({ axis }) => axis), `${base}`, byResults && INPUTS.map((input) => axes.includes(input) || textOf(input))];
+  const values = byResults && INPUTS.filter((input) => !axes.includes(input)).map(textOf);
+  const key = [output.name, axes.map(({ axis }) => axis), `${base}`, values];
   whenChanged("map", key, () => buildMap(output, axes, base));
   whenChanged("pickers", [output.name, others.map((input) => [input.axis, input.stage && terms.get(input)])], () =>
-    byId("others").replaceChildren(...others.map((input) => picker(input, terms.get(input)))));
+    setChildren("others", others.map((input) => picker(input, terms.get(input)))));
   for (const input of others) byId(`other-${input.axis}`).value = held.includes(input) ? terms.get(input) : "";
 
   const [current, remark] = placeOfCase(now, output, axes, terms);
   const chosen = mapCells.has(state.get("cell")) ? state.get("cell") : current;
   const isElsewhere = current !== null && chosen !== current;
-  const cause = output.earlier.length ? ": no inputs were found that lead there" : "";
+  const cause = output.isLater ? ": no inputs were found that lead there" : "";
   setText(byId("whereabouts"), isElsewhere ? `The case is not in the chosen cell${cause}.` : remark);
   byId("whereabouts").classList.toggle("fault", isElsewhere || now.fault(output) !== "");
   whenChanged("cell", [key, current, chosen, byResults && now.values], () => {
     const cell = mapCells.get(chosen);
     const entry = cell ? chosen : mapCells.keys().next().value;
     for (const [place, { button }] of mapCells) {
-      fill(button, { "aria-pressed": place === chosen, "aria-current": place === current, tabindex: place === entry ? 0 : -1 }, []);
+      fill(button, { "aria-pressed": place === chosen, "aria-current": place === current, tabindex: place === entry ? 0 : -1 });
     }
     if (cell) scrollMapTo(cell.button);
-    byId("cell").replaceChildren(...(!cell ? [] : byResults ? voteLines(now, output, axes, cell) : ruleLines(output, cell)));
+    setChildren("cell", cell && (byResults ? voteLines(now, output, axes, cell) : ruleLines(output, cell)));
   });
 }
 
@@ -47,7 +48,8 @@ function scrollMapTo(button) {
 // Choosing a term moves the case to its peak. What an earlier stage gives cannot be chosen.
 function picker(input, current) {
   const terms = termsIn(REACHABLE, input).filter((term) => (input.stage ? term === current : term < input.terms.length));
-  const option = (term) => html("option", { value: term }, input.terms[term], umbrellasOver(input, term).map((name) => ` (under ${name})`));
+  const option = (term) =>
+    html("option", { value: term }, input.terms[term], umbrellasOver(input, term).map((name) => ` (under ${name})`));
   const select = html("select", { id: `other-${input.axis}` }, new Option("(anything)", ""), terms.map(option));
   select.onchange = () => {
     const moves = select.value && !input.stage ? valueChanges([[input, input.peaks[select.value]]]) : [];
@@ -60,7 +62,10 @@ function picker(input, current) {
 function linesAlong(input, scope, base, table) {
   if (!input) return [{ box: base, heading: html("th") }];
   const headings = table?.find(([name]) => name === input.name)[1];
-  const rank = (term) => (headings ? headings.indexOf(input.terms[term]) + 1 || Infinity : input.range ? Number(input.peaks[term] || Infinity) : 0);
+  const rank = (term) => {
+    if (headings) return headings.includes(input.terms[term]) ? headings.indexOf(input.terms[term]) : Infinity;
+    return input.range && input.peaks[term] !== "" ? Number(input.peaks[term]) : Infinity;
+  };
   return termsIn(base, input).sort((a, b) => rank(a) - rank(b)).map((term) => {
     const umbrellas = umbrellasOver(input, term).map((name) => html("i", {}, `under ${short(name)}`));
     const heading = html("th", { scope, title: input.terms[term] ?? "" }, short(input.terms[term] ?? "any"), umbrellas);
@@ -74,17 +79,20 @@ function buildMap(output, axes, base) {
   const table = output.tables.find((sides) => sides.every(([name]) => axes.includes(inputNamed(name))));
   const [columns, rows] = ["col", "row"].map((scope, n) => linesAlong(axes[n], scope, base, table));
   const cells = columns.length * rows.length;
-  if (cells > MOST_CELLS) return byId("map").replaceChildren(`This map would have ${plural(cells, "cell")}, too many to draw.`);
+  if (cells > MOST_CELLS) return setChildren("map", `This map would have ${plural(cells, "cell")}, too many to draw.`);
   output.pieces ??= ["covered", "fired"].map((kind) => piecesOf(output, kind));
   const held = output.pieces.map((pieces) => meeting(pieces, base));
+  const mostBands = rows.length > 6 ? 2 : 3;
   const body = (table ? rows : rows.reverse()).map((row) => {
     const inRow = held.map((pieces) => meeting(pieces, row.box));
     return html("tr", {}, row.heading, columns.map((column) => {
-      const [box, place] = [row.box & column.box, [column.term, row.term].slice(0, axes.length).join()];
+      const box = row.box & column.box;
+      const place = [column.term, row.term].slice(0, axes.length).join();
       const [pieces, fires] = inRow.map((all) => meeting(all, box));
       const faults = [...faultsIn(output, box, pieces, fires, STEPS_A_MAP / cells)];
-      const bands = showsResults(output, axes) ? resultBand(output, box, axes) : conclusionBands(output, pieces, rows.length > 6 ? 2 : 3);
-      const button = html("button", { type: "button" }, bands, faults.map(({ mark, mild }) => html("span", { class: `mark${mild ? " mild" : ""}` }, mark)));
+      const bands = showsResults(output, axes) ? resultBand(output, box, axes) : conclusionBands(output, pieces, mostBands);
+      const marks = faults.map(({ mark, mild }) => html("span", { class: mild ? "mark mild" : "mark" }, mark));
+      const button = html("button", { type: "button" }, bands, marks);
       button.classList.toggle("empty", !pieces.length);
       button.classList.toggle("conflict", faults.some((fault) => fault.mark === "conflict" && !fault.mild));
       button.onclick = () => chooseCell(output, axes, box, place);
@@ -99,20 +107,20 @@ function buildMap(output, axes, base) {
   const lines = table ? [caption, html("tr", {}, title(axes[1]), headings), ...body]
     : [html("tr", {}, title(axes[1])), ...body, html("tr", {}, html("td"), headings), caption];
   byId("map").onkeydown = (event) => moveFocus(event, columns.length);
-  return byId("map").replaceChildren(html("table", { style: `--row:${clamp(280 / rows.length, 30, 110)}px` }, lines));
+  return setChildren("map", html("table", { style: `--row:${clamp(280 / rows.length, 30, 110)}px` }, lines));
 }
 
 // In a later stage, moving the inputs behind an axis could also move a stage that is held.
 function chooseCell(output, axes, box, place) {
-  const held = output.earlier.length ? output.reads.filter((input) => !axes.includes(input) && narrows(box, input)) : [];
+  const held = output.isLater ? output.reads.filter((input) => !axes.includes(input) && narrows(box, input)) : [];
   change([...valueChanges(valuesIn(box, [...axes, ...held]) ?? []), ["cell", place]]);
 }
 
 function moveFocus(event, columns) {
-  const step = { ArrowLeft: -1, ArrowRight: 1, ArrowUp: -columns, ArrowDown: columns }[event.key];
-  if (!step || event.altKey || event.metaKey) return;
+  const [right, down] = arrowOf(event) ?? [];
+  if (!(right || down)) return;
   const buttons = [...mapCells.values()].map(({ button }) => button);
-  buttons[buttons.indexOf(event.target) + step]?.focus();
+  buttons[buttons.indexOf(event.target) + right + down * columns]?.focus();
   event.preventDefault();
 }
 
@@ -122,17 +130,21 @@ function* mapRemarks(output, axes) {
       yield `“${name} is ${umbrella}” has no cells of its own: it is 1 at the peak of ${under.join(", ")}, so its rules show there.`;
     }
   }
-  if (output.earlier.length) yield `Earlier rules set ${output.earlier.map(({ name }) => name).join(", ")}, and may never lead to some cells.`;
-  if (showsResults(output, axes)) yield "These rules are votes that add up, so a cell shows the result at its peak, with the other inputs as in the case.";
-  else if (output.hasBaseline) yield "The conclusions of “always” rules are shown only where there is no other rule.";
+  const earlier = output.reads.filter((input) => input.stage).map(({ name }) => name);
+  if (earlier.length) yield `Earlier rules set ${earlier.join(", ")}, and may never lead to some cells.`;
+  if (showsResults(output, axes)) {
+    yield "These rules are votes that add up, so a cell shows the result at its peak, with the other inputs as in the case.";
+  } else if (output.hasBaseline) {
+    yield "The conclusions of “always” rules are shown only where there is no other rule.";
+  }
 }
 
 const plainBand = (text, style = "") => html("span", { class: "term", style, title: text }, short(text, 20));
 
 // `label` is a label's position, and `shade` a number's place from 0 to 1.
 function termBand(text, output, label, shade) {
-  const [paint, ink] = output.labels ? [labelColour(label), DARK_INK] : [colour(shade), inkOn(shade)];
-  return plainBand(text, `background:${paint};color:${ink}`);
+  const ink = !output.labels && shade > 0.68 ? "white" : "#0c1118";
+  return plainBand(text, `background:${output.labels ? labelColour(label) : colour(shade)};color:${ink}`);
 }
 
 // Each conclusion has a band of its own colour, as a mixture could look like a third.

@@ -10,7 +10,7 @@ function ruleLink(rule) {
   if (!row) return `rule ${rule + 1}`;
   return html("a", { href: `#r${rule}` }, row.dataset.place ?? `line ${row.cells[0].textContent}`);
 }
-const citation = (rule) => [ruleLink(rule), " ", html("code", {}, ruleText(rule))];
+const citation = (rule) => [ruleLink(rule), " ", code(ruleText(rule))];
 
 function drawRules(now) {
   const before = strengths;
@@ -29,16 +29,15 @@ function drawRules(now) {
 
 function sortRules(key, descending) {
   const column = Math.max(ruleHeadings.findIndex((heading) => heading.dataset.key === key), 0);
-  ruleHeadings.forEach((heading, k) =>
-    heading.setAttribute("aria-sort", k !== column ? "none" : descending ? "descending" : "ascending"));
-  const entry = (row, rule) => {
-    const text = row.cells[column].textContent.trim();
-    if (key === "rule" || key === "findings") return text;
-    return key === "strength" ? strengths.get(rule) ?? 0 : key === "rows" ? Number(text.replaceAll(",", "")) : rule;
-  };
+  for (const heading of ruleHeadings) heading.setAttribute("aria-sort", "none");
+  ruleHeadings[column].setAttribute("aria-sort", descending ? "descending" : "ascending");
+  const texts = ruleRows.map((row) => row.cells[column].textContent.trim());
   const words = new Intl.Collator("en", { numeric: true });
-  const entries = ruleRows.map(entry);
-  const compare = (a, b) => (typeof entries[a] === "string" ? words.compare(entries[a], entries[b]) : entries[a] - entries[b]);
+  const compare = (a, b) => {
+    if (key === "strength") return (strengths.get(a) ?? 0) - (strengths.get(b) ?? 0);
+    if (key === "rows") return texts[a].replaceAll(",", "") - texts[b].replaceAll(",", "");
+    return column === 0 ? a - b : words.compare(texts[a], texts[b]);
+  };
   const order = upTo(ruleRows.length).sort((a, b) => (descending ? compare(b, a) : compare(a, b)));
   const body = document.querySelector(".rules tbody");
   if (order.some((rule, k) => body.rows[k] !== ruleRows[rule])) body.append(...order.map((rule) => ruleRows[rule]));
@@ -57,7 +56,8 @@ function textsOf(row) {
 function filterRules(filter) {
   if (byId("filter").value !== filter) byId("filter").value = filter;
   const wanted = searchable(filter.replace(/\s#.*/, ""));
-  for (const row of ruleRows) row.hidden = wanted !== "" && !(row.texts ??= textsOf(row)).some((text) => text.includes(wanted));
+  const isFound = (row) => (row.texts ??= textsOf(row)).some((text) => text.includes(wanted));
+  for (const row of ruleRows) row.hidden = wanted !== "" && !isFound(row);
   const matches = ruleRows.filter((row) => !row.hidden).length;
   byId("matches").textContent = wanted ? `${matches} of ${ruleRows.length}` : "";
 }

@@ -3,7 +3,8 @@
 // The turn that puts the low corner in front, where it hides least.
 function facing({ rows, height }) {
   const samples = rows.flat().filter(({ fault }) => !fault);
-  const falls = (axis) => total(samples.map((each) => (each[axis].share - 0.5) * (height(each.value) - 0.5))) < -0.004 * samples.length;
+  const covariance = (axis) => total(samples.map((each) => (each[axis].share - 0.5) * (height(each.value) - 0.5)));
+  const falls = (axis) => covariance(axis) / samples.length < -0.004;
   return (falls("across") ? -1 : 1) * (falls("up") ? 140 : 40);
 }
 
@@ -30,7 +31,8 @@ function solidView(picture, field, degrees) {
     return { face, corners, depth: projected((i + 0.5) / steps, (j + 0.5) / steps, 0)[2] };
   })).sort((a, b) => b.depth - a.depth);
 
-  // A face is nearly a parallelogram. Its two sides and its first corner are the columns of a matrix.
+  // The parallelogram that fits a face best has two sides and a first corner, each a weighted mean of
+  // the face's corners. They are the columns of a matrix, from shares of the face to pixels.
   const sharesAt = (pixel, under) => {
     const corners = faces.find(({ face }) => face === under)?.corners;
     if (!corners) return null;
@@ -48,23 +50,22 @@ function solidView(picture, field, degrees) {
     return within(width, x, y + 4, words, attributes);
   };
   const beyond = (near, distance) => (near ? 1 + distance : -distance);
-  const [post] = [[nearX, farY], [farX, nearY]].sort((a, b) => projected(...a, 0)[0] - projected(...b, 0)[0]);
-  const [xMarks, yMarks] = field.inputs.map((input) => thinned(inputMarks(input), side * 0.8, sideBySide));
+  const post = greatest([[nearX, farY], [farX, nearY]], (corner) => -projected(...corner, 0)[0]);
+  const [xMarks, yMarks] = field.inputs.map((input) => sideBySide(marksAlong(input), side * 0.8));
   const [postX] = projected(...post, 0);
-  fill(picture, {}, [
+  fill(picture, {},
     line([0, 0, 0], [1, 0, 0], [1, 1, 0], [0, 1, 0], [0, 0, 0]),
     line([...post, 0], [...post, 1]),
     xMarks.map(([share, words]) => [
       line([share, nearY, 0], [share, farY, 0], [share, farY, 1]), text([share, beyond(nearY, 0.09), 0], words)]),
     yMarks.map(([share, words]) => [
       line([nearX, share, 0], [farX, share, 0], [farX, share, 1]), text([beyond(nearX, 0.09), share, 0], words)]),
-    thinned(field.marks, side / 2, stacked).map(([share, words]) => [
+    stacked(field.marks, side / 2).map(([share, words]) => [
       line([nearX, farY, share], [farX, farY, share], [farX, nearY, share]),
-      share > 0.04 ? svg("text", { x: postX - 7, y: projected(...post, share)[1] + 4, "text-anchor": "end" }, words) : ""]),
+      share > 0.04 && endingAt(postX - 7, projected(...post, share)[1], words)]),
     text([0.5, beyond(nearY, 0.34), 0], short(field.inputs[0].name, 18), { class: "name" }),
     text([beyond(nearX, 0.34), 0.5, 0], short(field.inputs[1].name, 18), { class: "name" }),
     text([...post, 1.13], short(field.output.name, 18), { class: "name" }),
-    svg("g", { class: "faces" }, faces.map(({ face }) => face)),
-  ]);
+    svg("g", { class: "faces" }, faces.map(({ face }) => face)));
   return { place: ([x, y], z) => projected(x, y, z), sharesAt };
 }
