@@ -18,7 +18,7 @@ from fuzzylang.files import file_error
 from fuzzylang.model import Diagnostic, FuzzyError, Input, System, Variable
 
 if TYPE_CHECKING:
-    from fuzzylang.engine.wording import CrispValue
+    from fuzzylang.engine import CrispValue
     from fuzzylang.tables import Columns
 
 

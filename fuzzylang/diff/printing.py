@@ -9,7 +9,8 @@ from fuzzylang.analysis.sampling import rounded_up
 from fuzzylang.base.text import plural, show
 from fuzzylang.diff.comparison import Comparison, DiffVerdict, OutputComparison
 from fuzzylang.diff.rows import RowChanges
-from fuzzylang.engine.wording import as_result, as_text, indented, result_text
+from fuzzylang.engine import as_result
+from fuzzylang.engine.wording import as_text, indented, result_text
 from fuzzylang.model import Reference, Score
 from fuzzylang.syntax import print_name, print_point, print_value
 

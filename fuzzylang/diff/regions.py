@@ -14,12 +14,11 @@ from fuzzylang.analysis.conditions import box_sides
 from fuzzylang.analysis.gaps import NewGap, new_gaps
 from fuzzylang.base.text import listing, plural, show
 from fuzzylang.diff.declarations import TermChanges
-from fuzzylang.engine.wording import place_of
 from fuzzylang.rewrite.algebra import Algebra
 from fuzzylang.rewrite.equivalence import Proof
 from fuzzylang.rewrite.pairing import Pair, Side, hull
 from fuzzylang.rewrite.restating import input_form
-from fuzzylang.syntax import print_conclusion, print_condition, print_name, print_rule
+from fuzzylang.syntax import place_of, print_conclusion, print_condition, print_name, print_rule
 from fuzzylang.syntax.print_places import print_box, print_cells, print_point, print_where
 
 _PROOFS = 50

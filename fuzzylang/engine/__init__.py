@@ -1,6 +1,13 @@
 """A rule base at work in memory: its results, and the values and reasons behind them."""
 
-from fuzzylang.engine.evaluation import Evaluation, column_in, decoded, encoded
-from fuzzylang.engine.model import Model, activations, compile, trace_of
-from fuzzylang.engine.trace import Trace, memberships
-from fuzzylang.engine.wording import CrispValue, as_result, result_text
+from fuzzylang.engine.evaluation import (
+    CrispValue,
+    Evaluation,
+    as_result,
+    column_in,
+    decoded,
+    encoded,
+)
+from fuzzylang.engine.model import Model, compile, trace_of
+from fuzzylang.engine.trace import Trace
+from fuzzylang.engine.wording import result_text

@@ -1,5 +1,6 @@
 """The columns that go into a model and come out of it, and the rows that are at fault."""
 
+import math
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -11,6 +12,8 @@ from fuzzylang.compiler.targets.python.runtime import Mask, rows
 from fuzzylang.model import Input, System, Variable
 from fuzzylang.semantics.arrays import ARRAYS, Column, Floats
 
+CrispValue = float | str | None
+"""A number or a label; None is no value."""
 ByTerm = dict[str, dict[str, Floats]]
 """A column for each term of each output."""
 
@@ -44,6 +47,11 @@ class Evaluation:
 
 Evaluate = Callable[[Any], Evaluation]
 """Takes a table, as `Model.evaluate` does."""
+
+
+def as_result(value: Any) -> CrispValue:
+    """A value as JSON can hold it: None in place of NaN or infinity."""
+    return None if isinstance(value, float) and not math.isfinite(value) else value
 
 
 def declared(variable: Variable) -> rows.VariableInfo:

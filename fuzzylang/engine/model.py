@@ -72,9 +72,8 @@ class Model:
         outputs, given = self.system.outputs, rows.Rows(self._inputs, columns, {})
 
         def of_block(parts: list[Column]) -> Iterator[Floats]:
-            trace = Trace(
-                self.system, outputs, dict(zip(columns, parts, strict=True)), self.evaluate
-            )
+            block = dict(zip(columns, parts, strict=True))
+            trace = Trace(self.system, outputs, block, self.evaluate)
             for output in outputs:
                 for level in trace.levels(output).values():
                     yield np.where(trace.lacking[output.name], np.nan, level)
@@ -115,7 +114,7 @@ class Model:
         """What `explain` tells, as records."""
         names = [variable.name for variable in self.system.inputs]
         if len(values) == 1 and hasattr(values[0], "keys"):
-            return explanation_of(self.system, self.evaluate, {**values[0], **named})
+            values, named = (), {**values[0], **named}
         if twice := named.keys() & names[: len(values)]:
             raise TypeError(f"explain got two values for input {min(twice)!r}")
         if len(values) > len(names):
@@ -201,9 +200,3 @@ def compile(system: System, engine: str = "numpy", *, threads: int | None = None
 def trace_of(system: System, outputs: Sequence[Output], table: Any) -> Trace:
     """For a caller without a model. It compiles one only if an earlier stage's value is needed."""
     return Trace(system, outputs, table, lambda columns: compile(system).evaluate(columns))
-
-
-def activations(system: System, output: Output, table: Any) -> Iterator[tuple[int, Floats]]:
-    """Each rule that concludes the output, by index, with its activation in every row."""
-    trace = trace_of(system, [output], table)
-    return ((index, level.reshape(trace.shape)) for index, level in trace.activations(output))

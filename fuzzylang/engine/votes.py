@@ -13,9 +13,8 @@ from numpy.typing import NDArray
 from fuzzylang import model as m
 from fuzzylang.base.text import listing
 from fuzzylang.engine.clauses import clause_texts, clauses_of
-from fuzzylang.engine.evaluation import Evaluate
+from fuzzylang.engine.evaluation import CrispValue, Evaluate
 from fuzzylang.engine.trace import NO_RULE, Trace
-from fuzzylang.engine.wording import CrispValue
 from fuzzylang.model.terms import knots_within
 from fuzzylang.semantics.arrays import ARRAYS, Floats, Integers
 from fuzzylang.syntax import print_name
@@ -136,7 +135,9 @@ class Votes(Ballot):
         self._usual_row = usual_row(system)
         row = {name: [value] for name, value in self._usual_row.items()}
         self._usual = Trace(system, [output], row, evaluate)
-        self.subjects = self._subjects()
+        self.subjects: Integers = np.full(trace.count, self.subject or 0, np.intp)
+        if output.nominal and self.subject is None:
+            self.subjects = np.nan_to_num(trace.defuzzify(output).value).astype(np.intp)
         self.rivals = self._rivals()
         self._baseline = np.zeros(trace.count)
         self._amounts: dict[Contributor, Floats] = defaultdict(lambda: np.zeros(trace.count))
@@ -215,12 +216,6 @@ class Votes(Ballot):
             sorted(contributions, key=lambda each: -abs(each.amount)),
             self.decimals,
         )
-
-    def _subjects(self) -> Integers:
-        trace, output = self._trace, self._output
-        if self.subject is not None or not output.nominal:
-            return np.full(trace.count, self.subject or 0, np.intp)
-        return np.asarray(np.nan_to_num(trace.defuzzify(output).value), np.intp)
 
     def _rivals(self) -> Integers:
         trace, output = self._trace, self._output

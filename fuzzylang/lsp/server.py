@@ -72,9 +72,8 @@ def serve() -> bool:
         uri, workspace = params.text_document.uri, server.workspace
         source = Source(to_fs_path(uri) or uri, workspace.get_text_document(uri).source)
         forget(uri)
-        documents[uri] = Document(
-            uri, params.text_document.version, source, workspace.position_codec
-        )
+        version = params.text_document.version
+        documents[uri] = Document(uri, version, source, workspace.position_codec)
         checks[uri] = asyncio.create_task(check(documents[uri]))
 
     @server.feature(types.TEXT_DOCUMENT_DID_CLOSE)

@@ -254,9 +254,8 @@ def _draw_map(ax: Axes, output: Output, places: Sequence[Any], values: Any, hole
     mesh = ax.pcolormesh(places[0], places[1], values.T, **style)
     _name_axis(ax.figure.colorbar(mesh, ax=ax).ax.yaxis, output)
     if holes.any() and min(holes.shape) > 1:
-        ax.contourf(
-            *places, holes.T.astype(float), levels=[0.5, 1.5], colors="none", hatches=["///"]
-        )
+        hatched = holes.T.astype(float)
+        ax.contourf(*places, hatched, levels=[0.5, 1.5], colors="none", hatches=["///"])
 
 
 def _draw_strengths(ax: Axes, rules: Sequence[FiringRule]) -> None:

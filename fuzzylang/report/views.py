@@ -75,7 +75,9 @@ def code_and_data(
     case |= {name: float(f"{x:.15g}") for name, x in case.items() if isinstance(x, float)}
     for own, (name, usual) in zip(inputs, usual_row(system).items(), strict=False):
         own |= {"usual": value_text(usual), "opening": value_text(case.get(name))}
-    grid = {"full": hex(cubes.cells.space.full), "reachable": hex(cubes.cells.reachable)}
+    # If one input has no term in its range, no cell is reachable, yet the others need their maps.
+    full = cubes.cells.space.full
+    grid = {"full": hex(full), "reachable": hex(cubes.cells.reachable or full)}
     return generate_for_page(system, traced).rstrip(), {"inputs": inputs, "outputs": outputs} | grid
 
 

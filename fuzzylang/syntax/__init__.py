@@ -8,6 +8,7 @@ from fuzzylang.syntax.names import comment_text, print_name
 from fuzzylang.syntax.print_places import print_interval, print_point
 from fuzzylang.syntax.printer import (
     dumps,
+    place_of,
     print_conclusion,
     print_condition,
     print_rule,

@@ -207,6 +207,13 @@ def print_rule(rule: Rule) -> str:
     return f"{title}{opening} {conclusions}{certainty}"
 
 
+def place_of(system: System, index: int) -> str:
+    """Where a rule stands, such as `line 9` or `line 9, cell (low, high)`."""
+    rule = system.rules[index]
+    place = f"line {rule.span.line}" if rule.span else f"rule {index + 1}"
+    return f"{place}, cell ({', '.join(map(print_name, rule.cell))})" if rule.cell else place
+
+
 def print_conclusion(conclusion: m.Conclusion) -> str:
     """It is written like the condition with the same words."""
     if not (conclusion.negated or conclusion.hedges):

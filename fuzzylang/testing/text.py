@@ -7,10 +7,11 @@ from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
 from fuzzylang.base.diagnostics import Paint, printable
 from fuzzylang.base.text import plural, show
-from fuzzylang.engine.explanation import OutputStatus, cause_lines, json_object, output_line
-from fuzzylang.engine.wording import CrispValue, as_text, indented, place_of, result_text
+from fuzzylang.engine import CrispValue
+from fuzzylang.engine.explanation import OutputStatus, json_object
+from fuzzylang.engine.wording import as_text, cause_lines, indented, output_line, result_text
 from fuzzylang.model import Expectation, Expression, FuzzyError, Interval, System
-from fuzzylang.syntax import print_name, print_point, print_rule
+from fuzzylang.syntax import place_of, print_name, print_point, print_rule
 from fuzzylang.syntax.printer import print_expectation, print_value
 from fuzzylang.testing import verdicts
 from fuzzylang.testing.verdicts import Doubt, Failure, Judgement, Observation, TestOutcome, TestRun

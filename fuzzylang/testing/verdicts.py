@@ -6,8 +6,8 @@ from enum import StrEnum
 from functools import cached_property
 
 from fuzzylang.analysis.cells import Point
+from fuzzylang.engine import CrispValue
 from fuzzylang.engine.explanation import OutputExplanation
-from fuzzylang.engine.wording import CrispValue
 from fuzzylang.model import Expectation, Relation, Scenario, Settings, System
 from fuzzylang.semantics import Range
 

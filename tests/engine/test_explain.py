@@ -4,7 +4,8 @@ import pytest
 from hypothesis import given, settings, strategies as st
 
 import fuzzylang
-from fuzzylang.engine.explanation import explanation_of, explanation_text
+from fuzzylang.engine.explanation import explanation_of
+from fuzzylang.engine.wording import explanation_text
 from tests import reference, strategies
 from tests.engine.boiler import BOILER
 from tests.samples import FAN

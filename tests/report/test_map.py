@@ -307,3 +307,24 @@ def test_a_missing_term_is_a_cell_and_claims_load_their_counterexamples(report):
         link.click()
         loaded += report.values()
     assert (float(loaded[0]), loaded[2]) == (-float(loaded[1]), "")
+
+
+def test_an_input_with_no_term_in_its_range_leaves_the_map_of_the_others(report):
+    report.open("""
+        input x in [0, 10] { lo = triangle(-1, 0, 10), hi = triangle(0, 10, 11) }
+        input z in [0, 1] { far = triangle(5, 6, 7), farther = triangle(6, 7, 8) }
+        output y { a, b }
+        if x is lo then y is a
+        if x is hi then y is b
+    """)
+    assert report.map() == [[["a"], ["b"]]]
+
+
+@pytest.mark.parametrize(("count", "names"), [(4, ["a", "b"]), (40, [])])
+def test_labels_are_written_on_the_surface_only_where_its_rows_have_room(report, count, names):
+    labels = [f"l{k}" for k in range(count)]
+    rules = (f"if c is {c} and x is any then y is {'ab'[k % 2]}" for k, c in enumerate(labels))
+    variables = "input x in [0, 1] { any = trapezoid(-1, 0, 1, 2) }", "output y { a, b }"
+    report.open("\n".join([*variables, f"input c {{ {', '.join(labels)} }}", *rules]))
+    report.surface()
+    assert report.texts("#surface .tag") == names

@@ -111,7 +111,7 @@ def command_explain(
       fuzzylang explain fan.fz --set temperature=31 --set humidity=70 --format json
     """
     from fuzzylang.engine import compile
-    from fuzzylang.engine.explanation import LISTED_RULES, explanation_text
+    from fuzzylang.engine.wording import LISTED_RULES, explanation_text
 
     system = common.load_system(file)
     explanation = compile(system).explanation(parse_assignments(assignments, system.inputs))
