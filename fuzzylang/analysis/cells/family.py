@@ -3,13 +3,13 @@
 import random
 from collections import defaultdict
 from collections.abc import Container, Iterator, Sequence
-from functools import cached_property
+from functools import cache, cached_property, partial
 
 from fuzzylang.analysis.cells.budget import Budget
 from fuzzylang.analysis.cells.regions import Cube, Index, Region, Space, bits, bitset, is_opaque
 from fuzzylang.analysis.cells.search import Solver, common, find
 
-# Up to this many regions, searching them one by one is quicker than loading a solver.
+# Among up to this many neighbours, splitting is quicker than asking a solver.
 _FEW = 64
 
 
@@ -96,16 +96,19 @@ def redundant(
     All of these can be removed together, and then no further one can. Earlier ones tend to stay.
     """
     free = [removable is None or i in removable for i in range(len(regions))]
-    doubtful = {i for i in _without_own_point(space, regions, budget) if free[i]}
-    by_splitting = len(regions) <= _FEW or not doubtful or any(map(is_opaque, regions))
-    solver = None if by_splitting else Solver(space, budget)
-    switches = list(map(solver.switch, regions)) if solver else []
+    if not (doubtful := {i for i in _without_own_point(space, regions, budget) if free[i]}):
+        return
+    hulls = Index(space, list(map(space.hull, regions)))
+    solver = cache(partial(Solver, space, budget))
+    switch = cache(lambda position: solver().switch(regions[position]))
+    has_opaque = any(map(is_opaque, regions))
 
     def sticks_out(position: int, others: list[int]) -> Cube:
-        if solver:
-            return solver.find(regions[position], map(switches.__getitem__, others))
-        rest = space.difference(regions[position], (regions[i] for i in others))
-        return find(space, rest, budget)
+        near = hulls.meeting(hulls.cubes[position])
+        if near.bit_count() > _FEW and not has_opaque:
+            return solver().find(regions[position], map(switch, others))
+        around = (regions[i] for i in sorted(set(bits(near)).intersection(others)))
+        return find(space, space.difference(regions[position], around), budget)
 
     pending = sorted(range(len(regions)), key=lambda i: (-strengths[i], free[i]))
     kept: dict[float, list[int]] = defaultdict(list)

@@ -30,7 +30,8 @@ class Count(NamedTuple):
 
 def disjoint_cubes(space: Space, region: Region, budget: Budget) -> Iterator[Cube]:
     """Disjoint cubes that make up the region."""
-    pending = [(space.full, region, weight(region))]
+    start = region.cube if isinstance(region, regions.Intersection) else space.full
+    pending = [(start, region, weight(region))]
     while pending:
         box, whole, steps = pending.pop()
         budget.spend(_STEPS_PER_SPLIT + steps)
@@ -52,8 +53,9 @@ def find(space: Space, region: Region, budget: Budget) -> Cube:
     """A cube inside the region, or 0 if the region is empty."""
     if isinstance(region, int):
         return region
-    if isinstance(region, regions.Union) and region.cubes:
-        return region.cubes[0]
+    # Where rules overlap a lot, this settles most questions in one pass.
+    if cube := _guess(space, region, space.full, True):
+        return cube
     if is_opaque(region):
         return next(disjoint_cubes(space, region, budget), 0)
     steps = max(_PASSES * weight(region), _LEAST_STEPS)
@@ -110,6 +112,27 @@ def summarise(space: Space, region: Region, budget: Budget, seeds: Cube = 0) -> 
         while cube := find(space, space.difference(wanted, found), budget):
             found.append(widen(space, cube, region, budget))
             yield found[-1]
+
+
+def _guess(space: Space, region: Region, box: Cube, inside: bool) -> Cube:
+    """A part of the box inside the region, or outside it, if taking the first choice finds one."""
+    if isinstance(region, int):
+        shared = space.meet(region, box)
+        if inside or not shared:
+            return shared if inside else box
+        axes = space.narrowed(region | space.full ^ box)
+        return box & ~(region & space.fields[axes[0]]) if axes else 0
+    if isinstance(region, regions.Opaque):
+        return box if region.verdict(box) == inside else 0
+    if isinstance(region, regions.Complement):
+        return _guess(space, region.inner, box, not inside)
+    needs_all = isinstance(region, regions.Intersection) == inside
+    for part in *region.cubes, *region.others:
+        found = _guess(space, part, box, inside)
+        if bool(found) != needs_all:
+            return found
+        box = found or box
+    return box if needs_all else 0
 
 
 def _cut(space: Space, region: Region, box: Cube) -> tuple[Cube, bool]:
@@ -182,8 +205,7 @@ class Solver:
             return [[self._slab(field, field & ~region) for field in fields]]
         if isinstance(region, regions.Complement):
             return self._clauses(region.inner, not inside)
-        if isinstance(region, regions.Opaque):
-            raise TypeError("an opaque region has no clauses")
+        assert not isinstance(region, regions.Opaque)
         parts = [self._clauses(part, inside) for part in (*region.cubes, *region.others)]
         if isinstance(region, regions.Intersection) == inside:
             return [clause for part in parts for clause in part]
@@ -194,9 +216,9 @@ class Solver:
         """A literal that holds the point to some atoms of one axis."""
         if allowed not in self._slabs:
             barred = [[-atom - 1] for atom in bits(field ^ allowed)]
-            some = [atom + 1 for atom in bits(allowed)]
-            only = barred[0][0] if len(barred) == 1 else self._implying([*barred, some])
-            self._slabs[allowed] = only
+            if len(barred) == 1:
+                return barred[0][0]
+            self._slabs[allowed] = self._implying([*barred, [atom + 1 for atom in bits(allowed)]])
         return self._slabs[allowed]
 
     def _implying(self, clauses: Iterable[list[int]]) -> int:

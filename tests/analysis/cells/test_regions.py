@@ -111,7 +111,7 @@ def test_a_family_knows_how_its_members_lie(pairs):
         assert list(method(member, family.members, Budget())) == expected
 
 
-@pytest.mark.parametrize("few", [0, 7], ids=["with the solver", "one by one"])
+@pytest.mark.parametrize("few", [0, 3, 7], ids=["with the solver", "mixed", "one by one"])
 @given(st.lists(st.tuples(formulas | regions, st.sampled_from([1, 1, 0.5])), max_size=7))
 def test_redundant_regions_can_go_together_and_then_no_other(few, rows):
     strengths = [strength for _, strength in rows]
@@ -151,3 +151,10 @@ def test_a_search_stops_at_its_budget():
     with pytest.raises(OutOfBudget):
         find(space, region, Budget(300_000))
     assert str(count(space, region, Budget(1000))) == "at least 0"
+
+
+def test_a_point_that_the_first_choices_reach_takes_no_search():
+    space = Space([3] * 40)
+    clauses = [space.union([space.slab(k, 1), space.slab(k + 1, 2)]) for k in range(39)]
+    cube = find(space, space.intersection(clauses), Budget(0))
+    assert all(space.atoms(cube, k) == 1 or space.atoms(cube, k + 1) == 2 for k in range(39))
