@@ -32,7 +32,10 @@ class Claim(NamedTuple):
 
 
 class Claims:
-    """`listed[i]` covers `family.regions[i]`. A set of claims is a bit set of such positions."""
+    """`listed[i]` is made by `rules[i]`, in the order of the file, and covers `family.regions[i]`.
+
+    A set of claims is a bit set of such positions.
+    """
 
     def __init__(
         self, output: Output, cells: Cells, covers: Mapping[int, Region], budget: Budget
@@ -40,6 +43,7 @@ class Claims:
         self.system, self.output, self.cells = cells.system, output, cells
         concluded = map(Claim._make, self.system.conclusions(output))
         self.listed = [claim for claim in dict.fromkeys(concluded) if claim.rule in covers]
+        self.rules = [self.system.rules[claim.rule] for claim in self.listed]
         self.family = Family(cells.space, [covers[claim.rule] for claim in self.listed], budget)
         self.groups: dict[Conclusion, list[int]] = defaultdict(list)
         for position, claim in enumerate(self.listed):
@@ -48,9 +52,6 @@ class Claims:
 
     def concluding(self, conclusion: Conclusion) -> int:
         return self._sets.get(conclusion) or sum(1 << i for i in self.groups[conclusion])
-
-    def rule(self, position: int) -> Rule:
-        return self.system.rules[self.listed[position].rule]
 
 
 class Repetition(Enum):
@@ -67,22 +68,19 @@ class Repeat(NamedTuple):
 def copies(claims: Claims) -> Iterator[tuple[int, Repeat]]:
     """The claims of rules that are written like an earlier one, the only suspects among votes."""
     first: dict[object, int] = {}
-    for position, (rule, conclusion) in enumerate(claims.listed):
-        whole = claims.system.rules[rule]
-        written = whole.antecedent, frozenset(whole.conclusions), conclusion
+    for position, rule in enumerate(claims.rules):
+        written = rule.antecedent, frozenset(rule.conclusions), claims.listed[position].conclusion
         if (original := first.setdefault(written, position)) != position:
             yield position, Repeat(Repetition.SAME, [original])
 
 
 def repeats(claims: Claims, budget: Budget) -> Iterator[tuple[int, Repeat]]:
     """Claims that can all go together without uncovering a cell, each with those that stay."""
-    family = claims.family
-
-    def strength(position: int) -> float:
-        return claims.rule(position).cf
+    family, space = claims.family, claims.family.space
+    strengths = [rule.cf for rule in claims.rules]
 
     def preference(position: int) -> tuple[float, bool, int]:
-        rule = claims.rule(position)
+        rule = claims.rules[position]
         return -rule.cf, not rule.cell, -len(rule.conclusions)
 
     def first_few(partners: Iterator[int]) -> list[int]:
@@ -94,7 +92,7 @@ def repeats(claims: Claims, budget: Budget) -> Iterator[tuple[int, Repeat]]:
         if len(ranked) < 2:
             continue
         originals, left = 0, []
-        for _, equally_strong in groupby(ranked, strength):
+        for _, equally_strong in groupby(ranked, strengths.__getitem__):
             fresh = []
             for position in equally_strong:
                 if partners := first_few(family.equal(position, originals, budget)):
@@ -114,14 +112,13 @@ def repeats(claims: Claims, budget: Budget) -> Iterator[tuple[int, Repeat]]:
         if len(left) < 3:
             continue
         # Taking the wide rules first leaves the narrow ones to be reported.
-        space = family.space
         left.sort(key=lambda position: -space.size(space.hull(family.regions[position])))
         regions = [family.regions[position] for position in left]
-        spare = {left[i] for i in redundant(space, regions, list(map(strength, left)), budget)}
+        spare = {left[i] for i in redundant(space, regions, [strengths[k] for k in left], budget)}
         staying = bitset(position for position in left if position not in spare)
         for position in sorted(spare):
             met = family.meeting(position, staying, budget)
-            partners = first_few(other for other in met if strength(other) >= strength(position))
+            partners = first_few(other for other in met if strengths[other] >= strengths[position])
             yield position, Repeat(Repetition.WITHIN_SEVERAL, partners)
 
 
@@ -139,14 +136,13 @@ class Conflicts:
     def __init__(self, claims: Claims, budget: Budget) -> None:
         self.claims, self._budget = claims, budget
         self._inference = claims.system.inference(claims.output)
-        self._rules = list(map(claims.rule, range(len(claims.listed))))
         self._chained = claims.system.chains.is_linked(claims.output)
-        self._inputs = [frozenset(rule.variables) for rule in self._rules]
+        self._inputs = [frozenset(rule.variables) for rule in claims.rules]
         naming: dict[frozenset[str], list[int]] = defaultdict(list)
         for position, named in enumerate(self._inputs):
             naming[named].append(position)
         self._alike = {named: bitset(group) for named, group in naming.items() if group[1:]}
-        self.has_cores = not cores_are_cells(claims.system, self._rules, self._inference)
+        self.has_cores = not cores_are_cells(claims.system, claims.rules, self._inference)
 
     def rivals(self, among: int) -> Iterator[tuple[int, int]]:
         """Each claim, with the earlier ones among these whose conclusions disagree with its own."""
@@ -172,7 +168,7 @@ class Conflicts:
         cells = self.claims.cells
         cube = self.claims.family.common(position, other.position, budget)
         peak = cells.peak(cells.space.meet(cube, cells.reachable) or cube)
-        pair = self._rules[position], self._rules[other.position]
+        pair = self.claims.rules[position], self.claims.rules[other.position]
         # In a chain, the peak may be out of reach.
         degree = partial(cells.view.degree, peak)
         if self._chained or any(each.activation(degree, self._inference) <= FLOOR for each in pair):
@@ -188,11 +184,11 @@ class Conflicts:
 
     @cached_property
     def _firing(self) -> Firing:
-        return firing_of(self.claims.system, self.claims.output, self._rules)
+        return firing_of(self.claims.system, self.claims.output, self.claims.rules)
 
     @cached_property
     def _fully_true(self) -> Firing:
-        claims, rules = self.claims, [replace(rule, cf=1) for rule in self._rules]
+        claims, rules = self.claims, [replace(rule, cf=1) for rule in self.claims.rules]
         return firing_of(claims.system, claims.output, rules, [FULL] * len(rules))
 
     @cached_property

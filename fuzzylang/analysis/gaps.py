@@ -9,6 +9,7 @@ from fuzzylang import model as m
 from fuzzylang.analysis.cells import Budget, Cube, Firing, LocalView, OutOfBudget, Point, Region
 from fuzzylang.analysis.cells.faintness import least_activations
 from fuzzylang.analysis.cells.levels import Bounds, bounding
+from fuzzylang.analysis.cells.linked import LinkedFiring
 from fuzzylang.analysis.cells.memberships import POSITIVE, Level, level_set
 from fuzzylang.analysis.cells.search import common, summarise, widen
 from fuzzylang.analysis.conditions import listing_order
@@ -35,6 +36,12 @@ class Gap(NamedTuple):
     witness: Point
     cubes: list[Cube]
     more: bool | None
+
+    def read_by(self, output: m.Output) -> Point:
+        """The part of the witness that an output reads itself."""
+        owners, chains = self.firing.view.owners, self.firing.system.chains
+        sources = {source.name for source in chains.sources(output)}
+        return {name: x for name, x in self.witness.items() if owners.get(name, name) in sources}
 
 
 def firing_of(
@@ -70,7 +77,7 @@ def find_gap(firing: Firing, budget: Budget, steps: int = 0) -> Gap | None:
     """None proves that there is no gap. Describing one takes a part of so many more `steps`."""
     if (first := firing.where_none_fires(budget)) is None:
         return None
-    linked = type(firing) is not Firing
+    linked = isinstance(firing, LinkedFiring)
     steps //= _CHAIN_DESCRIPTION_DIVISOR if linked else DESCRIPTION_DIVISOR
     space, rest = firing.space, Budget(steps)
     unfired = space.complement(space.union(firing.maybe))

@@ -6,33 +6,29 @@ that the earlier stages must have, and last bounds over ever smaller boxes of in
 """
 
 import math
-from collections import defaultdict
-from collections.abc import Callable, Collection, Iterator, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cache, cached_property, lru_cache, partial
-from typing import NamedTuple
 
 import numpy as np
 
 from fuzzylang.analysis.bounds.enclosures import Encloser, Readings
 from fuzzylang.analysis.boxes import Boxes, SearchSpace
 from fuzzylang.analysis.cells import Budget, Cube, LocalView, OutOfBudget, Point, Region, bits, find
-from fuzzylang.analysis.cells.faintness import firing_level, least_activations
-from fuzzylang.analysis.cells.firing import Firing, Threshold
-from fuzzylang.analysis.cells.memberships import EVERYWHERE, FULL, POSITIVE, Level
-from fuzzylang.analysis.cells.places import passed_places
+from fuzzylang.analysis.cells.faintness import firing_level
+from fuzzylang.analysis.cells.linked import LinkedFiring
+from fuzzylang.analysis.cells.memberships import Level
 from fuzzylang.analysis.cells.regions import weight
 from fuzzylang.analysis.cells.search import common, widen
 from fuzzylang.analysis.sampling import sample, scatter
 from fuzzylang.analysis.search import Estimate, approach, find_point, probing, rounded
 from fuzzylang.analysis.thresholds import Thresholds
 from fuzzylang.engine import Trace, compile
-from fuzzylang.model import Conclusion, Is, Missing, Norm, Output, Rule, System
+from fuzzylang.model import Is, Missing, Output, Rule, System
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.intervals import Array
-from fuzzylang.semantics.precision import DOUBLE
-from fuzzylang.semantics.ranges import MISSING_PLACE, after, before
+from fuzzylang.semantics.ranges import MISSING_PLACE
 
 _GOALS, _SURVEYED, _STARTS = 24, 1536, 12
 _STEPS_PER_RUN, _STEPS_PER_RULE, _STEPS_PER_ROW = 10_000, 100, 40
@@ -127,52 +123,13 @@ class _Question:
         return np.where(rows.present | self.missing, self.accepts(rows), 0.0)
 
 
-class _Marks(NamedTuple):
-    """The activations from which a rule gives a value, its level is not 0, may be 1, and is 1."""
-
-    gives_value: Level
-    fires: Level
-    may_fill: Level
-    fills: Level = FULL
-
-
-def _marks(system: System, stage: Output) -> dict[int, _Marks]:
-    """In a curve's tail, rounding can make an activation 0 or 1. A sum near 1 counts as 1."""
-    inference, found = system.inference(stage), {}
-    tie = DOUBLE.sum_tie if inference.aggregation is Norm.SUM else 0.0
-    for index, least in least_activations(system, stage).items():
-        fires = firing_level(system.rules[index], system, inference)
-        found[index] = _Marks(max(least, fires), fires, Level(1 - max(fires.value, tie)))
-    return found
-
-
-class ChainFiring(Firing):
-    """For rules about an output that reads others. Its space is cut for their rules too.
-
-    Its answers count only what real inputs lead to. A row comes as a point of the local view.
-    """
+class ChainFiring(LinkedFiring):
+    """Its answers count only what real inputs lead to. A row comes as a point of the local view."""
 
     def __init__(
         self, system: System, output: Output, rules: Sequence[Rule], least: Sequence[Level] = ()
     ) -> None:
-        view = LocalView(system)
-        self.output, self.stages = output, system.chains.stages_before(output)
-        self.needed = {each.name for each in system.needed_values(output)}
-        self._places = {stage.name: passed_places(view, stage) for stage in self.stages}
-        cuts = {
-            name: [x for start, end in places.values() for x in (start, after(end))]
-            for name, places in self._places.items()
-        }
-        self._marks = {stage.name: _marks(system, stage) for stage in self.stages}
-        thresholds = []
-        for stage in self.stages:
-            for index, marks in self._marks[stage.name].items():
-                levels = {POSITIVE, *(marks if stage.name in view.levels else [marks.gives_value])}
-                rule, inference = system.rules[index], system.inference(stage)
-                thresholds += [Threshold(rule, inference, level) for level in levels]
-        inference = system.inference(output)
-        super().__init__(system, rules, inference, least=least, also=thresholds, cuts=cuts)
-        self.possible = cache(self._possible)
+        super().__init__(system, output, rules, least)
         self._unproduced: dict[tuple[Cube, bool], bool] = {}
         self._answers: dict[tuple[int, ...], Point | None] = {}
         self._encloser = cache(partial(Encloser, system))
@@ -215,77 +172,6 @@ class ChainFiring(Firing):
                     if not common(space, region, space.slab(number, 1 << atom), budget):
                         cube &= ~space.bit(number, atom)
         return cube, point
-
-    def _possible(self, missing: bool) -> Region:
-        """All the points that real inputs lead to, and none that the rules' structure forbids.
-
-        With `missing`, real inputs may be missing, which puts stages in their safe states.
-        """
-        return self.space.intersection(
-            self._levels_follow(stage)
-            if stage.name in self.view.levels
-            else self._value_follows(stage, missing)
-            for stage in self.stages
-        )
-
-    def _reaching(self, stage: Output, levels: Mapping[int, Level]) -> tuple[Region, Region]:
-        """Where one of some rules surely reaches its level, and where one may."""
-        rules, union, inference = self.system.rules, self.space.union, self.system.inference(stage)
-        pairs = [self.regions(Threshold(rules[i], inference, x)) for i, x in levels.items()]
-        return union(surely for surely, _ in pairs), union(maybe for _, maybe in pairs)
-
-    def _levels_follow(self, stage: Output) -> Region:
-        """A level is above 0 just where a rule fires, and 1 where one is fully true."""
-        space, inference = self.space, self.system.inference(stage)
-        supporters, marks = defaultdict(list), self._marks[stage.name]
-        for index, conclusion in self.system.conclusions(stage):
-            for term in stage.supported_terms(conclusion):
-                supporters[term].append(index)
-        parts = []
-        for term, source in self.view.levels[stage.name].items():
-            rules = supporters[term]
-            _, may_fire = self._reaching(stage, dict.fromkeys(rules, POSITIVE))
-            fires, _ = self._reaching(stage, {index: marks[index].fires for index in rules})
-            _, may_fill = self._reaching(stage, {index: marks[index].may_fill for index in rules})
-            fills, _ = self._reaching(stage, dict.fromkeys(rules, FULL))
-            if inference.aggregation is not Norm.MAX and len(rules) > 1:
-                may_fill = space.full
-            for least, surely, maybe in (after(0), fires, may_fire), (1.0, fills, may_fill):
-                reached = space.intersection([self.slab(source.name, (least, 1)), maybe])
-                short = space.difference(self.slab(source.name, (0, before(least))), [surely])
-                parts.append(space.union([reached, short]))
-        return space.intersection(parts)
-
-    def _value_follows(self, stage: Output, missing: bool) -> Region:
-        """A label wins only where a rule concludes it. A number lies between such conclusions."""
-        space, system, name = self.space, self.system, stage.name
-        places = self._places[name]
-        concluding: dict[Conclusion, dict[int, Level]] = defaultdict(dict)
-        for index, conclusion in system.conclusions(stage):
-            concluding[conclusion][index] = POSITIVE
-        # Each side needs a conclusion of its own: one at or below the value, one at or above it.
-        below, above = [], []
-        for conclusion, rules in concluding.items():
-            _, fires = self._reaching(stage, rules)
-            if stage.nominal:
-                labels = (stage.term_index[each] for each in stage.supported_terms(conclusion))
-                higher = lower = self.slab(name, *((index, index) for index in labels))
-            else:
-                higher = self.slab(name, (places[conclusion][0], EVERYWHERE[1]))
-                lower = self.slab(name, (EVERYWHERE[0], places[conclusion][1]))
-            below.append(space.intersection([fires, higher]))
-            above.append(space.intersection([fires, lower]))
-        cases = [space.intersection(map(space.union, [below] if stage.nominal else [below, above]))]
-        enough = {index: marks.gives_value for index, marks in self._marks[name].items()}
-        unfired = space.complement(self._reaching(stage, enough)[0])
-        if None in places:
-            safe = system.inference(stage).missing is Missing.DEFAULT
-            anywhere = safe and (missing or system.chains.is_linked(stage))
-            default = self.slab(name, places[None])
-            cases.append(default if anywhere else space.intersection([default, unfired]))
-        elif name not in self.needed:
-            cases.append(unfired)
-        return space.union(cases)
 
     @cached_property
     def _runner(self) -> _CompiledChain:
@@ -435,11 +321,12 @@ class ChainFiring(Firing):
         space = SearchSpace(tuple(dimensions))
         others = space.index.keys() - question.inputs
         other_axes = [space.index[name] for name in others]
+        steps = _STEPS_PER_CUBE + weight(question.region)
         any_others = sum(self.space.fields[number] for number in other_axes)
 
         @cache
         def part_in(cube: Cube) -> Cube:
-            budget.spend(_STEPS_PER_CUBE + weight(question.region))
+            budget.spend(steps)
             return common(self.space, cube, self.space.restrict(question.region, cube), budget)
 
         @cache

@@ -21,7 +21,7 @@ class Unsettled(NamedTuple):
 
     codes: tuple[str, ...]
     about: Rule | Variable | Term
-    output: str | None
+    output: str
 
 
 @dataclass
@@ -39,20 +39,6 @@ class Analysis:
         self.unsettled: list[Unsettled] = []
         self.firings: dict[object, Firing] = {}
         self.outputs = [OutputAnalysis(self, output) for output in self.system.outputs]
-
-    @contextmanager
-    def search(
-        self,
-        about: Rule | Variable | Term,
-        *codes: str,
-        output: Output | None = None,
-        budget: Budget | None = None,
-    ) -> Iterator[Budget]:
-        """A budget for deciding these codes. Running out ends the block, and is reported."""
-        try:
-            yield budget or Budget(self.steps)
-        except OutOfBudget:
-            self.unsettled.append(Unsettled(codes, about, output.name if output else None))
 
     @cached_property
     def cells(self) -> Cells:
@@ -93,6 +79,17 @@ class OutputAnalysis:
         self.linked = analysis.system.chains.is_linked(output)
         self.valued = needs_value(analysis.system, output)
 
+    @contextmanager
+    def search(
+        self, *codes: str, about: Rule | Term | None = None, budget: Budget | None = None
+    ) -> Iterator[Budget]:
+        """A budget for deciding these codes. Running out ends the block, and is reported."""
+        try:
+            yield budget or Budget(self._analysis.steps)
+        except OutOfBudget:
+            search = Unsettled(codes, about or self.output, self.output.name)
+            self._analysis.unsettled.append(search)
+
     @cached_property
     def firing(self) -> Firing:
         """Its positions are those in `rules`. Unlinked outputs with the same rules share it."""
@@ -124,8 +121,7 @@ class OutputAnalysis:
 
             seen = seen_to_fire(system, self.output)
         for position, index in enumerate(self.rules):
-            rule = system.rules[index]
-            with analysis.search(rule, "never-fires", output=self.output, budget=budget):
+            with self.search("never-fires", about=system.rules[index], budget=budget):
                 if index not in seen and not self.firing.fires(position, budget):
                     found.add(index)
         return found
@@ -141,8 +137,7 @@ class OutputAnalysis:
         """The cells of the rules that can fire."""
         analysis = self._analysis
         covers = {rule: cover for rule, cover in self.covers.items() if rule not in self.silent}
-        codes = "conflict", "duplicate", "subsumed", "overlap"
-        with analysis.search(self.output, *codes, output=self.output) as budget:
+        with self.search("conflict", "duplicate", "subsumed", "overlap") as budget:
             return Claims(self.output, analysis.cells, covers, budget)
         return Claims(self.output, analysis.cells, {}, Budget())
 
@@ -152,7 +147,6 @@ class OutputAnalysis:
         if self.additive:
             return dict(copies(self.claims))
         found: dict[int, Repeat] = {}
-        search = self._analysis.search(self.output, "duplicate", "subsumed", output=self.output)
-        with search as budget:
+        with self.search("duplicate", "subsumed") as budget:
             found.update(repeats(self.claims, budget))
         return found

@@ -1,7 +1,8 @@
-"""What a check is, what it finds, and the examples that manuals share."""
+"""What a check is, what it finds, and the rule file that its manual varies."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
+from functools import partial
 from inspect import cleandoc, getdoc
 from typing import NamedTuple
 
@@ -74,16 +75,21 @@ def check(*, severity: str, bad: str, good: str, data: str = "") -> Callable[[_R
     return lambda run: Check(run, severity, bad, good, data)
 
 
-def with_rules(*rules: str) -> str:
-    """A file with these rules about a `temp` of three terms and a `fan` of two."""
-    declarations = "input temp in [0, 40] { partition cold, mild, hot }", "output fan { off, on }"
-    return "\n".join([*declarations, *rules])
+def example(
+    *more: str,
+    temp: str = "{ partition cold, mild, hot }",
+    fan: str = "{ off, on }",
+    off: str = "temp is (cold or mild)",
+    on: str = "temp is hot",
+) -> str:
+    """A clean rule file, unless it is given `more` lines, other declarations or conditions."""
+    declarations = f"input temp in [0, 40] {temp}", f"output fan {fan}"
+    rules = f"if {off} then fan is off", f"if {on} then fan is on"
+    return "\n".join([*declarations, *more, *rules])
 
 
-# The rule files that the manuals of several checks show.
-THREE_TERMS = with_rules(
-    "if temp is (cold or mild) then fan is off",
-    "if temp is hot then fan is on",
-)
+two_terms = partial(example, temp="{ partition cold, hot }", off="temp is cold")
 
-WITH_GAP = with_rules("if temp is cold then fan is off", "if temp is hot then fan is on")
+
+def block(*terms: str) -> str:
+    return "\n    ".join(["{", *terms]) + "\n}"

@@ -17,6 +17,8 @@ _LINES_OF_CELLS = 3
 _LISTED_WEIGHT = 60
 _DESCRIBED_PARTNERS = 3
 
+_print_conclusion = lru_cache(maxsize=1024)(print_conclusion)
+
 
 def subject(rule: Rule) -> str:
     """How a finding speaks of the rule at which it is shown."""
@@ -31,7 +33,7 @@ def rule_names(claims: Claims, positions: Sequence[int]) -> str:
     if len(indices) != 1:
         others = f"{len(indices):,} other rules"
         return f"at least {others}" if len(indices) >= MAX_PARTNERS else others
-    rule = claims.rule(positions[0])
+    rule = claims.rules[positions[0]]
     if rule.cell:
         return f"{subject(rule)} on line {rule.span.line}" if rule.span else subject(rule)
     if rule.span:
@@ -40,7 +42,7 @@ def rule_names(claims: Claims, positions: Sequence[int]) -> str:
 
 
 def claimed(claims: Claims, position: int) -> str:
-    return f"`{print_conclusion(claims.listed[position].conclusion)}`"
+    return f"`{_print_conclusion(claims.listed[position].conclusion)}`"
 
 
 def shared_cells(claims: Claims, budget: Budget, first: int, second: int) -> str:
@@ -65,16 +67,11 @@ def mentions(
     described = partners[:_DESCRIBED_PARTNERS] if len(partners) > 1 else ()
     related = []
     for partner in partners:
-        text = _concludes(claims.listed[partner].conclusion)
+        text = f"concludes {claimed(claims, partner)}"
         if place and partner in described:
             text += f" {place(partner)}"
-        related.append(Related(text, claims.rule(partner).span))
+        related.append(Related(text, claims.rules[partner].span))
     return tuple(related)
-
-
-@lru_cache(maxsize=1024)
-def _concludes(conclusion: Conclusion) -> str:
-    return f"concludes `{print_conclusion(conclusion)}`"
 
 
 def spikes(output: Output, term: Term) -> list[float]:

@@ -181,11 +181,8 @@ class _Truths:
         self._levels = cache(partial(Levels, cells.space, leaf, cells.system, crisp=crisp))
 
     def region(self, condition: Condition | None, level: Level, inference: Inference) -> Region:
-        levels = self._levels(inference)
-        region = levels.region(condition, level)
-        if condition and not levels.exact:
-            return self._weighed(condition, level, inference)
-        return region
+        region, exact = self._levels(inference).region(condition, level)
+        return self._weighed(condition, level, inference) if condition and not exact else region
 
     def _slab(self, variable: str, term: str, level: Level, wanted: bool) -> Cube:
         axis = self._axes[variable]

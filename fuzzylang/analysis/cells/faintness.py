@@ -28,7 +28,7 @@ _FADES_AWAY = -math.inf
 _KEEPING_THE_SCALE = m.Norm.MIN, m.Norm.MAX, m.Norm.MEAN
 
 _Faintest = dict[Hashable, float]
-"""What `faintest` gives for each variable and term, plain and negated, and for groups so far."""
+"""What `_of_condition` gives for each term, plain and negated, and for the groups so far."""
 
 _known: WeakKeyDictionary[Chains, _Faintest] = WeakKeyDictionary()
 
@@ -48,16 +48,21 @@ def firing_level(rule: m.Rule, system: m.System, inference: m.Inference) -> Leve
     return Level(DOUBLE.least_weight if is_a_weight else _LEAST_USABLE, strict=True)
 
 
-def faintest(
-    condition: m.Condition, system: m.System, inference: m.Inference, negated: bool
-) -> float:
-    """The logarithm of the least truth above 0. If `negated`, that of the least distance from 1."""
-    return _of_condition(condition, _of_terms(system), inference, negated)
+def plainest(
+    level: Level, condition: m.Condition, system: m.System, inference: m.Inference
+) -> Level:
+    """A level that is nearer to 0 or to 1 than a part's truth ever comes is as good as that end."""
+    near_one = level.value > 0.5
+    distance = 1 - level.value if near_one else level.value
+    if math.log(distance) < _of_condition(condition, _of_terms(system), inference, near_one):
+        return FULL if near_one else POSITIVE
+    return level
 
 
 def _of_condition(
     condition: m.Condition, terms: _Faintest, inference: m.Inference, negated: bool
 ) -> float:
+    """The logarithm of the least truth above 0. If `negated`, that of the least distance from 1."""
     condition = condition.as_computed(inference)
     if isinstance(condition, m.Is):
         return terms[condition.variable, condition.term, negated]

@@ -155,7 +155,7 @@ class Firing:
             return 1
 
         def slab(variable: str, term: str, level: Level, wanted: bool) -> Cube:
-            number = view.number(variable, term)
+            number = view.numbers[view.input(variable, term).name]
             return self.space.slab(number, self.axes[number].reaching(term, level, wanted))
 
         own = [Threshold(r, inference, x) for r, x in zip(rules, self.levels, strict=True)]
@@ -184,9 +184,10 @@ class Firing:
             # Rounded to a power of two, many certainty factors need only a few cuts.
             power = math.ldexp(1, math.frexp(rule.cf)[1])
             low, high = Level(level.value / power), Level(2 * level.value / power)
-        around = levels.region(rule.antecedent, low)
-        settled = levels.exact and low == high
-        return around if settled else levels.region(rule.antecedent, high, False), around
+        maybe, exact = levels.region(rule.antecedent, low)
+        if exact and low == high:
+            return maybe, maybe
+        return levels.region(rule.antecedent, high, around=False)[0], maybe
 
     def where_all_fire(self, positions: Sequence[int], budget: Budget) -> Point | None:
         """An input at which all these rules fire; None proves that there is none."""

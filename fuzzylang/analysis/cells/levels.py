@@ -1,13 +1,13 @@
 """A condition's truth from that of its terms: the region where it reaches a level, and bounds."""
 
-import math
 from collections import defaultdict
-from collections.abc import Callable, Iterable
+from collections.abc import Callable
+from dataclasses import dataclass
 from functools import lru_cache, reduce
 from typing import TypeVar
 
 from fuzzylang import model as m
-from fuzzylang.analysis.cells.faintness import faintest
+from fuzzylang.analysis.cells.faintness import plainest
 from fuzzylang.analysis.cells.memberships import FLOOR, FULL, POSITIVE, Level
 from fuzzylang.analysis.cells.regions import Cube, Region, Space
 from fuzzylang.semantics import DOUBLE, FLOATS, STRICT_T_NORMS, Primitives, Value, boundary
@@ -15,115 +15,91 @@ from fuzzylang.semantics.rules import complement
 
 Leaf = Callable[[str, str, Level, bool], Cube]
 """Where an input's term reaches a level or, given False, where it does not."""
+_Answer = tuple[Region, bool]
+"""A region, and whether it is exact."""
 _Box = TypeVar("_Box")
 Bounds = tuple[Value, Value]
 
 
+@dataclass
 class Levels:
     """Passes a level down a condition: `a and b` reaches 0.5 under `min` where both terms do.
 
-    That is exact for `min` and `max`, and for most norms at 0 and at 1. Otherwise the answer is
-    a region around the true one or one within it, and `exact` turns False. `crisp` says that
-    memberships are 0 or 1, where all norms agree. A level that is nearer to 0 or to 1
-    than a part's truth ever comes is taken as that end.
+    That is exact for `min` and `max`, and for most norms at 0 and at 1. `crisp` says that
+    memberships are 0 or 1, where all norms agree.
     """
 
-    def __init__(
-        self,
-        space: Space,
-        leaf: Leaf,
-        system: m.System,
-        inference: m.Inference,
-        crisp: bool = False,
-    ) -> None:
-        self._system = system
-        self._space, self._leaf, self._inference, self._crisp = space, leaf, inference, crisp
-        self.exact = True
-        self._around = True
-        self._known: dict[object, dict[str, tuple[Region, bool]]] = defaultdict(dict)
+    space: Space
+    leaf: Leaf
+    system: m.System
+    inference: m.Inference
+    crisp: bool = False
 
-    def region(self, condition: m.Condition | None, level: Level, around: bool = True) -> Region:
-        self.exact, self._around = True, around
+    def __post_init__(self) -> None:
+        self._known: dict[object, dict[str, _Answer]] = defaultdict(dict)
+
+    def region(self, condition: m.Condition | None, level: Level, around: bool = True) -> _Answer:
+        """Unless it is exact, it lies `around` the true region, or else within it."""
         if not level.reached(1):
-            return 0
-        return self._where(condition, level, True) if condition else self._space.full
+            return 0, True
+        return self._where(condition, level, True, around) if condition else (self.space.full, True)
 
-    def _of_each(self, operands: Iterable[m.Condition], level: Level, wanted: bool) -> list[Region]:
-        """Many rules have the same operands, so each is worked out once."""
-        known, regions, all_exact = self._known[level, wanted, self._around], [], self.exact
-        for operand in operands:
-            if operand.key not in known:
-                self.exact = True
-                known[operand.key] = self._where(operand, level, wanted), self.exact
-            region, exact = known[operand.key]
-            regions.append(region)
-            all_exact = all_exact and exact
-        self.exact = all_exact
-        return regions
-
-    def _where(self, condition: m.Condition, level: Level, wanted: bool) -> Region:
-        condition = condition.as_computed(self._inference)
+    def _where(self, condition: m.Condition, level: Level, wanted: bool, around: bool) -> _Answer:
+        condition = condition.as_computed(self.inference)
         if 0 < level.value <= FLOOR or 0 < 1 - level.value <= FLOOR:
-            level = self._plainest(level, condition)
+            level = plainest(level, condition, self.system, self.inference)
         if isinstance(condition, m.Is):
-            return self._leaf(condition.variable, condition.term, level, wanted)
+            return self.leaf(condition.variable, condition.term, level, wanted), True
         if isinstance(condition, m.Not):
-            return self._where(condition.operand, _mirrored(level), not wanted)
+            return self._where(condition.operand, _mirrored(level), not wanted, around)
         if isinstance(condition, m.Hedged):
-            return self._where(condition.operand, _before_hedge(condition.hedge, level), wanted)
+            level = _before_hedge(condition.hedge, level)
+            return self._where(condition.operand, level, wanted, around)
         assert isinstance(condition, m.Group)
-        conjunction = isinstance(condition, m.And)
-        norm = self._inference.conjunction if conjunction else self._inference.disjunction
-        every, level = self._operand_level(condition, norm, level, wanted)
-        operands = condition.operands
-        if norm is not m.Norm.MEAN and condition.weighted:
+        return self._of_group(condition, level, wanted, around)
+
+    def _of_group(self, group: m.Group, level: Level, wanted: bool, around: bool) -> _Answer:
+        conjunction, norm = isinstance(group, m.And), group.norm(self.inference)
+        exact, overestimate = self._passes_exactly(group, norm, level), around == wanted
+        every = conjunction  # whether every operand has to reach the level, or just one
+        if norm is m.Norm.MEAN and level != FULL:
+            every = not (exact or overestimate)
+        elif not exact and overestimate != conjunction:
+            level = _shared_level(norm, len(group.operands), level, conjunction)
+        operands = group.operands
+        if norm is not m.Norm.MEAN and group.weighted:
             # An operand of little importance cannot pull `and` under the level, or lift `or` to it.
             operands = tuple(
                 operand
-                for operand, v in zip(operands, condition.importances, strict=True)
+                for operand, v in zip(operands, group.importances, strict=True)
                 if (not level.reached(1 - v) if conjunction else level.reached(v))
             )
-        parts = self._of_each(operands, level, wanted)
-        return self._space.intersection(parts) if every == wanted else self._space.union(parts)
+        # Many rules have the same operands, so each is worked out once.
+        known, parts = self._known[level, wanted, around], []
+        for operand in operands:
+            if operand.key not in known:
+                known[operand.key] = self._where(operand, level, wanted, around)
+            region, exact_part = known[operand.key]
+            parts.append(region)
+            exact = exact and exact_part
+        join = self.space.intersection if every == wanted else self.space.union
+        return join(parts), exact
 
-    def _plainest(self, level: Level, condition: m.Condition) -> Level:
-        near_one = level.value > 0.5
-        distance = 1 - level.value if near_one else level.value
-        if math.log(distance) < faintest(condition, self._system, self._inference, near_one):
-            return FULL if near_one else POSITIVE
-        return level
-
-    def _operand_level(
-        self, group: m.Group, norm: m.Norm, level: Level, wanted: bool
-    ) -> tuple[bool, Level]:
-        """Whether every operand has to reach a level or just one, and which level."""
+    def _passes_exactly(self, group: m.Group, norm: m.Norm, level: Level) -> bool:
+        """Whether it is enough to know which of the operands reach the level."""
         conjunction = isinstance(group, m.And)
         if norm in (m.Norm.MIN, m.Norm.MAX) or level == (FULL if conjunction else POSITIVE):
-            return conjunction, level
-        if level == POSITIVE and norm is m.Norm.MEAN:
-            return False, level
-        if (norm if conjunction else norm.dual) in STRICT_T_NORMS and level in (POSITIVE, FULL):
-            return conjunction, level
-        if self._crisp and self._boolean(group):
-            return conjunction, level
-        self.exact = False
-        overestimate = self._around == wanted
+            return True
         if norm is m.Norm.MEAN:
-            return not overestimate, level
-        if overestimate == conjunction:
-            return conjunction, level
-        return conjunction, _shared_level(norm, len(group.operands), level, conjunction)
+            return level == POSITIVE
+        strict = (norm if conjunction else norm.dual) in STRICT_T_NORMS
+        return (strict and level in (POSITIVE, FULL)) or (self.crisp and self._boolean(group))
 
     def _boolean(self, condition: m.Condition) -> bool:
         """Whether its truth is 0 or 1 wherever all memberships are."""
-        averaged = isinstance(condition, m.And) and self._inference.conjunction is m.Norm.MEAN
+        averaged = isinstance(condition, m.And) and self.inference.conjunction is m.Norm.MEAN
         weighted = isinstance(condition, m.Group) and condition.weighted
         return not (averaged or weighted) and all(map(self._boolean, condition.children))
-
-
-def _level(value: float, strict: bool) -> Level:
-    """The level, kept from rounding into one that every degree reaches, or none."""
-    return POSITIVE if value <= 0 else FULL if value >= 1 else Level(value, strict)
 
 
 def _least_level(holds: Callable[[float], bool]) -> Level:
@@ -151,10 +127,12 @@ def _shared_level(norm: m.Norm, operands: int, level: Level, conjunction: bool) 
     def reached(degree: float) -> bool:
         return level.reached(reduce(norm.formula(), [degree] * operands))
 
-    # The margins keep rounding on the safe side.
+    # The margins keep rounding on the safe side. Neither may make a level that all reach, or none.
     if conjunction:
-        return _level(boundary(reached, 1.0, 0.0) * (1 + 1e-9), strict=False)
-    return _level(boundary(lambda degree: not reached(degree), 0.0, 1.0) * (1 - 1e-9), strict=True)
+        value = boundary(reached, 1.0, 0.0) * (1 + 1e-9)
+    else:
+        value = boundary(lambda degree: not reached(degree), 0.0, 1.0) * (1 - 1e-9)
+    return POSITIVE if value <= 0 else FULL if value >= 1 else Level(value, strict=not conjunction)
 
 
 def bounding(

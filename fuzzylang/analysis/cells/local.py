@@ -84,9 +84,6 @@ class LocalView:
         levels = self.levels.get(variable)
         return levels[term] if levels else self.named[variable]
 
-    def number(self, variable: str, term: str) -> int:
-        return self.numbers[self.input(variable, term).name]
-
     def source(self, variable: m.Input) -> str | m.Is:
         """What one of `inputs` stands for: a variable, or the activation of a stage's term."""
         owner = self.owners.get(variable.name)

@@ -1,27 +1,23 @@
 """The checks. `never-fires` is the function `never_fires`, and its docstring is its manual."""
 
 from collections.abc import Iterator
+from functools import partial
 
 from fuzzylang.base.text import listing
 from fuzzylang.checks.analysis import Analysis
-from fuzzylang.checks.check import Check, Finding, check
+from fuzzylang.checks.check import Check, Finding, check, example
 from fuzzylang.checks.codes import conflicts, gaps, redundancy, results, terms, unused
 from fuzzylang.checks.wording import subject
 from fuzzylang.model import Rule
 
 _BOUNDED = "settings { conjunction = bounded_difference }"
-_COOL = """
-input temp in [0, 40] { cool = z_shape(0, 80) }
-output fan { off, on }
-if temp is cool then fan is off
-if %s then fan is on
-"""
+_cool = partial(example, temp="{ cool = z_shape(0, 80) }", off="temp is cool")
 
 
 @check(
     severity="warning",
-    bad=_BOUNDED + _COOL % "temp is cool and temp is not cool",
-    good=_COOL % "temp is not cool",
+    bad=_cool(_BOUNDED, on="temp is cool and temp is not cool"),
+    good=_cool(on="temp is not cool"),
 )
 def undecided(analysis: Analysis) -> Iterator[Finding]:
     """A search ran out of budget, so a fault may have gone unreported.

@@ -1,5 +1,6 @@
 """The check on rules that disagree."""
 
+from bisect import bisect_left
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -8,18 +9,15 @@ from fuzzylang.analysis.claims import MAX_PARTNERS, Claims, Conflicts, Opponent
 from fuzzylang.analysis.conditions import box_sides
 from fuzzylang.base.text import plural
 from fuzzylang.checks.analysis import Analysis
-from fuzzylang.checks.check import THREE_TERMS, Clash, Finding, check, with_rules
+from fuzzylang.checks.check import Clash, Finding, check, example
 from fuzzylang.checks.wording import claimed, mentions, rule_names, shared_cells, subject
 from fuzzylang.syntax.print_places import print_box, print_point, print_where
 
 
 @check(
     severity="warning, or note where rules vote",
-    bad=with_rules(
-        "if temp is (cold or mild) then fan is off",
-        "if temp is (mild or hot) then fan is on",
-    ),
-    good=THREE_TERMS,
+    bad=example(on="temp is (mild or hot)"),
+    good=example(),
 )
 def conflict(analysis: Analysis) -> Iterator[Finding]:
     """Two rules conclude different terms, and share a cell or are both fully true at one input.
@@ -39,14 +37,14 @@ def conflict(analysis: Analysis) -> Iterator[Finding]:
     for each in (each for each in analysis.outputs if not each.additive):
         claims = each.claims
         # A conflict belongs to both its rules, so a comment on the earlier one excuses it too.
-        positions = range(len(claims.listed))
-        excused = bitset(k for k in positions if analysis.allows("conflict", claims.rule(k)))
+        excused = bitset(k for k, r in enumerate(claims.rules) if analysis.allows("conflict", r))
         for_details = Budget(analysis.steps)  # the search may have used up its own by then
-        with analysis.search(each.output, "conflict", output=each.output) as budget:
+        with each.search("conflict") as budget:
             conflicts = Conflicts(claims, budget)
             for among in filter(None, [~excused, excused]):
                 for position, rivals in conflicts.rivals(among):
-                    own = rivals & _of_same_rule(claims, position)
+                    first = bisect_left(claims.listed, (claims.listed[position].rule,))
+                    own = rivals & bitset(range(first, position))  # claims of the same rule
                     for other in conflicts.opponents(position, own, budget, 1) if own else ():
                         yield _own_finding(conflicts, position, other, budget)
                     # The verdict needs all clashes. Otherwise one opponent does until it is shown.
@@ -55,19 +53,11 @@ def conflict(analysis: Analysis) -> Iterator[Finding]:
                         yield _finding(conflicts, position, rivals, found, for_details)
 
 
-def _of_same_rule(claims: Claims, position: int) -> int:
-    """The claims that its rule makes before this one."""
-    first = position
-    while first and claims.listed[first - 1].rule == claims.listed[position].rule:
-        first -= 1
-    return bitset(range(first, position))
-
-
 def _own_finding(conflicts: Conflicts, position: int, other: Opponent, budget: Budget) -> Finding:
     claims = conflicts.claims
     both = f"{claimed(claims, other.position)} and {claimed(claims, position)}"
     return Finding(
-        (claims.rule(position),),
+        (claims.rules[position],),
         f"this rule concludes both {both}",
         "keep one of the two conclusions",
         witness=claims.cells.view.real_inputs(conflicts.witness(position, other, budget)),
@@ -118,7 +108,7 @@ def _finding(
         return replace(finding, message=message, hint=hint, related=related, witness=witness)
 
     return Finding(
-        (claims.rule(opponents[0].position), claims.rule(position)),
+        (claims.rules[opponents[0].position], claims.rules[position]),
         _disagreement(claims, position, opponents[0].position),
         only_a_note=opponents[0].votes,
         output=claims.output.name,
@@ -129,7 +119,7 @@ def _finding(
 
 def _disagreement(claims: Claims, position: int, other: int) -> str:
     return (
-        f"{subject(claims.rule(position))} concludes {claimed(claims, position)}, but"
+        f"{subject(claims.rules[position])} concludes {claimed(claims, position)}, but"
         f" {rule_names(claims, [other])} concludes {claimed(claims, other)}"
     )
 

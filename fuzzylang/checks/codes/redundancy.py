@@ -9,7 +9,7 @@ from itertools import islice
 from fuzzylang.analysis.cells import Budget, Firing, OutOfBudget, bitset, find
 from fuzzylang.analysis.claims import MAX_PARTNERS, Repetition
 from fuzzylang.checks.analysis import Analysis, OutputAnalysis
-from fuzzylang.checks.check import THREE_TERMS, Finding, check, with_rules
+from fuzzylang.checks.check import Finding, check, example, two_terms
 from fuzzylang.checks.wording import claimed, mentions, rule_names, shared_cells, subject
 from fuzzylang.formats import editable
 from fuzzylang.model import And, Condition, Fix, Group, Norm, Or, Related, Rule, all_of
@@ -19,13 +19,8 @@ from fuzzylang.rewrite.merging import Merger
 from fuzzylang.rewrite.pruning import Deletion
 from fuzzylang.syntax import print_condition, print_rule
 
-_TWO_INPUTS = """
-input temp in [0, 40] { partition cold, hot }
-input hum in [0, 100] { partition dry, humid }
-output fan { off, on }
-%s
-if temp is cold and hum is dry then fan is off
-"""
+_HUM = "input hum in [0, 100] { partition dry, humid }"
+_with_hum = partial(two_terms, _HUM, off="temp is cold and hum is dry")
 _STEPS_TO_EXPLAIN = 100_000
 _UNREACHED = "the earlier stages never produce what it asks for"
 _OTHER_CONCLUSIONS = "it has other conclusions"
@@ -44,14 +39,8 @@ _ADVICE = {
 
 @check(
     severity="warning, or note for a cell that earlier stages never reach",
-    bad=with_rules(
-        "if temp is mild then fan is off",
-        "if temp is cold and temp is hot then fan is on",
-    ),
-    good=with_rules(
-        "if temp is mild then fan is off",
-        "if temp is cold or temp is hot then fan is on",
-    ),
+    bad=example(off="temp is mild", on="temp is cold and temp is hot"),
+    good=example(off="temp is mild", on="temp is cold or temp is hot"),
 )
 def never_fires(analysis: Analysis) -> Iterator[Finding]:
     """A rule's activation is 0 at every input within range.
@@ -110,14 +99,7 @@ def _with_removal(analysis: Analysis, index: int, finding: Finding, risk: str) -
     return replace(finding, hint="\n".join(filter(None, [finding.hint, advice])))
 
 
-@check(
-    severity="note",
-    bad=with_rules(
-        "if temp is not cold or temp is not mild then fan is on",
-        "if temp is (cold or mild) then fan is off",
-    ),
-    good=THREE_TERMS,
-)
+@check(severity="note", bad=example(on="temp is not cold or temp is not mild"), good=example())
 def always_true(analysis: Analysis) -> Iterator[Finding]:
     """A condition, or an `or` within one, covers every cell.
 
@@ -147,7 +129,7 @@ def always_true(analysis: Analysis) -> Iterator[Finding]:
     for each in analysis.outputs:
         budget = Budget(analysis.steps)
         for rule in (system.rules[index] for index in each.rules if index not in later):
-            with analysis.search(rule, "always-true", budget=budget):
+            with each.search("always-true", about=rule, budget=budget):
                 if rule.antecedent and (part := truism_in(rule.antecedent, each, budget)):
                     yield Finding(
                         (rule,),
@@ -157,15 +139,7 @@ def always_true(analysis: Analysis) -> Iterator[Finding]:
                     )
 
 
-@check(
-    severity="warning",
-    bad=with_rules(
-        "if temp is not hot then fan is off",
-        "if temp is (cold or mild) then fan is off",
-        "if temp is hot then fan is on",
-    ),
-    good=THREE_TERMS,
-)
+@check(severity="warning", bad=example("if temp is not hot then fan is off"), good=example())
 def duplicate(analysis: Analysis) -> Iterator[Finding]:
     """Two rules cover the same cells with the same conclusion.
 
@@ -179,12 +153,8 @@ def duplicate(analysis: Analysis) -> Iterator[Finding]:
 
 @check(
     severity="warning, or note if it takes several rules",
-    bad=with_rules(
-        "if temp is (cold or mild) then fan is off",
-        "if temp is hot then fan is on",
-        "if temp is cold then fan is off",
-    ),
-    good=THREE_TERMS,
+    bad=example("if temp is cold then fan is off"),
+    good=example(),
 )
 def subsumed(analysis: Analysis) -> Iterator[Finding]:
     """Rules with the same conclusion and no lower certainty cover all of a rule's cells.
@@ -229,7 +199,7 @@ def _repeat_findings(analysis: Analysis, kind: Repetition, wording: str) -> Iter
 
 def _weighed_cells(each: OutputAnalysis, position: int) -> str:
     """A claim's cells, where weights or a mean keep them from being read off its condition."""
-    condition = each.claims.rule(position).antecedent
+    condition = each.claims.rules[position].antecedent
     averaged = isinstance(condition, And) and each.inference.conjunction is Norm.MEAN
     if averaged or (isinstance(condition, Group) and condition.weighted):
         with suppress(OutOfBudget):
@@ -240,8 +210,8 @@ def _weighed_cells(each: OutputAnalysis, position: int) -> str:
 
 @check(
     severity="note",
-    bad=_TWO_INPUTS % "if temp is hot then fan is on\nif hum is humid then fan is on",
-    good=_TWO_INPUTS % "if temp is hot or hum is humid then fan is on",
+    bad=_with_hum("if hum is humid then fan is on"),
+    good=_with_hum(on="temp is hot or hum is humid"),
 )
 def overlap(analysis: Analysis) -> Iterator[Finding]:
     """Two rules with the same conclusion share some cells.
@@ -253,7 +223,7 @@ def overlap(analysis: Analysis) -> Iterator[Finding]:
     for each in (each for each in analysis.outputs if not each.additive):
         claims, repeated = each.claims, bitset(each.repeats)
         for_details = Budget(analysis.steps)  # the search may have used up its own by then
-        with analysis.search(each.output, "overlap") as budget:
+        with each.search("overlap") as budget:
             for position, (_, conclusion) in enumerate(claims.listed):
                 if position in each.repeats:
                     continue
@@ -263,7 +233,7 @@ def overlap(analysis: Analysis) -> Iterator[Finding]:
 
 
 def _overlap(each: OutputAnalysis, position: int, earlier: int, budget: Budget) -> Finding:
-    claims, rule, aggregation = each.claims, each.claims.rule(position), each.inference.aggregation
+    claims, rule, aggregation = each.claims, each.claims.rules[position], each.inference.aggregation
     opening = f"{subject(rule)} {'overlaps' if rule.cell else 'shares cells with'}"
 
     def details(finding: Finding) -> Finding:
@@ -281,12 +251,8 @@ def _overlap(each: OutputAnalysis, position: int, earlier: int, budget: Budget) 
 
 @check(
     severity="note",
-    bad=with_rules(
-        "if temp is cold then fan is off",
-        "if temp is mild then fan is off",
-        "if temp is hot then fan is on",
-    ),
-    good=THREE_TERMS,
+    bad=example("if temp is cold then fan is off", off="temp is mild"),
+    good=example(),
 )
 def mergeable(analysis: Analysis) -> Iterator[Finding]:
     """Several rules could be one, with identical outputs.
@@ -303,15 +269,13 @@ def mergeable(analysis: Analysis) -> Iterator[Finding]:
     for each in (each for each in analysis.outputs if not each.additive):
         merges = [merger.merges[rule] for rule in each.rules if rule in merger.merges]
         if merges:
-            example = min(merges, key=len)
+            smallest, before = min(merges, key=len), sum(map(len, merges))
+            merged = (system.rules[rule] for rule in smallest[:MAX_PARTNERS])
             yield Finding(
                 (each.output,),
-                f"{sum(map(len, merges)):,} rules for `{each.output.name}` could be"
-                f" {len(merges):,}, with identical outputs",
-                f"`fuzzylang simplify` merges them; these {len(example):,} become:\n"
-                f"  {print_rule(merger.rule(example[0]))}",
-                tuple(
-                    Related("can be merged", system.rules[rule].span)
-                    for rule in example[:MAX_PARTNERS]
-                ),
+                f"{before:,} rules for `{each.output.name}` could be {len(merges):,}, with"
+                " identical outputs",
+                f"`fuzzylang simplify` merges them; these {len(smallest):,} become:\n"
+                f"  {print_rule(merger.rule(smallest[0]))}",
+                tuple(Related("can be merged", rule.span) for rule in merged),
             )

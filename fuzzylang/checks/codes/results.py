@@ -10,42 +10,30 @@ from fuzzylang.analysis.cells.local import holds_rules_in_range
 from fuzzylang.analysis.cells.memberships import EVERYWHERE
 from fuzzylang.analysis.cells.places import concluding_rules, lies_within, result_within
 from fuzzylang.checks.analysis import Analysis, OutputAnalysis
-from fuzzylang.checks.check import Finding, check
+from fuzzylang.checks.check import Finding, check, two_terms
 from fuzzylang.semantics.ranges import after, before
 from fuzzylang.syntax.print_places import print_interval, print_point, print_result
 from fuzzylang.syntax.printer import print_value
 
-_ROOT = """
-input head in [-2, 10] { low = ramp(4, 0)  high = ramp(%d, 4) }
-output flow in [0, 20] { none = 0  some = 6 * sqrt(head) }
-if head is low then flow is none
-if head is high then flow is some
-"""
+_ROOT = two_terms(
+    temp="{ cold = ramp(20, 0)  hot = ramp(%d, 20) }",
+    fan="in [0, 40] { off = 0  on = 6 * sqrt(temp - 10) }",
+)
 _REMEDY = "keep the rule from firing there, or guard the formula with `max` or `min`"
-_DOUBLED = """
-input temp in [0, 40] { partition cold, hot }
-output fan in [0, %d] { off = 0  on = 2 * temp }
-if temp is cold then fan is off
-if temp is hot then fan is on
-"""
+_DOUBLED = two_terms(fan="in [0, %d] { off = 0  on = 2 * temp }")
 _BUDGET_DIVISOR = 3
 """An output gets one part in so many of the budget, which keeps a search that fails short."""
 _EFFECTS = {
     m.Outside.CLAMP: "later rules see the end of the range instead",
     m.Outside.MISSING: "later rules take it for missing",
 }
-_HEATER = """
-input temp in [0, 40] %s{ partition cold, hot }
-output heater default off { settings { missing = default } off, on }
-if temp is cold then heater is on
-if temp is hot then heater is off
-"""
+_SAFELY_ON = "default on { settings { missing = default } off, on }"
 
 
 @check(
     severity="warning, or note if the rule is too faint near a pole to do harm",
-    bad=_ROOT % -1,
-    good=_ROOT % 0,
+    bad=_ROOT % 5,
+    good=_ROOT % 10,
 )
 def undefined_formula(analysis: Analysis) -> Iterator[Finding]:
     """A Sugeno formula has no value, or no bound, somewhere that its rule fires.
@@ -58,8 +46,8 @@ def undefined_formula(analysis: Analysis) -> Iterator[Finding]:
     it, but a term with a tail, such as a Gaussian, lets its rule fire far from its peak.
     """
     system, view = analysis.system, analysis.cells.view
-    for output in (each.output for each in analysis.outputs if each.output.crisp and each.valued):
-        budget = Budget(analysis.steps)
+    for each in (each for each in analysis.outputs if each.output.crisp and each.valued):
+        output, budget = each.output, Budget(analysis.steps)
         for conclusion, rules in concluding_rules(system, output).items():
             term = output.term(conclusion.term)
             is_formula = isinstance(term.definition, m.Expression)
@@ -69,7 +57,7 @@ def undefined_formula(analysis: Analysis) -> Iterator[Finding]:
 
             # Every formula gets its turn, however long an earlier one takes.
             share = budget.share(budget.left // 3)
-            with analysis.search(term, "undefined-formula", budget=share):
+            with each.search("undefined-formula", about=term, budget=share):
                 if fault := value_search(system, output).breakdown(term, rules, share):
                     yield _breakdown(output, term, fault)
 
@@ -123,7 +111,7 @@ def overshoot(analysis: Analysis) -> Iterator[Finding]:
         from fuzzylang.analysis.values import value_search
 
         budget = Budget(analysis.steps // _BUDGET_DIVISOR)
-        with analysis.search(output, "overshoot", output=output, budget=budget):
+        with each.search("overshoot", budget=budget):
             if not (fault := value_search(system, output).overshoot(error, stray_default, budget)):
                 continue
             effect = _EFFECTS.get(system.outside(passed)) if passed else None
@@ -140,7 +128,11 @@ def overshoot(analysis: Analysis) -> Iterator[Finding]:
             )
 
 
-@check(severity="warning", bad=_HEATER % "default 0 ", good=_HEATER % "")
+@check(
+    severity="warning",
+    bad=two_terms(temp="default 0 { partition cold, hot }", fan=_SAFELY_ON),
+    good=two_terms(fan=_SAFELY_ON),
+)
 def unreachable_safe_state(analysis: Analysis) -> Iterator[Finding]:
     """An output has `missing = default`, but no missing input can give it that safe state.
 

@@ -9,7 +9,7 @@ from fuzzylang.analysis.cells.faintness import set_height
 from fuzzylang.analysis.cells.memberships import Level, level_set, rough_area, support
 from fuzzylang.base.text import listing
 from fuzzylang.checks.analysis import Analysis
-from fuzzylang.checks.check import Finding, check
+from fuzzylang.checks.check import Finding, block, check, two_terms
 from fuzzylang.checks.wording import spikes, why_no_area, words_of
 from fuzzylang.formats import editable
 from fuzzylang.model.consistency import defuzzifier_problems
@@ -18,31 +18,16 @@ from fuzzylang.semantics.shapes import Range
 from fuzzylang.syntax import print_term
 from fuzzylang.syntax.print_places import print_interval
 
-_TRAPEZOIDS = """
-input temp in [0, 40] {
-    cold = trapezoid(%s)
-    hot = trapezoid(%s)
-}
-output fan { off, on }
-if temp is cold then fan is off
-if temp is hot then fan is on
-"""
-_WELL_PLACED = _TRAPEZOIDS % ("0, 0, 15, 25", "15, 25, 40, 40")
-_FULL_SPEED = """
-input temp in [0, 40] { partition cold, hot }
-output fan in [0, 100] {
-    slow = triangle(0, 20, 40)
-    full = %s
-}
-if temp is cold then fan is slow
-if temp is hot then fan is full
-"""
+_COLD, _HOT = "cold = trapezoid(0, 0, 15, 25)", "hot = trapezoid(15, 25, 40, 40)"
+_WARM = "warm = trapezoid(14, 26, 40, 40)"
+_WELL_PLACED = two_terms(temp=block(_COLD, _HOT))
+_FULL_SPEED = two_terms(fan="in [0, 100] " + block("off = triangle(0, 20, 40)", "on = %s"))
 _SIMILAR = 0.9
 
 
 @check(
     severity="warning",
-    bad=_TRAPEZOIDS % ("0, 0, 15, 18", "22, 25, 40, 40"),
+    bad=two_terms(temp=block("cold = trapezoid(0, 0, 15, 18)", "hot = trapezoid(22, 25, 40, 40)")),
     good=_WELL_PLACED,
 )
 def term_gap(analysis: Analysis) -> Iterator[Finding]:
@@ -70,7 +55,7 @@ def term_gap(analysis: Analysis) -> Iterator[Finding]:
 
 @check(
     severity="warning, or note if the term still has an effect",
-    bad=_TRAPEZOIDS % ("0, 0, 15, 25", "59, 77, 104, 104"),
+    bad=two_terms(temp=block(_COLD, "hot = trapezoid(59, 77, 104, 104)")),
     good=_WELL_PLACED,
 )
 def term_out_of_range(analysis: Analysis) -> Iterator[Finding]:
@@ -183,16 +168,7 @@ def _offering_singleton(
 
 @check(
     severity="note",
-    bad="""
-    input temp in [0, 40] {
-        cold = trapezoid(0, 0, 15, 25)
-        hot = trapezoid(15, 25, 40, 40)
-        warm = trapezoid(14, 26, 40, 40)
-    }
-    output fan { off, on }
-    if temp is cold then fan is off
-    if temp is (warm or hot) then fan is on
-    """,
+    bad=two_terms(temp=block(_COLD, _HOT, _WARM), on="temp is (warm or hot)"),
     good=_WELL_PLACED,
 )
 def similar_terms(analysis: Analysis) -> Iterator[Finding]:

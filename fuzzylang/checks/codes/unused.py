@@ -4,28 +4,17 @@ from collections.abc import Iterator
 from itertools import chain
 
 from fuzzylang.checks.analysis import Analysis
-from fuzzylang.checks.check import THREE_TERMS, Finding, check, with_rules
+from fuzzylang.checks.check import Finding, check, example, two_terms
 from fuzzylang.checks.wording import subject
 from fuzzylang.model import Internal
 
-_DECLARING = """
-input temp in [0, 40] { partition cold, hot }
-%s
-if temp is cold then fan is off
-if temp is hot then fan is on
-"""
-_FAN = "output fan { off, on }"
-_ALL_USED = _DECLARING % _FAN
-_STAGE = """
-input temp in [0, 40] { partition cold, hot }
+_STAGE = """\
 internal need { none, some }
-output fan { off, on }
 if temp is cold then need is none
-if temp is hot then need is some
-"""
+if temp is hot then need is some"""
 
 
-@check(severity="note", bad=_DECLARING % "output fan { off, on, boost }", good=_ALL_USED)
+@check(severity="note", bad=two_terms(fan="{ off, on, boost }"), good=two_terms())
 def unused_term(analysis: Analysis) -> Iterator[Finding]:
     """No rule names a term.
 
@@ -52,8 +41,8 @@ def unused_term(analysis: Analysis) -> Iterator[Finding]:
 
 @check(
     severity="note",
-    bad=_DECLARING % f"input hum in [0, 100] {{ partition dry, humid }}\n{_FAN}",
-    good=_ALL_USED,
+    bad=two_terms("input hum in [0, 100] { partition dry, humid }"),
+    good=two_terms(),
 )
 def unused_input(analysis: Analysis) -> Iterator[Finding]:
     """No rule or formula reads an input.
@@ -68,11 +57,7 @@ def unused_input(analysis: Analysis) -> Iterator[Finding]:
             yield Finding((variable,), message, "name it in a rule, or delete it")
 
 
-@check(
-    severity="warning",
-    bad=_DECLARING % f"{_FAN}\noutput window {{ shut, open }}",
-    good=_ALL_USED,
-)
+@check(severity="warning", bad=two_terms("output window { shut, open }"), good=two_terms())
 def unused_output(analysis: Analysis) -> Iterator[Finding]:
     """No rule concludes an output.
 
@@ -86,8 +71,8 @@ def unused_output(analysis: Analysis) -> Iterator[Finding]:
 
 @check(
     severity="warning",
-    bad=f"{_STAGE}if temp is cold then fan is off\nif temp is hot then fan is on",
-    good=f"{_STAGE}if need is none then fan is off\nif need is some then fan is on",
+    bad=two_terms(_STAGE),
+    good=two_terms(_STAGE, off="need is none", on="need is some"),
 )
 def unused_internal(analysis: Analysis) -> Iterator[Finding]:
     """No rule or formula reads an `internal`.
@@ -104,11 +89,8 @@ def unused_internal(analysis: Analysis) -> Iterator[Finding]:
 
 @check(
     severity="note",
-    bad=THREE_TERMS,
-    good=with_rules(
-        "if temp is cold then fan is off",
-        "if temp is (mild or hot) then fan is on",
-    ),
+    bad=example(),
+    good=example(off="temp is cold", on="temp is (mild or hot)"),
     data="temp\n5\n12\n18",
 )
 def unfired_rule(analysis: Analysis) -> Iterator[Finding]:
