@@ -8,6 +8,6 @@ from fuzzylang.engine.evaluation import (
     decoded,
     encoded,
 )
-from fuzzylang.engine.model import Model, compile, trace_of
-from fuzzylang.engine.trace import Trace
+from fuzzylang.engine.model import Model, activations, compile, trace_of
+from fuzzylang.engine.trace import Trace, memberships
 from fuzzylang.engine.wording import result_text

@@ -200,3 +200,9 @@ def compile(system: System, engine: str = "numpy", *, threads: int | None = None
 def trace_of(system: System, outputs: Sequence[Output], table: Any) -> Trace:
     """For a caller without a model. It compiles one only if an earlier stage's value is needed."""
     return Trace(system, outputs, table, lambda columns: compile(system).evaluate(columns))
+
+
+def activations(system: System, output: Output, table: Any) -> Iterator[tuple[int, Floats]]:
+    """Each rule that concludes the output, by index, with its activation in every row."""
+    trace = trace_of(system, [output], table)
+    return ((index, level.reshape(trace.shape)) for index, level in trace.activations(output))

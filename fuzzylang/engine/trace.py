@@ -34,7 +34,7 @@ class Trace(StageEvaluator):
         # Even if none is read, the inputs tell how many rows there are.
         read = [variable for variable in system.inputs if variable.name in needed] or system.inputs
         given = rows.Rows([declared(v) for v in read], table, {})
-        self.count = given.count
+        self.shape, self.count = given.shape, given.count
         self._columns = {v.name: x.ravel() for v, x in zip(read, given.given, strict=True)}
         self.lacking = {name: np.zeros(self.count, bool) for name in self.lacking}
         self.lacked: set[tuple[str, str]] = set()
@@ -95,3 +95,11 @@ class Trace(StageEvaluator):
         with np.errstate(all="ignore"):
             heights = aggregated_height(ARRAYS, inference.implication, inference.aggregation, fired)
         return np.full(x.shape, heights)
+
+
+def memberships(variable: m.Variable, values: ArrayLike) -> Floats:
+    """The membership of each term at each value, as (term, value); the values are not clamped."""
+    x = np.asarray(values, float)
+    with np.errstate(all="ignore"):
+        degrees = [term.membership(x, ARRAYS) for term in variable.terms]
+    return np.array(degrees).reshape(len(degrees), *x.shape)

@@ -11,8 +11,8 @@ from functools import reduce
 import numpy as np
 
 from fuzzylang import model as m
+from fuzzylang.engine import memberships
 from fuzzylang.model.expressions import linear_form
-from tests.engine.traces import memberships
 
 METHODS = {
     "centroid": "centroid",

@@ -9,9 +9,9 @@ from hypothesis import strategies as st
 
 import fuzzylang
 from fuzzylang import model as m
+from fuzzylang.engine import activations
 from fuzzylang.semantics.norms import S_NORMS, T_NORMS
 from tests import strategies
-from tests.engine.traces import activations
 
 UMBRELLAS = {"any": {"a", "b", "c"}, "upper": {"b", "c"}}
 _SHAPES = {"any": m.Rectangle(0, 8), "upper": m.Ramp(0, 4)}

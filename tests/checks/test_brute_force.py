@@ -9,10 +9,10 @@ from hypothesis import assume, given, strategies as st
 import fuzzylang
 from fuzzylang import model as m
 from fuzzylang.checks import Config, examine, lint
+from fuzzylang.engine import activations
 from tests import strategies
 from tests.checks import rule_bases
 from tests.checks.rule_bases import all_cells, covered_cells, crowded_systems, grid, numbered
-from tests.engine.traces import activations
 
 QUICK = Config(budget=0.02)
 VALUE_BOUND = {"bounded_difference", "bounded_sum", "nilpotent_min", "nilpotent_max"}

@@ -8,11 +8,11 @@ from hypothesis import given, settings, strategies as st
 
 import fuzzylang
 from fuzzylang.checks import Config, lint
+from fuzzylang.engine import activations
 from fuzzylang.rewrite.editing import edited
 from tests import strategies
 from tests.checks.rule_bases import crowded_systems, fully_true, grid
 from tests.checks.test_brute_force import columns_at, single_output
-from tests.engine.traces import activations
 
 VALVE = "output valve in [0, 1] { partition shut, open }\n"
 BELLS = "input flow in [0, 6] { slow = gaussian(0, 2) fast = gaussian(6, 2) }\n"

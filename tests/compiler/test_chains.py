@@ -8,9 +8,9 @@ import pytest
 from hypothesis import given, strategies as st
 
 import fuzzylang
+from fuzzylang.engine import activations
 from tests import reference, strategies
 from tests.compiler.agreement import assert_agreement
-from tests.engine.traces import activations
 
 TWO_STAGES = """
 input x in [0, 10] {{ partition lo, hi }}

@@ -13,9 +13,8 @@ import pytest
 from hypothesis import given, strategies as st
 
 import fuzzylang
-from fuzzylang.engine import trace_of
+from fuzzylang.engine import activations, memberships, trace_of
 from tests import reference, strategies
-from tests.engine.traces import activations, memberships
 
 LOAN = fuzzylang.load(Path(__file__).parents[2] / "examples" / "loan.fz")
 

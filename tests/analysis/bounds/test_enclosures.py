@@ -9,9 +9,9 @@ from fuzzylang import model as m
 from fuzzylang.analysis.bounds.enclosures import Encloser
 from fuzzylang.analysis.boxes import Boxes, SearchSpace
 from fuzzylang.analysis.sampling import measured, sample
+from fuzzylang.engine import activations
 from fuzzylang.semantics.arrays import ARRAYS
 from tests import reference, strategies
-from tests.engine.traces import activations
 
 BOXES, POINTS = 24, 12
 
