@@ -345,7 +345,7 @@ def _log_odds_shifts(pair: Sequence[Encloser], changed: ChangedRules) -> Range |
 def _always_votes(version: Version) -> bool:
     """Whether its votes add up, and one of them fires everywhere."""
     system, output = version
-    rules = (system.rules[index] for index, _ in system.conclusions(output))
+    rules = system.rules_about(output).values()
     return system.is_additive(output) and any(x.cf and not x.antecedent for x in rules)
 
 

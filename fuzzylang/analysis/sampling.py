@@ -95,8 +95,7 @@ def peaks(
         return {k: x for part in parts for k, x in places(part, negated, alternative).items()}
 
     if rules is None:
-        stages = system.chains.stages_through(output)
-        rules = (index for stage in stages for index, _ in system.conclusions(stage))
+        rules = system.rules_about(*system.chains.stages_through(output))
     found: dict[tuple[tuple[int, float], ...], None] = {}
     for index in dict.fromkeys(rules):
         if condition := system.rules[index].antecedent:

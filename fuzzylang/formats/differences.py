@@ -15,6 +15,7 @@ from operator import attrgetter
 from fuzzylang import model as m
 from fuzzylang.analysis.cells import Budget, Firing, OutOfBudget, find, least_activations
 from fuzzylang.analysis.cells.memberships import POSITIVE, Level, extremes, level_set
+from fuzzylang.base import significant
 from fuzzylang.formats.dialects import SIGNED, Dialect, Format
 from fuzzylang.formats.formulas import has_mixed_remainder, value_key
 from fuzzylang.formats.rules import connectives
@@ -112,8 +113,7 @@ class Coverage:
         chains = self._system.chains
         names: set[str] = set()
         for stage in (each for each in chains.stages if each.name in chains.by_value):
-            read = {reference.variable for term in stage.terms for reference in term.references()}
-            if read & names or (stage.default is None and self.has_gap(stage)):
+            if stage.formula_variables & names or (stage.default is None and self.has_gap(stage)):
                 names.add(stage.name)
         return names
 
@@ -142,7 +142,7 @@ class Coverage:
 
     def _always_fires(self, rule: m.Rule) -> bool:
         """Whether it is an `and` of terms that are nowhere 0, as in most trained systems."""
-        for part in m.conjuncts(rule.antecedent) if rule.antecedent else ():
+        for part in m.conjuncts(rule.antecedent):
             if not isinstance(part, m.Is) or part.variable in self._unbounded:
                 return False
             variable = self._system.variables[part.variable]
@@ -230,7 +230,7 @@ class _Case:
         plain = {c.term for _, c in system.conclusions(output) if not c.negated}
         self.concluded = [term for term in output.terms if term.name in plain]
         before = (o for o in chains.stages_before(output) if o.name in chains.by_activation)
-        self.rules = [system.rules[i] for o in (output, *before) for i, _ in system.conclusions(o)]
+        self.rules = system.rules_about(output, *before).values()
         """Its own, and those of the outputs whose activations reach it."""
 
     def in_any_engine(self) -> None:
@@ -259,15 +259,14 @@ class _Case:
                 self._note("inverse", f"{message}, as in pyfuzzylite", term.span)
 
     def in_matlab(self) -> None:
-        output, middle = self.output, float(f"{sum(self.output.bounds) / 2:.12g}")
+        output, middle = self.output, significant(sum(self.output.bounds) / 2, 12)
         if output.default != middle:
             remedy = f"put `default {middle:.12g}` after the range in a .fz file"
             self._gap("MATLAB gives the middle of the range", f"; for the same result, {remedy}")
         if self.method not in TSUKAMOTO:
             theirs = "MATLAB; Octave first merges the rules of each value"
             self._merged(theirs, value_key, "pass `--dialect octave` for its numbers")
-        conclusions = (conclusion for _, conclusion in self.system.conclusions(output))
-        for variable, term in self._tested(*conclusions):
+        for variable, term in self._tested(*self.system.concluding(output)):
             shape = term.definition
             if isinstance(shape, m.SigmoidDifference) and ever_negative(shape, variable.bounds):
                 message = (
@@ -400,7 +399,7 @@ def _width(term: Term, bounds: Range) -> float:
     foot = Level(_CURVE_FOOT * term.height if term.curved else 0, strict=True)
     intervals = level_set(term, foot, bounds)
     # Rounded, so that a term that is exactly one step wide does not lose to its open ends.
-    return max((float(f"{end - start:.9g}") for start, end in intervals), default=math.inf)
+    return max((significant(end - start, 9) for start, end in intervals), default=math.inf)
 
 
 def _dips(term: Term, output: Output) -> bool:

@@ -173,7 +173,7 @@ def discrete(values: Sequence[float]) -> Points:
 
 def result_bounds(system: m.System, output: m.Output) -> Range:
     """The part of a shaped output's range in which a maximum can lie."""
-    conclusions = {conclusion for _, conclusion in system.conclusions(output)}
+    conclusions = system.concluding(output)
     if any(conclusion.negated for conclusion in conclusions):
         return output.bounds
     supports = (level_set(output.term(c.term), POSITIVE, output.bounds) for c in conclusions)

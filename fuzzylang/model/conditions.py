@@ -63,11 +63,11 @@ def distinct_parts(rules: Iterable[Rule]) -> list[Condition]:
     return list(found.values())
 
 
-def conjuncts(condition: Condition) -> list[Condition]:
+def conjuncts(condition: Condition | None) -> list[Condition]:
     """`a`, `b` and `c` for `a and (b and c)`. A weighted `and` stays whole."""
     if isinstance(condition, And) and not condition.weighted:
         return [part for operand in condition.operands for part in conjuncts(operand)]
-    return [condition]
+    return [condition] if condition else []
 
 
 def operands_of_and(

@@ -135,9 +135,9 @@ class StageEvaluator(ABC):
     ) -> Iterator[tuple[int, Value]]:
         """The index and the activation of each rule that concludes the output, or of some."""
         inference = self.system.inference(output)
-        for index in dict.fromkeys(index for index, _ in self.system.conclusions(output)):
+        for index, rule in self.system.rules_about(output).items():
             if among is None or index in among:
-                yield index, self.system.rules[index].activation(self.degree, inference, self.p)
+                yield index, rule.activation(self.degree, inference, self.p)
 
     def levels(self, output: Output) -> Mapping[str, Value]:
         """The aggregated activation of each term as it is declared."""

@@ -160,8 +160,7 @@ class System(Commented):
         """Whether its rules are votes that add up, starting from an `always` rule."""
         inference = self.inference(output)
         summed = inference.odds if output.nominal else inference.defuzzifier.sums
-        rules = (self.rules[index] for index, _ in self.conclusions(output))
-        based = any(rule.antecedent is None for rule in rules)
+        based = any(rule.antecedent is None for rule in self.rules_about(output).values())
         return bool(summed) and inference.aggregation is Norm.SUM and based
 
     def has_votes(self, output: Output) -> bool:
@@ -199,6 +198,17 @@ class System(Commented):
     def conclusions(self, output: Output) -> tuple[tuple[int, Conclusion], ...]:
         """Every conclusion about the output, each with the index of its rule."""
         return self._conclusions[output.name]
+
+    def rules_about(self, *outputs: Output) -> dict[int, Rule]:
+        """The rules that conclude any of these outputs, by their indices."""
+        return {i: self.rules[i] for output in outputs for i, _ in self.conclusions(output)}
+
+    def concluding(self, output: Output) -> dict[Conclusion, list[int]]:
+        """Each different conclusion about the output, with the indices of its rules."""
+        found: dict[Conclusion, list[int]] = {}
+        for index, conclusion in self.conclusions(output):
+            found.setdefault(conclusion, []).append(index)
+        return found
 
     @cached_property
     def chains(self) -> "Chains":

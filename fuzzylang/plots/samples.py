@@ -49,7 +49,7 @@ def graphs(system: System, variable: Variable) -> list[Graph]:
             xs = places([term], (low, high))
             found.append((term.name, [(x, term.membership(x)) for x in xs]))
     if found and isinstance(variable, Output):
-        hedged = dict.fromkeys(c for _, c in system.conclusions(variable) if c.hedges)
+        hedged = (each for each in system.concluding(variable) if each.hedges)
         for each in map(variable.concluded, hedged):
             xs = places([each.term], (low, high))
             found.append((each.label, [(x, each.membership(x)) for x in xs]))

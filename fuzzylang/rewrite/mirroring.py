@@ -6,7 +6,6 @@ from functools import partial
 from typing import TypeVar
 
 from fuzzylang import model as m
-from fuzzylang.model import Defuzzifier
 from fuzzylang.rewrite.restating import Mismatch
 from fuzzylang.semantics import MAXIMA
 
@@ -32,7 +31,7 @@ def mirrored(system: m.System, names: Collection[str]) -> m.System:
         if part.name not in names:
             return replace(part, terms=tuple(term(each, False) for each in part.terms))
         method = system.inference(part).defuzzifier if isinstance(part, m.Output) else None
-        if method in MAXIMA and method is not Defuzzifier.MEAN_OF_MAXIMUM:
+        if method in MAXIMA and method is not m.Defuzzifier.MEAN_OF_MAXIMUM:
             raise Mismatch
         (low, high), default = part.bounds, part.default and -float(part.default)
         terms = tuple(term(each, True) for each in reversed(part.terms))

@@ -27,7 +27,7 @@ def deletions(system: m.System, candidates: Iterable[int], budget: Budget) -> di
     """The verdict on each of some rules. All the safe ones can go together."""
     verdicts = {index: _at_best(system, index) for index in candidates}
     for output in system.outputs:
-        hopeful = {i for i, _ in system.conclusions(output) if verdicts.get(i) is Deletion.SAFE}
+        hopeful = {i for i in system.rules_about(output) if verdicts.get(i) is Deletion.SAFE}
         if hopeful:
             needed = hopeful - _unneeded(system, output, hopeful, budget)
             verdicts.update(dict.fromkeys(needed, Deletion.CHANGES_OUTPUTS))

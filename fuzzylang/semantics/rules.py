@@ -11,9 +11,9 @@ from fuzzylang.semantics.norms import Norm
 from fuzzylang.semantics.polylines import Line
 from fuzzylang.semantics.primitives import Primitives, Test, Value
 
-SNAPPED_ERROR_SHARE = 0.999
-"""Bounds on a chained result allow for this share of its accuracy. One that is a knot but for the
-last digits of its bound then still snaps to it."""
+# Bounds allow for this share of the tolerance, so that a result which is a knot but for the last
+# digits of its bound still snaps to it.
+_ERROR_SHARE = 0.999
 
 
 class Outside(StrEnum):
@@ -59,7 +59,7 @@ class Snapping:
     """
 
     def __init__(self, knots: Sequence[float], tolerance: float) -> None:
-        unchanged = Line(0.0, 1.0)
+        self._tolerance, unchanged = tolerance, Line(0.0, 1.0)
         self.starts: list[float] = []
         self.lines = [unchanged]
         for knot in knots:
@@ -73,6 +73,11 @@ class Snapping:
         for start, end, line in around_knots:
             snapped = p.where((x >= start) & (x < end), line.base, snapped)
         return snapped
+
+    def bounds(self, p: Primitives, low: Value, high: Value) -> tuple[Value, Value]:
+        """What it can make of a computed value whose true one lies between these."""
+        error = self._tolerance * _ERROR_SHARE
+        return self.apply(p, low - error), self.apply(p, high + error)
 
 
 def complement(degree: Value) -> Value:

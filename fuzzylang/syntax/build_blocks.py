@@ -8,7 +8,6 @@ from typing import Any
 
 from fuzzylang import model as m
 from fuzzylang.base import MAX_NESTING, listing, plural, too_deep
-from fuzzylang.model import Diagnostic, FuzzyError
 from fuzzylang.model.scenarios import Value
 from fuzzylang.model.settings import CHOICES, KEYS, NO_SETTINGS
 from fuzzylang.model.variables import checked_range
@@ -66,9 +65,9 @@ class Declaration:
     variable: m.Variable | None = None
 
 
-def repeated(what: str, span: m.Span, first: m.Span | None) -> Diagnostic:
+def repeated(what: str, span: m.Span, first: m.Span | None) -> m.Diagnostic:
     related = (m.Related("first given here", first),)
-    return Diagnostic(f"{what} is given twice", span, "keep one", related=related)
+    return m.Diagnostic(f"{what} is given twice", span, "keep one", related=related)
 
 
 def build_settings(blocks: Sequence[Node], state: BuildState) -> m.Settings:
@@ -87,7 +86,7 @@ def build_settings(blocks: Sequence[Node], state: BuildState) -> m.Settings:
                     raise unknown(f"there is no setting called `{key.text}`", key, KEYS)
                 written = _choice(key.word, part) if key.word in CHOICES else _odds(part)
                 if key.word in chosen:
-                    raise FuzzyError(repeated(f"`{key.word}`", key.span, places[key.word]))
+                    raise m.FuzzyError(repeated(f"`{key.word}`", key.span, places[key.word]))
                 chosen[key.word], places[key.word], inner[key.word] = written, key.span, comments
         comments = state.block_comments(tree, **inner)
         settings = m.Settings(**chosen, span=tree.span, comments=comments)
@@ -98,19 +97,19 @@ def _choice(key: str, part: Node | Token) -> str:
     allowed = CHOICES[key]
     if not isinstance(part, Token):
         hint = f"write {listing([f'`{word}`' for word in allowed], 'or')}"
-        raise FuzzyError.of(f"`{key}` cannot be a number", part.span, hint)
+        raise m.FuzzyError.of(f"`{key}` cannot be a number", part.span, hint)
     if part.word in allowed:
         return part.word
     message = f"`{key}` cannot be `{part.text}`"
     if (meant := _ABBREVIATIONS.get(part.word, "")) in allowed:
         fix = m.Fix(f"Change to `{meant}`", (m.Edit(part.span, meant),))
-        raise FuzzyError(Diagnostic(message, part.span, f"write `{meant}`", fixes=(fix,)))
+        raise m.FuzzyError(m.Diagnostic(message, part.span, f"write `{meant}`", fixes=(fix,)))
     raise unknown(message, part, allowed)
 
 
 def _odds(part: Node | Token) -> float | None:
     if isinstance(part, Token):
-        raise FuzzyError.of(f"`odds` cannot be `{part.text}`", part.span, "write a number")
+        raise m.FuzzyError.of(f"`odds` cannot be `{part.text}`", part.span, "write a number")
     return m.Settings(odds=number(part), span=part.span).odds
 
 
@@ -138,7 +137,7 @@ def build_variable(tree: Node, state: BuildState) -> Declaration:
                 terms += _partition(node, role, bounds, state)
             elif whole and not interval:
                 hint = f"write `{role.role} {label.text} in [low, high]`, or list labels alone"
-                raise FuzzyError.of("a partition needs a range", node.first.span, hint)
+                raise m.FuzzyError.of("a partition needs a range", node.first.span, hint)
     default = None
     with state.recovering(tree):
         default = _default(tree, declaration, state)
@@ -174,7 +173,7 @@ def _refuse_default_as_term(tree: Node, variable: m.Variable, state: BuildState)
     for label in (node.first for node in tree.subtrees("term") if node.first.word == "default"):
         is_used = any((of, term) == (variable.name, label.text) for _, of, term in state.named)
         if label.text in numbers and shaped and not is_used:
-            raise FuzzyError(default_in_block(label.span))
+            raise m.FuzzyError(default_in_block(label.span))
 
 
 def build_test(tree: Node, state: BuildState) -> m.Scenario | None:
@@ -223,7 +222,7 @@ def _partition(
     peaks = [number(place) for peak in node.subtrees("peak") for place in peak.subtrees("number")]
     if peaks and len(peaks) < len(labels):
         hint = "write `partition low at 0, high at 10`, or `partition low, high` for even spacing"
-        raise FuzzyError.of("only some terms of this partition have a peak", hint=hint)
+        raise m.FuzzyError.of("only some terms of this partition have a peak", hint=hint)
     terms = role.partition(bounds, labels, peaks or None)
     for term, (peak, comments) in zip(terms, state.items(node), strict=True):
         yield replace(term, span=peak.span, comments=comments)
@@ -283,7 +282,7 @@ def _term(tree: Node, role: type[m.Variable], comments: m.Comments, state: Build
         # The first release lacked these settings, so they are terms if they name a variable.
         is_formula = label.word in ("missing", "chaining", "rules") and body.text in state.ranged
         if not is_formula:
-            raise FuzzyError(outside_settings(label.text, body.text, label.span))
+            raise m.FuzzyError(outside_settings(label.text, body.text, label.span))
     if role is m.Input and isinstance(body, Token) and body.word == "missing":
         return m.Term(name(label), missing=True, span=tree.span, comments=comments)
     height = 1.0
@@ -305,17 +304,17 @@ def _shape(call: Node, state: BuildState) -> m.Shape:
         if shape is m.Points:
             for argument in arguments:
                 if argument.data != "pair":
-                    raise FuzzyError.of("each point is a pair", argument.span, usage)
+                    raise m.FuzzyError.of("each point is a pair", argument.span, usage)
             pairs = (argument.children[1::2] for argument in arguments)
             return m.Points(tuple((_constant(x, state), _constant(y, state)) for x, y in pairs))
         count = len(shape.parameter_names())
         if len(arguments) != count:
             takes = f"takes {plural(count, 'number')}, not {len(arguments)}"
-            raise FuzzyError.of(f"`{shape.keyword}` {takes}", hint=usage)
+            raise m.FuzzyError.of(f"`{shape.keyword}` {takes}", hint=usage)
         return shape(*(_constant(argument, state) for argument in arguments))
-    except FuzzyError as error:
+    except m.FuzzyError as error:
         placed = error.placed(span=call.span).diagnostics
-        raise FuzzyError(*map(offer_fix, placed)) from None
+        raise m.FuzzyError(*map(offer_fix, placed)) from None
 
 
 def _constant(part: Node | Token, state: BuildState) -> float:
@@ -324,7 +323,7 @@ def _constant(part: Node | Token, state: BuildState) -> float:
         hint = "a shape's parameters and height are plain numbers"
         if part.last.word in ("inf", "infinity"):
             hint = "there is no infinity; `ramp(start, end)` stays 1 beyond its end"
-        raise FuzzyError.of("expected a number", part.span, hint)
+        raise m.FuzzyError.of("expected a number", part.span, hint)
     return expression.value
 
 
@@ -359,7 +358,7 @@ def _expression(part: Node | Token, depth: int, state: BuildState) -> m.Expressi
         case "call":
             arguments = (_expression(child, depth + 1, state) for child in children[2:-1:2])
             return m.Call(_function(children[0]), tuple(arguments), span=span)
-    raise FuzzyError.of("a pair belongs in points(...)", span, "a decimal has a point: 0.5")
+    raise m.FuzzyError.of("a pair belongs in points(...)", span, "a decimal has a point: 0.5")
 
 
 def _score(call: Node, state: BuildState) -> m.Score:
@@ -369,7 +368,7 @@ def _score(call: Node, state: BuildState) -> m.Score:
             variable = state.use(output)
             return m.Score(variable, state.use(label, variable), span=call.span, **spans)
     hint = "write `score(OUTPUT, LABEL)`; a label of digits goes in quotes"
-    raise FuzzyError.of("`score` takes an output and one of its labels", call.span, hint)
+    raise m.FuzzyError.of("`score` takes an output and one of its labels", call.span, hint)
 
 
 def _function(token: Token) -> str:
@@ -377,9 +376,9 @@ def _function(token: Token) -> str:
         return token.word
     if token.word in m.SHAPES:
         hint = f"write `{token.word}(...)` alone, or after a height: `0.8 * {token.word}(...)`"
-        raise FuzzyError.of("a shape cannot be part of a formula", token.span, hint)
+        raise m.FuzzyError.of("a shape cannot be part of a formula", token.span, hint)
     message = f"there is no shape or function called `{token.text}`"
     if token.word in _ELSEWHERE:
         hint = f"write {signature(m.SHAPES[_ELSEWHERE[token.word]])}"
-        raise FuzzyError.of(message, token.span, hint)
+        raise m.FuzzyError.of(message, token.span, hint)
     raise unknown(message, token, [*m.SHAPES, *m.FUNCTIONS, "score"])

@@ -5,7 +5,6 @@ from typing import Any, TypeVar
 
 from fuzzylang import model as m
 from fuzzylang.base import MAX_NESTING, plural, too_deep
-from fuzzylang.model import Diagnostic, FuzzyError
 from fuzzylang.model.rules import Cell, checked_cf, checked_weight
 from fuzzylang.model.terms import Hedges
 from fuzzylang.syntax.building import BuildState, name, number
@@ -57,7 +56,7 @@ def _condition(
             message = "a weight needs other conditions in its `and` or `or` to weigh against"
             span = span_of(node.children[1], node.last)
             hint = "for the rule as a whole, end it with `cf` and a number from 0 to 1"
-            state.report(Diagnostic(message, span, hint))
+            state.report(m.Diagnostic(message, span, hint))
             node = node.children[0]
         else:
             return _compound(node, subject, depth + 1, state)
@@ -96,7 +95,7 @@ def build_table(tree: Node, state: BuildState) -> m.RuleTable:
     if not headings or not rows:
         place = rows[0][0].span if rows else tree.children[-1].span
         lacking = "rows" if headings else "columns"
-        raise FuzzyError.of(f"this table has no {lacking}", place, _LAYOUT)
+        raise m.FuzzyError.of(f"this table has no {lacking}", place, _LAYOUT)
     cells: list[list[m.Conclusion | None]] = [[None] * len(headings) for _ in rows]
     empty_spans = {}
     for row, filled in zip(rows, cells, strict=True):
@@ -129,13 +128,13 @@ def _lines(tokens: Sequence[Token]) -> list[list[Token]]:
     for token in tokens:
         if token.text == ":":
             if not lines[-1] or lines[-1][-1].text == ":":
-                raise FuzzyError.of("a row needs a term before its `:`", token.span, _LAYOUT)
+                raise m.FuzzyError.of("a row needs a term before its `:`", token.span, _LAYOUT)
             lines.append([lines[-1].pop()])
         lines[-1].append(token)
     return lines
 
 
-def _misfit(row: Sequence[Token], headings: Sequence[Token]) -> Diagnostic | None:
+def _misfit(row: Sequence[Token], headings: Sequence[Token]) -> m.Diagnostic | None:
     cells = row[2:]
     counts = f"{plural(len(cells), 'cell')} for {plural(len(headings), 'column')}"
     message = f"the row `{row[0].text}` has {counts}"
@@ -145,17 +144,17 @@ def _misfit(row: Sequence[Token], headings: Sequence[Token]) -> Diagnostic | Non
             hint = f"if it starts a row, write `{surplus.text}:`"
         else:
             hint = "delete a cell, or add a column"
-        return Diagnostic(message, surplus.span, hint)
+        return m.Diagnostic(message, surplus.span, hint)
     if len(cells) < len(headings):
         column = headings[len(cells)].text
         hint = f"`{column}` has no cell; write `{NO_RULE}` where there is no rule"
-        return Diagnostic(message, row[-1].after, hint)
+        return m.Diagnostic(message, row[-1].after, hint)
     return None
 
 
 def _heading(variable: Token, term: Token, state: BuildState) -> m.Is:
     if term.text == NO_RULE:
-        raise FuzzyError.of(f"a heading is a term of `{variable.text}`", term.span, _LAYOUT)
+        raise m.FuzzyError.of(f"a heading is a term of `{variable.text}`", term.span, _LAYOUT)
     return m.Is(**_naming(variable, term, state), span=term.span)
 
 

@@ -13,7 +13,6 @@ from typing import Any
 from fuzzylang import model as m
 from fuzzylang.base.limits import MAX_SHAPED_TERMS
 from fuzzylang.base.source import END, NO_COMMENTS
-from fuzzylang.model import Diagnostic, FuzzyError
 from fuzzylang.model.settings import NO_SETTINGS
 from fuzzylang.syntax import build_blocks
 from fuzzylang.syntax.build_rules import build_rule, build_table
@@ -43,9 +42,9 @@ def read(source: m.Source, all_spans: bool = False) -> "ParsedFile":
             gc.enable()
 
 
-def _in_order(errors: list[Diagnostic]) -> list[Diagnostic]:
+def _in_order(errors: list[m.Diagnostic]) -> list[m.Diagnostic]:
     """From top to bottom, and each once: a line that is parsed again may fail as it did before."""
-    distinct: dict[object, Diagnostic] = {}
+    distinct: dict[object, m.Diagnostic] = {}
     for error in errors:
         distinct.setdefault((error.span, error.code == SYNTAX or error.message), error)
     return sorted(distinct.values(), key=lambda error: error.span or m.Span(0, 0, 0, 0))
@@ -77,16 +76,16 @@ class ParsedFile(BuildState):
             finally:  # after too many errors, an editor still needs the declarations so far
                 self._build_blocks()
             self._resolve()
-        except FuzzyError as error:
+        except m.FuzzyError as error:
             stopped = list(error.diagnostics)
         except TooManyErrorsError:
-            stopped = [Diagnostic(f"stopped after {MAX_ERRORS} errors")]
+            stopped = [m.Diagnostic(f"stopped after {MAX_ERRORS} errors")]
         ordered = _in_order(self.errors)[:MAX_ERRORS]
         self.errors = [replace(error, source=source) for error in ordered + stopped]
 
     def checked(self) -> m.System:
         if self.system is None:
-            raise FuzzyError(*self.errors)
+            raise m.FuzzyError(*self.errors)
         return self.system
 
     def _read_rules(self, all_spans: bool) -> None:
@@ -134,7 +133,7 @@ class ParsedFile(BuildState):
         for tree in self._trees["variable"]:
             # If the name itself is refused, the rules probably spell it as it was meant.
             self._lost_names.add(re.sub(r"\W", "", tree.children[1].text))
-            with suppress(FuzzyError):  # building it reports that
+            with suppress(m.FuzzyError):  # building it reports that
                 self.ranged[name(tree.children[1])] = bool(tree.subtrees("range"))
         for tree in self._trees["variable"]:
             with self.recovering(tree):
@@ -171,7 +170,7 @@ class ParsedFile(BuildState):
                 **named,
             )
             self.system = None if self.errors else system
-        except FuzzyError as error:
+        except m.FuzzyError as error:
             self.report(*(offer_fix(d) for d in error.diagnostics if d.span not in excused))
 
     def _stand_ins(self) -> tuple[list[m.Variable], set[m.Span]]:

@@ -18,7 +18,6 @@ import pyarrow.compute as pc
 
 from fuzzylang import files
 from fuzzylang.base.matching import TableOptions
-from fuzzylang.files import BYTE_ORDER_MARK, ENCODING_HINT, STANDARD_STREAM, PathLike
 from fuzzylang.tables.arff import ARFF_START, read_arff
 from fuzzylang.tables.cells import count_lines, joined, shown
 from fuzzylang.tables.delimited import read_delimited
@@ -38,12 +37,12 @@ _WORD_BEYOND_ASCII = re.compile(r'(?<!\w)\w*+[^\x00-\x7f][^\s,;|"]*', re.ASCII)
 
 @contextmanager
 def open_table(
-    path: PathLike, options: TableOptions | None = None, expected: Collection[str] = ()
+    path: files.PathLike, options: TableOptions | None = None, expected: Collection[str] = ()
 ) -> Iterator[Table]:
     """The table at `path`, or on standard input for `-`. `expected` names help find its header."""
     name = os.fspath(path)
     with ExitStack() as stack:
-        if name == STANDARD_STREAM:
+        if name == files.STANDARD_STREAM:
             name, file = "<stdin>", sys.stdin.buffer
         else:
             file = stack.enter_context(open(path, "rb"))
@@ -97,31 +96,31 @@ def _text_chunks(table: Table, chunks: Iterable[bytes]) -> Iterator[TextChunk]:
     line, rest = 1, ""
     try:
         for text, codec in _decoded(iter(chunks), table.options.encoding):
-            if codec != "utf-8" or text.startswith(BYTE_ORDER_MARK):
+            if codec != "utf-8" or text.startswith(files.BYTE_ORDER_MARK):
                 table.byte_order_mark = True
             text = rest + text
             is_guess = not (table.options.encoding or files.is_unicode(codec) or text.isascii())
             if is_guess and (word := _WORD_BEYOND_ASCII.search(text)):
                 page = files.code_page_name(codec)
                 message = f"not UTF-8, so read as {page}, which gives {shown(word[0])}"
-                table.notice_once("encoding", message, f"if that is wrong, {ENCODING_HINT}")
+                table.notice_once("encoding", message, f"if that is wrong, {files.ENCODING_HINT}")
             # A carriage return at the very end may be half of a line end.
             cut = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
             text, rest = text[:cut], text[cut:]
             if text:
-                yield line, text.removeprefix(BYTE_ORDER_MARK) if line == 1 else text
+                yield line, text.removeprefix(files.BYTE_ORDER_MARK) if line == 1 else text
                 line += count_lines(text)
             if len(rest) > MAX_ROW_CHARACTERS:
                 message = f"a line may hold at most {MAX_ROW_CHARACTERS:,} characters"
                 raise table.error(message, line=line)
     except UnicodeDecodeError as error:
         lines, message = files.undecodable(error)
-        raise table.error(message, ENCODING_HINT, line + lines) from None
+        raise table.error(message, files.ENCODING_HINT, line + lines) from None
     except UnicodeError as error:
         hint = "a table is delimited text, Parquet, xlsx, KEEL or ARFF"
         raise table.error(f"{error}, not a table", hint) from None
     if rest:
-        yield line, (rest.removeprefix(BYTE_ORDER_MARK) if line == 1 else rest) + "\n"
+        yield line, (rest.removeprefix(files.BYTE_ORDER_MARK) if line == 1 else rest) + "\n"
 
 
 def _decoded(chunks: Iterator[bytes], encoding: str | None) -> Iterator[tuple[str, str]]:

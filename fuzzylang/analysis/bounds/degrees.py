@@ -372,10 +372,11 @@ def _rule_jumps(
             return inner + DOUBLE.sum_tie if tied else inner
         return inner + DOUBLE.epsilon
 
-    rules = ((index, system.rules[index]) for index, _ in system.conclusions(output))
     passes_on_a_tie = inference.aggregation in _TIED and output.name in system.chains.chained
     tie = DOUBLE.sum_tie if passes_on_a_tie else 0.0
-    return {k: tie + rule.cf * jump(rule.antecedent) for k, rule in rules}
+    return {
+        k: tie + rule.cf * jump(rule.antecedent) for k, rule in system.rules_about(output).items()
+    }
 
 
 def _term_jump(variable: m.Input, name: str) -> float:

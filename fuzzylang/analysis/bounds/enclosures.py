@@ -18,7 +18,7 @@ from fuzzylang.model.stages import StageEvaluator
 from fuzzylang.semantics import Range, Result
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.intervals import INTERVALS, NO_SLOPE, UNBOUNDED, Intervals, Truth
-from fuzzylang.semantics.rules import SNAPPED_ERROR_SHARE, passed_activation
+from fuzzylang.semantics.rules import passed_activation
 from fuzzylang.semantics.slopes import SLOPES, UNIT_SLOPE, Dual
 
 _ELEMENTS = 200_000
@@ -294,10 +294,10 @@ class _BoxEvaluator(StageEvaluator):
 
     def snapped(self, output: m.Output) -> Enclosure:
         result: Enclosure = self.results[output.name]
-        snapping, (low, high), x = self.system.snapping(output), output.bounds, result.value
-        error = self.system.accuracy(output) * (high - low) * SNAPPED_ERROR_SHARE
-        start, end = (snapping.apply(ARRAYS, end) for end in (x.low - error, x.high + error))
-        return replace(result, value=Intervals(start, end, x.undefined))
+        start, end = self.system.snapping(output).bounds(
+            ARRAYS, result.value.low, result.value.high
+        )
+        return replace(result, value=Intervals(start, end, result.value.undefined))
 
     def clamped(self, x: Enclosure, bounds: Range) -> Enclosure:
         return x.clipped(*bounds)

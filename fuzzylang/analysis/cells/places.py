@@ -12,11 +12,10 @@ from operator import mul
 
 from fuzzylang import model as m
 from fuzzylang.analysis.cells.firing import Firing
-from fuzzylang.analysis.cells.local import LocalView, holds_rules_in_range
+from fuzzylang.analysis.cells.local import LocalView, domain, holds_rules_in_range
 from fuzzylang.analysis.cells.memberships import EVERYWHERE, POSITIVE, Level, level_set, limits
 from fuzzylang.semantics import DOUBLE, Function, Range, remainder
 from fuzzylang.semantics.floats import FLOATS, value_or_nan
-from fuzzylang.semantics.rules import SNAPPED_ERROR_SHARE
 
 _MOST_BOXES = 16
 # The work on a set's cuts grows with the square of its knots.
@@ -109,7 +108,7 @@ def passed_places(view: LocalView, output: m.Output) -> dict[m.Conclusion | None
         return found
     low, high = output.bounds if holds_rules_in_range(system, output) else EVERYWHERE
     sums = system.inference(output).defuzzifier.sums
-    for conclusion in dict.fromkeys(each for _, each in system.conclusions(output)):
+    for conclusion in system.concluding(output):
         ends = EVERYWHERE if sums else _place(view, output, conclusion, {})
         start, end = (FLOATS.clip(x, low, high) for x in ends)
         found[conclusion] = _passed_on(system, output, (start, end))
@@ -120,11 +119,8 @@ def _passed_on(system: m.System, output: m.Output, result: Range) -> Range:
     """What later rules see of a result in this interval, allowing for its error."""
     if output.nominal:
         return result
-    snapping, (low, high) = system.snapping(output), output.bounds
-    error = system.accuracy(output) * (high - low) * SNAPPED_ERROR_SHARE
-    if system.outside(system.chains.by_value[output.name]) is m.Outside.EXTEND:
-        low, high = EVERYWHERE
-    start, end = (snapping.apply(FLOATS, x) for x in (result[0] - error, result[1] + error))
+    low, high = domain(system, system.chains.by_value[output.name]) or output.bounds
+    start, end = system.snapping(output).bounds(FLOATS, *result)
     return FLOATS.clip(start, low, high), FLOATS.clip(end, low, high)
 
 

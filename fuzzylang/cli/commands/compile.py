@@ -14,7 +14,6 @@ from fuzzylang.base.progress import progress
 from fuzzylang.cli import common, destinations, options
 from fuzzylang.cli.options import argument, choice, flag, option, whole
 from fuzzylang.compiler.targets import origin
-from fuzzylang.files import STANDARD_STREAM, suffix_of
 from fuzzylang.model import Diagnostic, FuzzyError, Severity, System
 from fuzzylang.semantics import SINGLE
 
@@ -86,7 +85,7 @@ def command_compile(
         raise click.UsageError("-o names the module of one FILE; leave it out to compile several")
     stale = False
     for path, file in _by_destination(common.not_excluded(paths, paths), output).items():
-        if check and path == STANDARD_STREAM:
+        if check and path == files.STANDARD_STREAM:
             raise click.UsageError("--check needs the module to compare with: -o OUT.py")
         destinations.refuse_to_overwrite(path, file)
         chosen = _chosen_options(path, check)
@@ -113,7 +112,7 @@ class _Job:
     run: "TestRun | None" = None
 
     def code(self) -> _Files:
-        match suffix_of(self.path):
+        match files.suffix_of(self.path):
             case ".c" if self.chosen.get("precision") == "fixed":
                 return self._c_in_integers()
             case ".c":
@@ -226,7 +225,7 @@ class _Job:
 def _chosen_options(path: str, check: bool) -> dict[str, Any]:
     """The target's options that are given, with what the files that are there tell of them."""
     files.check_suffix(path, "a module", list(_TARGETS))
-    suffix = suffix_of(path)
+    suffix = files.suffix_of(path)
     chosen = {name: options.given(name) for name in _TARGET_OPTIONS if options.given(name)}
     header, test = map(_text_of, _beside(path)) if suffix == ".c" else (_text_of(path), "")
     earlier, precision = origin.recorded_options(header), chosen.get("precision")
@@ -290,7 +289,7 @@ def _by_destination(paths: Iterable[str], output: str | None) -> dict[str, str]:
     found: dict[str, str] = {}
     for file in paths:
         beside = os.path.normpath(os.path.splitext(file)[0] + ".py")
-        target = output or (file if file == STANDARD_STREAM else beside)
+        target = output or (file if file == files.STANDARD_STREAM else beside)
         other = found.setdefault(target, file)
         if other != file and not files.same_file(other, file):
             message = f"`{other}` and `{file}` would both be written here"

@@ -79,7 +79,7 @@ def extent(system: m.System, output: m.Output) -> Range:
     """The ends of what its terms can give. Rounding would take an average beyond them."""
     if output.nominal or system.inference(output).defuzzifier.sums:
         return _ANYWHERE
-    sets = {output.concluded(conclusion) for _, conclusion in system.conclusions(output)}
+    sets = map(output.concluded, system.concluding(output))
     places = [x for each in sets for x in _places(system, output, each)] or _ANYWHERE
     return min(places), max(places)
 

@@ -104,7 +104,7 @@ def _lower(system: m.System, export: Export) -> m.System:
             if len(parts) > MAX_RULES * len(outputs):
                 raise export.cannot(f"these rules in {MAX_RULES:,} or fewer", None)
     output_terms = [term for output in outputs for term in output.terms]
-    computed = {reference.variable for term in output_terms for reference in term.references()}
+    computed = {name for output in outputs for name in output.formula_variables}
     inputs = [written_input(export, pool, v, v.name in computed) for v in system.inputs]
     export.stop_if_refused()
 
@@ -241,7 +241,7 @@ def _with_every_output(system: m.System, original: m.System, export: Export) -> 
     rules, outputs = list(system.rules), list(system.outputs)
     coverage = Coverage(original, unbounded=original.variables)
     for number, output in enumerate(system.outputs):
-        lacking = sorted({*range(len(rules))} - {index for index, _ in system.conclusions(output)})
+        lacking = sorted(range(len(rules)) - system.rules_about(output).keys())
         if not lacking:
             continue
         # A 0 adds nothing to a sum, but it fills a gap. In an average it always counts.

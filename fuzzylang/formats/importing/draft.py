@@ -8,7 +8,7 @@ from typing import NamedTuple
 
 from fuzzylang import model as m
 from fuzzylang.base.diagnostics import suggest
-from fuzzylang.base.limits import MAX_SHAPED_TERMS, MAX_TERMS
+from fuzzylang.base.limits import MAX_SHAPED_TERMS, MAX_TERMS, TERMS_HINT
 from fuzzylang.formats import shapes
 from fuzzylang.formats.dialects import Dialect, Operator
 from fuzzylang.formats.differences import EngineOptions, Options
@@ -85,8 +85,7 @@ class VariableDraft:
         self.terms.append(term)
         self._shaped += not term.crisp
         if self._shaped > MAX_SHAPED_TERMS or len(self.terms) > MAX_TERMS:
-            hint = f"the limits are {MAX_SHAPED_TERMS:,} shaped terms and {MAX_TERMS:,} in all"
-            raise m.FuzzyError.of(f"`{self.name}` has too many terms", term.span, hint)
+            raise m.FuzzyError.of(f"`{self.name}` has too many terms", term.span, TERMS_HINT)
 
 
 @dataclass(eq=False)

@@ -8,7 +8,6 @@ from dataclasses import replace
 from fuzzylang.base.diagnostics import placed_in, suggest
 from fuzzylang.base.limits import MAX_RULES, MAX_TERMS, MAX_VARIABLES
 from fuzzylang.formats import dialects
-from fuzzylang.formats.dialects import Dialect
 from fuzzylang.formats.importing.draft import Choice, Draft, RuleBlock, VariableDraft
 from fuzzylang.formats.importing.rules import RuleParser
 from fuzzylang.formats.scanning import NAME_CHARACTERS, Cursor, Page, Word, undefined
@@ -45,7 +44,7 @@ def read(source: Source) -> Draft:
 
 class _Reader:
     def __init__(self, page: Page) -> None:
-        self.page, self.draft = page, Draft(page, Dialect.FUZZYLITE)
+        self.page, self.draft = page, Draft(page, dialects.Dialect.FUZZYLITE)
         self.section = "engine"
         self.part: Draft | VariableDraft | RuleBlock = self.draft
         self.sugeno_only: list[VariableDraft] = []
@@ -82,7 +81,7 @@ class _Reader:
         elif isinstance(part, VariableDraft):
             self._property(part, key, line, span)
         elif key == "rule":
-            part.rules += RuleParser(line, Dialect.FUZZYLITE).read(start)
+            part.rules += RuleParser(line, dialects.Dialect.FUZZYLITE).read(start)
         else:
             part.disabled = None if line.boolean() else span
 

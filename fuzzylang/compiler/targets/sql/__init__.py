@@ -17,7 +17,6 @@ from fuzzylang.compiler.targets.finite import far_limit, with_guarded_formulas
 from fuzzylang.compiler.targets.origin import options_note, origin_of
 from fuzzylang.compiler.targets.spelling import INDENT, identifier
 from fuzzylang.compiler.targets.sql import spelling
-from fuzzylang.compiler.targets.sql.spelling import SqlDialect, SqlSpelling, for_sql, quoted
 from fuzzylang.compiler.targets.sql.unrolling import Memory, Unrolling
 from fuzzylang.model import FuzzyError, System, Variable
 from fuzzylang.semantics import DOUBLE
@@ -40,7 +39,7 @@ def generate(
     """`keep` names columns of the table that come before the results, with commas between them."""
     name, digest = origin_of(system)
     kept = dict.fromkeys(each.strip() for each in keep.split(",") if each.strip())
-    query = _Query(system, SqlDialect(sql_dialect))
+    query = _Query(system, spelling.SqlDialect(sql_dialect))
     body = query.text(table, list(kept))
     if "\0" in body:
         message = "SQL allows no character U+0000 in a name or a label"
@@ -55,7 +54,7 @@ def generate(
 
 
 class _Query:
-    def __init__(self, system: System, dialect: SqlDialect) -> None:
+    def __init__(self, system: System, dialect: spelling.SqlDialect) -> None:
         self.system, self.dialect, self._free = system, dialect, Namer(fold=str.lower).unique
         self.plan = plan = lower(with_guarded_formulas(system, DOUBLE), _PROFILE)
         # Any branch of a plan for many rows may be taken by all of them.
@@ -65,7 +64,7 @@ class _Query:
         unrolling.run(invoking(steps, plan.kernels, (Maxima, Polygon), DOUBLE), memory)
 
         named: list[Expr] = [value for value in unrolling.names if isinstance(value, Operation)]
-        final = dict(zip(named, for_sql(named, dialect.is_strict), strict=True))
+        final = dict(zip(named, spelling.for_sql(named, dialect.is_strict), strict=True))
         self.held = {
             var: final.get(value, value)
             for var, value in memory.items()
@@ -74,13 +73,13 @@ class _Query:
         self.names = {final[value]: unrolling.names[value] for value in named}
         self.names |= {value: var.name for var, value in reversed(self.held.items())}
         remarks = {final[x]: text for x, text in unrolling.remarks.items() if x in final}
-        self.spell = SqlSpelling(remarks, dialect)
+        self.spell = spelling.SqlSpelling(remarks, dialect)
         self.results = [self.held[var] for y in plan.results for var in (y.value, *y.scores)]
         self.columns = _ColumnLayout(self.results, set(self.held.values()))
 
     def text(self, table: str, kept: Sequence[str]) -> str:
         layers, source = list(self._layers()), self.dialect.table(table)
-        copies = {Var(f"kept_{k}"): quoted(name) for k, name in enumerate(kept, 1)}
+        copies = {Var(f"kept_{k}"): spelling.quoted(name) for k, name in enumerate(kept, 1)}
         last_reader = {
             read: number
             for number, (_, layer) in enumerate(layers)
@@ -163,7 +162,7 @@ class _Query:
             message = f"`{other}` and `{name}` are one column in {self.dialect.name}"
             error = FuzzyError.of(message, owner.span, "rename one of them")
             raise error.placed(self.system.source)
-        return quoted(name)
+        return spelling.quoted(name)
 
     def _select(self, columns: Sequence[str], source: str, margin: str = INDENT) -> str:
         listed = ",\n".join(margin + INDENT + self.dialect.translated(each) for each in columns)
