@@ -13,8 +13,7 @@ from fuzzylang.analysis.cells.linked import LinkedFiring
 from fuzzylang.analysis.cells.memberships import POSITIVE, Level, level_set
 from fuzzylang.analysis.cells.search import common, summarise, widen
 from fuzzylang.analysis.conditions import listing_order
-from fuzzylang.semantics.polylines import Nowhere
-from fuzzylang.semantics.ranges import remainder, roundest
+from fuzzylang.semantics import Nowhere, remainder, roundest
 
 _REGIONS = 8
 _PROOF_STEPS = 10_000_000
@@ -124,7 +123,7 @@ def silent_beyond(system: m.System, output: m.Output) -> Point:
 
     It tries only values that belong to no term, so an empty answer proves nothing.
     """
-    rules = [system.rules[index] for index, _ in system.conclusions(output)]
+    rules = system.rules_about(output).values()
     named = {(p.variable, p.term) for rule in rules for p in rule.propositions()}
     termless: Point = {}
     for variable in system.inputs:

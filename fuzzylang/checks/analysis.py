@@ -7,8 +7,7 @@ from functools import cached_property
 from typing import Any, NamedTuple
 
 from fuzzylang.analysis import gaps
-from fuzzylang.analysis.cells import Budget, Cells, Firing, OutOfBudget, Region
-from fuzzylang.analysis.cells.faintness import least_activations
+from fuzzylang.analysis.cells import Budget, Cells, Firing, OutOfBudget, Region, least_activations
 from fuzzylang.analysis.cells.local import needs_value
 from fuzzylang.analysis.cells.memberships import POSITIVE
 from fuzzylang.analysis.claims import Claims, Repeat, copies, repeats
@@ -74,7 +73,7 @@ class OutputAnalysis:
     def __init__(self, analysis: Analysis, output: Output) -> None:
         self._analysis, self.output = analysis, output
         self.inference = analysis.system.inference(output)
-        self.rules = tuple(dict.fromkeys(rule for rule, _ in analysis.system.conclusions(output)))
+        self.rules = tuple(analysis.system.rules_about(output))
         self.additive = analysis.system.has_votes(output)
         self.linked = analysis.system.chains.is_linked(output)
         self.valued = needs_value(analysis.system, output)

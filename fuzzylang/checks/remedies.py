@@ -8,20 +8,15 @@ from typing import NamedTuple
 
 from fuzzylang import model as m
 from fuzzylang.analysis import conditions
-from fuzzylang.analysis.cells import Budget, Cube, OutOfBudget
-from fuzzylang.analysis.cells.faintness import firing_level
+from fuzzylang.analysis.cells import Budget, Cube, Level, OutOfBudget, common, firing_level
 from fuzzylang.analysis.cells.firing import Firing, Threshold
-from fuzzylang.analysis.cells.memberships import Level
-from fuzzylang.analysis.cells.search import common
 from fuzzylang.analysis.claims import possible_opponents
 from fuzzylang.analysis.gaps import Gap, gap_left
 from fuzzylang.checks.analysis import Analysis
 from fuzzylang.formats import editable
 from fuzzylang.model import Conclusion, Edit, Fix, Output, Rule, System
-from fuzzylang.model.conditions import conjuncts
 from fuzzylang.rewrite.editing import insertion
-from fuzzylang.syntax import print_name, print_rule
-from fuzzylang.syntax.names import BLANK, NO_RULE
+from fuzzylang.syntax import BLANK, NO_RULE, print_name, print_rule
 
 _MOST_RULES = 16
 _REMEDY_DIVISOR = 10
@@ -174,7 +169,7 @@ def _closing_rules(
             continue
         rule = draft
         if excepted:
-            clauses = [*(conjuncts(condition) if condition else ()), m.Not(m.any_of(excepted))]
+            clauses = [*(m.conjuncts(condition) if condition else ()), m.Not(m.any_of(excepted))]
             rule = Rule(conditions.joined_clauses(clauses, firing.inference), blank)
         point = firing.point(part) if gap.cubes else gap.witness
         level = firing_level(rule, firing.system, firing.inference)

@@ -4,9 +4,8 @@ from collections.abc import Callable, Sequence
 from functools import lru_cache
 from itertools import islice
 
-from fuzzylang.analysis.cells import Budget, find, summarise
+from fuzzylang.analysis.cells import FULL, POSITIVE, Budget, extremes, find, level_set, summarise
 from fuzzylang.analysis.cells.faintness import least_activation, set_height
-from fuzzylang.analysis.cells.memberships import FULL, POSITIVE, extremes, level_set
 from fuzzylang.analysis.cells.regions import weight
 from fuzzylang.analysis.claims import MAX_PARTNERS, Claims
 from fuzzylang.model import Conclusion, Output, Related, Rule, System, Term

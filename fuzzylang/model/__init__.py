@@ -48,6 +48,7 @@ from fuzzylang.model.scenarios import (
     Scenario as Scenario,
 )
 from fuzzylang.model.settings import (
+    CHOICES as CHOICES,
     Inference as Inference,
     RuleKind as RuleKind,
     Settings as Settings,

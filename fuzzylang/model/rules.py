@@ -10,9 +10,8 @@ from fuzzylang.base import MAX_NESTING, NO_COMMENTS, Commented, Comments, FuzzyE
 from fuzzylang.base.text import plural, show
 from fuzzylang.base.values import adopt, choice, name, number, parts, set_field, too_deep
 from fuzzylang.model.settings import Inference
-from fuzzylang.semantics import FLOATS, Primitives, Value
+from fuzzylang.semantics import FLOATS, Norm, Primitives, Value
 from fuzzylang.semantics.hedges import Hedge, Power
-from fuzzylang.semantics.norms import Norm
 from fuzzylang.semantics.rules import complement, conjunction, disjunction
 
 Degrees = Callable[[str, str], Value]

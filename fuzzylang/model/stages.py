@@ -10,9 +10,8 @@ from contextlib import AbstractContextManager, nullcontext
 
 from fuzzylang.model.system import System
 from fuzzylang.model.variables import Input, Output
-from fuzzylang.semantics import Primitives, Range, Result, Test, Value
+from fuzzylang.semantics import Norm, Primitives, Range, Result, Test, Value
 from fuzzylang.semantics.defuzzifiers import Missing, Overshoot, label_scores
-from fuzzylang.semantics.norms import Norm
 from fuzzylang.semantics.rules import Outside, passed_activation
 
 

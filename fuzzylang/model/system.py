@@ -18,9 +18,8 @@ from fuzzylang.model.scenarios import Scenario
 from fuzzylang.model.settings import NO_SETTINGS, Inference, RuleKind, Settings
 from fuzzylang.model.terms import Term
 from fuzzylang.model.variables import Input, Internal, Output, Variable
-from fuzzylang.semantics import DOUBLE, Precision, defuzzifiers
+from fuzzylang.semantics import DOUBLE, Norm, Precision, defuzzifiers
 from fuzzylang.semantics.defuzzifiers import Defuzzifier, Missing, OutputKind
-from fuzzylang.semantics.norms import Norm
 from fuzzylang.semantics.rules import Chaining, Outside, Snapping
 
 _NAMED_LINKS = 8

@@ -8,11 +8,10 @@ from itertools import pairwise
 
 from fuzzylang.base import Commented, FuzzyError, name, number, set_field, show
 from fuzzylang.model.expressions import Expression, Reference
-from fuzzylang.semantics import DOUBLE, FLOATS, Primitives, Value
+from fuzzylang.semantics import DOUBLE, FLOATS, Primitives, Value, complement
 from fuzzylang.semantics.hedges import Hedge, Power
 from fuzzylang.semantics.integrals import Mass, Segment, mass_of_curve, mass_of_segments
 from fuzzylang.semantics.polylines import Polyline, Singleton, Vertex, first_place_at
-from fuzzylang.semantics.rules import complement
 from fuzzylang.semantics.shapes import END_OF_TAIL, Range, Shape
 
 Hedges = tuple[Hedge | Power, ...]

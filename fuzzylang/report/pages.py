@@ -19,13 +19,11 @@ from fuzzylang import __version__, model as m
 from fuzzylang.base import plural, printable
 from fuzzylang.checks import Config, examine
 from fuzzylang.compiler.targets.spelling import templates
-from fuzzylang.engine import CrispValue, compile
-from fuzzylang.engine.wording import result_text
+from fuzzylang.engine import CrispValue, compile, result_text
 from fuzzylang.plots.samples import COLOURS
 from fuzzylang.report import charts
 from fuzzylang.report.views import case_link, code_and_data
-from fuzzylang.syntax import place_of, print_rule, print_term, printer
-from fuzzylang.syntax.names import RESERVED
+from fuzzylang.syntax import RESERVED, place_of, print_rule, print_term, printer
 from fuzzylang.testing import caveat_text, run_tests
 from fuzzylang.testing.running import Progress
 from fuzzylang.testing.text import detail_lines, summary

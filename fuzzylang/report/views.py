@@ -188,7 +188,7 @@ class _Rules:
     def __init__(self, system: m.System, output: m.Output, cubes: Cubes) -> None:
         self._system, self._output, self._cubes = system, output, cubes
         self._inference = system.inference(output)
-        concluded = dict.fromkeys(conclusion for _, conclusion in system.conclusions(output))
+        concluded = system.concluding(output)
         ordered = sorted(concluded, key=lambda c: (output.term_index[c.term], c.negated))
         self.conclusions = {conclusion: number for number, conclusion in enumerate(ordered)}
         self.parts: dict[m.Condition, int] = {}
@@ -198,7 +198,7 @@ class _Rules:
         """An entry of `rules` has a rule's index, its `cf`, the parts that its `and` joins, its
         conclusions, and the cubes that it covers. If it gives a value in others, those follow."""
         system, cubes, cells = self._system, self._cubes, self._cubes.cells
-        rules = {index: system.rules[index] for index, _ in system.conclusions(self._output)}
+        rules = system.rules_about(self._output)
         entries: dict[int, list[Any]] = {}
         covers, covers_known = {}, True
         for index, rule in rules.items():

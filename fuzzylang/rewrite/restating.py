@@ -15,8 +15,7 @@ from fuzzylang import model as m
 from fuzzylang.base.names import Namer
 from fuzzylang.model import Defuzzifier, Norm, OutputKind, Outside, Overshoot
 from fuzzylang.rewrite.pairing import Pair, Side, hull
-from fuzzylang.semantics import MAXIMA, Range
-from fuzzylang.semantics.polylines import Nowhere, Vertex
+from fuzzylang.semantics import MAXIMA, Nowhere, Range, Vertex
 
 _FAR = 1e300
 _STRAIGHT = 1e-15

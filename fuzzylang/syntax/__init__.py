@@ -4,7 +4,7 @@ from collections import Counter
 
 from fuzzylang.model import Diagnostic, FuzzyError, Source, System
 from fuzzylang.syntax import printer
-from fuzzylang.syntax.names import comment_text, print_name
+from fuzzylang.syntax.names import BLANK, NO_RULE, RESERVED, comment_text, print_name, unquote
 from fuzzylang.syntax.print_places import print_interval, print_point
 from fuzzylang.syntax.printer import (
     dumps,

@@ -11,7 +11,6 @@ from fuzzylang.base.diagnostics import screen_width
 from fuzzylang.model import Comments, Rule, RuleTable, Scenario, Settings, System, Variable
 from fuzzylang.model.conditions import NOT, modified
 from fuzzylang.model.scenarios import Value
-from fuzzylang.model.settings import CHOICES
 from fuzzylang.model.variables import even_peaks
 from fuzzylang.syntax.names import NO_RULE, comment_lines, print_name, quote
 
@@ -258,7 +257,7 @@ def signature(shape: type[m.Shape]) -> str:
 
 def is_setting(key: str, value: str) -> bool:
     """Whether `key = value` reads as a setting, so that a term needs quotes to say it."""
-    return value.lower() in CHOICES.get(key.lower(), ())
+    return value.lower() in m.CHOICES.get(key.lower(), ())
 
 
 def print_term(term: m.Term) -> str:

@@ -6,7 +6,7 @@ import pytest
 from lsprotocol import types
 from pygls.exceptions import JsonRpcException
 
-from fuzzylang.cli.commands import lsp
+from fuzzylang.cli.commands import checking
 from fuzzylang.lsp import checker
 from fuzzylang.model import SHAPES, Source
 from fuzzylang.model.expressions import FUNCTIONS
@@ -375,7 +375,7 @@ def test_a_long_list_of_partners_is_cut_short():
 
 
 def test_the_missing_extra_is_named(cli, monkeypatch):
-    monkeypatch.setattr(lsp, "find_spec", lambda name: None)
+    monkeypatch.setattr(checking, "find_spec", lambda name: None)
     result = cli("lsp")
     assert result.exit_code == 2
     assert 'pip install ".[lsp]"' in result.stderr

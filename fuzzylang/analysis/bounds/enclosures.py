@@ -15,10 +15,9 @@ from fuzzylang.analysis.boxes import Boxes
 from fuzzylang.analysis.cells.budget import Budget
 from fuzzylang.analysis.search import Bound, Estimate, Objective, centred
 from fuzzylang.model.stages import StageEvaluator
-from fuzzylang.semantics import Range, Result
+from fuzzylang.semantics import Range, Result, passed_activation
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.intervals import INTERVALS, NO_SLOPE, UNBOUNDED, Intervals, Truth
-from fuzzylang.semantics.rules import passed_activation
 from fuzzylang.semantics.slopes import SLOPES, UNIT_SLOPE, Dual
 
 _ELEMENTS = 200_000

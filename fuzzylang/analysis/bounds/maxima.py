@@ -11,9 +11,8 @@ from fuzzylang.analysis.bounds.averages import LEAST_SURE_WEIGHT, Inverses, Plac
 from fuzzylang.analysis.bounds.degrees import LevelBounds, SignalKey, VoteArrays, combined
 from fuzzylang.analysis.cells.places import cut_middles
 from fuzzylang.model import Defuzzifier, Norm
-from fuzzylang.semantics import DOUBLE, Primitives, Value
+from fuzzylang.semantics import DOUBLE, Primitives, Value, label_scores
 from fuzzylang.semantics.arrays import ARRAYS
-from fuzzylang.semantics.defuzzifiers import label_scores
 from fuzzylang.semantics.intervals import LIBRARY_ERROR, UNBOUNDED, Array, Intervals, Truth
 from fuzzylang.semantics.slopes import SLOPES, Dual
 

@@ -114,7 +114,7 @@ def _of_terms(system: m.System) -> _Faintest:
         for negated in (False, True)
     }
     for stage in (each for each in chains.stages if each.name in chains.by_activation):
-        rules = (system.rules[index] for index, _ in system.conclusions(stage))
+        rules = system.rules_about(stage).values()
         inference = system.inference(stage)
         least = min([_RESOLUTION, *(_of_rule(rule, found, inference) for rule in rules)])
         for name in stage.term_index:

@@ -15,8 +15,7 @@ from fuzzylang.analysis.cells.places import concluding_rules, passed_places
 from fuzzylang.analysis.cells.regions import Cube, Region
 from fuzzylang.analysis.cells.search import common
 from fuzzylang.model import Missing, Norm, Output, Rule, System
-from fuzzylang.semantics.precision import DOUBLE
-from fuzzylang.semantics.ranges import after, before
+from fuzzylang.semantics import DOUBLE, after, before
 
 
 class _Marks(NamedTuple):

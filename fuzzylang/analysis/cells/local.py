@@ -5,8 +5,6 @@ from collections.abc import Iterable, Mapping
 from fuzzylang import model as m
 from fuzzylang.analysis.cells.memberships import EVERYWHERE, degree_at
 from fuzzylang.semantics import Range
-from fuzzylang.semantics.defuzzifiers import Overshoot
-from fuzzylang.semantics.rules import Chaining
 
 Point = dict[str, float | str | None]
 """A value for every input or, in a chain, for every one of `LocalView.inputs`. None is missing."""
@@ -20,7 +18,7 @@ def domain(system: m.System, variable: m.Input) -> Range | None:
 
 def holds_rules_in_range(system: m.System, output: m.Output) -> bool:
     """Whether its method keeps a numeric output in range, whatever its rules."""
-    clamped = system.inference(output).overshoot is Overshoot.CLAMP
+    clamped = system.inference(output).overshoot is m.Overshoot.CLAMP
     return clamped or system.kind(output) is m.OutputKind.MAMDANI
 
 
@@ -62,7 +60,7 @@ class LocalView:
         self.owners: dict[str, str] = {}
         """For the name of each such input, that of its output."""
         for stage in self.stages:
-            by_activation = system.inference(stage).chaining is Chaining.ACTIVATION
+            by_activation = system.inference(stage).chaining is m.Chaining.ACTIVATION
             if by_activation:
                 self.levels[stage.name] = {}
                 for term in stage.term_index:

@@ -6,10 +6,8 @@ from dataclasses import replace
 from itertools import islice
 
 from fuzzylang.analysis import conditions
-from fuzzylang.analysis.cells import Budget, OutOfBudget
-from fuzzylang.analysis.cells.faintness import least_activations
+from fuzzylang.analysis.cells import POSITIVE, Budget, OutOfBudget, least_activations
 from fuzzylang.analysis.cells.linked import LinkedFiring
-from fuzzylang.analysis.cells.memberships import POSITIVE
 from fuzzylang.analysis.cells.search import Count, common, count, find, summarise
 from fuzzylang.analysis.claims import MAX_PARTNERS
 from fuzzylang.analysis.gaps import DESCRIPTION_DIVISOR, Gap, find_gap, gap_left
@@ -19,10 +17,8 @@ from fuzzylang.checks.analysis import Analysis, OutputAnalysis
 from fuzzylang.checks.check import Finding, block, check, example
 from fuzzylang.checks.wording import subject, why_no_value
 from fuzzylang.model import Conclusion, Output, Related, Rule
-from fuzzylang.syntax import print_name, print_places
-from fuzzylang.syntax.names import NO_RULE
+from fuzzylang.syntax import NO_RULE, print_name, print_places, print_value
 from fuzzylang.syntax.print_places import print_point, print_result, print_source, print_where
-from fuzzylang.syntax.printer import print_value
 
 _WITH_GAP = example(off="temp is cold")
 _BELLS = block("cold = gaussian(0, 8)", "mild = gaussian(20, 8)", "hot = gaussian(40, 8)")

@@ -13,10 +13,8 @@ from fuzzylang.checks.check import Finding, block, check, two_terms
 from fuzzylang.checks.wording import spikes, why_no_area, words_of
 from fuzzylang.formats import editable
 from fuzzylang.model.consistency import defuzzifier_problems
-from fuzzylang.semantics.ranges import remainder
-from fuzzylang.semantics.shapes import Range
-from fuzzylang.syntax import print_term
-from fuzzylang.syntax.print_places import print_interval
+from fuzzylang.semantics import Range, remainder
+from fuzzylang.syntax import print_interval, print_term
 
 _COLD, _HOT = "cold = trapezoid(0, 0, 15, 25)", "hot = trapezoid(15, 25, 40, 40)"
 _WARM = "warm = trapezoid(14, 26, 40, 40)"

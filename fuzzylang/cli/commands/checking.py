@@ -1,4 +1,4 @@
-"""The commands that give a verdict on rule files: `lint`, `test` and `diff`."""
+"""The commands that give a verdict on rule files: `lint`, `test`, `diff` and `lsp`."""
 
 from __future__ import annotations
 
@@ -10,14 +10,15 @@ from collections.abc import Callable, Sequence
 from contextlib import suppress
 from dataclasses import replace
 from functools import partial
+from importlib.util import find_spec
 from typing import TYPE_CHECKING
 
 import click
 
 from fuzzylang import files
+from fuzzylang.base import install_hint, plural
 from fuzzylang.base.limits import MAX_FILE_BYTES
 from fuzzylang.base.progress import progress
-from fuzzylang.base.text import plural
 from fuzzylang.cli import common, destinations, options
 from fuzzylang.cli.data import read_data
 from fuzzylang.cli.options import argument, flag, option, repeated, whole
@@ -298,3 +299,24 @@ def _blob(name: str) -> bytes:
     hint = f"the path starts at the top of the repository; from here, write {revision}:./{path}"
     cause = "there is no such file, on disk or in git"
     raise file_error(name, cause, "" if path.startswith(".") else hint)
+
+
+@click.command()
+def command_lsp() -> None:
+    """Run the language server on standard input and output.
+
+    An editor starts it, and gets errors, lint findings, completion, hover, navigation, renaming,
+    formatting and quick fixes for .fz files.
+
+    \b
+    Example, in Helix's languages.toml:
+      [language-server.fuzzylang]
+      command = "fuzzylang"
+      args = ["lsp"]
+    """
+    if find_spec("pygls") is None:
+        raise FuzzyError.of("the language server needs pygls", hint=install_hint("lsp"))
+    from fuzzylang.lsp.server import serve
+
+    # The protocol asks for status 1 when the editor leaves without `shutdown`.
+    raise SystemExit(0 if serve() else 1)

@@ -14,8 +14,7 @@ from fuzzylang.compiler.lowering.conditions import Conditions
 from fuzzylang.compiler.lowering.rule_tables import axis_of
 from fuzzylang.compiler.plan.kernels import Lines
 from fuzzylang.compiler.plan.operations import Array, Var
-from fuzzylang.semantics import FLOATS
-from fuzzylang.semantics.rules import Snapping, complement
+from fuzzylang.semantics import FLOATS, Snapping, complement
 
 
 class _Stretch(NamedTuple):

@@ -18,8 +18,7 @@ from fuzzylang.compiler.plan.kernels import Lines
 from fuzzylang.compiler.plan.operations import Expr, Op, Operation, Type, Var, negation
 from fuzzylang.compiler.plan.steps import Procedure, Step
 from fuzzylang.model.stages import StageEvaluator
-from fuzzylang.semantics import SINGLE, Range, Value
-from fuzzylang.semantics.defuzzifiers import Result, label_scores
+from fuzzylang.semantics import SINGLE, Range, Result, Value, label_scores
 
 _ABSENT = Var("absent", Type.TEST)
 

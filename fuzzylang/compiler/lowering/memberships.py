@@ -17,8 +17,7 @@ from fuzzylang.compiler.plan.kernels import Lines
 from fuzzylang.compiler.plan.operations import Expr, Var
 from fuzzylang.compiler.plan.steps import Branch, Procedure
 from fuzzylang.model import FuzzySet, Polyline, Term
-from fuzzylang.semantics import Primitives, Range, Value
-from fuzzylang.semantics.polylines import Line
+from fuzzylang.semantics import Line, Primitives, Range, Value
 
 # One search serves all terms, unless they overlap so much that it would be huge.
 _MOST_LINES_PER_CORNER = 4

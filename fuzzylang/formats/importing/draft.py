@@ -13,7 +13,6 @@ from fuzzylang.formats import shapes
 from fuzzylang.formats.dialects import Dialect, Operator
 from fuzzylang.formats.differences import EngineOptions, Options
 from fuzzylang.formats.scanning import Page, Word
-from fuzzylang.model.settings import CHOICES
 from fuzzylang.semantics import Range
 
 BLOCK_NAME = "rules"
@@ -33,11 +32,11 @@ class Choice(NamedTuple):
         return cls(word, known.get(word.text.lower()), known)
 
     def suits(self, key: str) -> bool:
-        return self.value in CHOICES[key]
+        return self.value in m.CHOICES[key]
 
     def resolve(self, key: str) -> Operator:
         if self.value is None or not self.suits(key):
-            names = [name for name, value in self.known.items() if value in CHOICES[key]]
+            names = [name for name, value in self.known.items() if value in m.CHOICES[key]]
             message = f"`{self.word.text}` cannot be imported as the {key}"
             raise m.FuzzyError.of(message, self.word.span, suggest(self.word.text, names))
         return self.value

@@ -16,7 +16,6 @@ from fuzzylang.analysis.cells.memberships import peak
 from fuzzylang.base import MAX_POINTS, listing, show, significant
 from fuzzylang.formats.polylines import essential, simplest
 from fuzzylang.formats.rules import grouped
-from fuzzylang.model.settings import CHOICES
 from fuzzylang.semantics import Range
 from fuzzylang.semantics.arrays import ARRAYS, Floats
 
@@ -34,12 +33,12 @@ _MANY_POINTS_ERROR = 1e-4
 def norm_like(function: Callable[[float, float], Any], key: str, owner: str) -> m.Norm:
     """The value of the setting `key` that computes what a Python function does."""
     with suppress(ArithmeticError):
-        for norm in (m.Norm(each) for each in CHOICES[key] if each != m.Norm.MEAN):
+        for norm in (m.Norm(each) for each in m.CHOICES[key] if each != m.Norm.MEAN):
             if all(abs(function(a, b) - norm.formula()(a, b)) < 1e-9 for a, b in _PROBES):
                 return norm
     name = getattr(function, "__name__", function)
     message = f"the function `{name}` of {owner} cannot be imported as the {key}"
-    raise m.FuzzyError.of(message, hint=f"use one that computes any of {', '.join(CHOICES[key])}")
+    raise m.FuzzyError.of(message, hint=f"use one that computes any of {', '.join(m.CHOICES[key])}")
 
 
 class Connectives:
