@@ -114,7 +114,7 @@ class Model:
         """What `explain` tells, as records."""
         names = [variable.name for variable in self.system.inputs]
         if len(values) == 1 and hasattr(values[0], "keys"):
-            values, named = (), {**values[0], **named}
+            return explanation_of(self.system, self.evaluate, {**values[0], **named})
         if twice := named.keys() & names[: len(values)]:
             raise TypeError(f"explain got two values for input {min(twice)!r}")
         if len(values) > len(names):

@@ -141,9 +141,8 @@ class Document:
 
     def prepare_rename(self, params: Any) -> types.PrepareRenamePlaceholder | None:
         if self.reading.errors:
-            raise FuzzyError.of(
-                "mend the file's errors first, or a use of the name could be missed"
-            )
+            message = "mend the file's errors first, or a use of the name could be missed"
+            raise FuzzyError.of(message)
         if span := self._mention_at(params.position):
             return types.PrepareRenamePlaceholder(self.range(span), self.mentions[span].name)
         return None
