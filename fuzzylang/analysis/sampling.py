@@ -12,7 +12,6 @@ from fuzzylang import model as m
 from fuzzylang.analysis.boxes import Boxes, SearchSpace, combinations
 from fuzzylang.analysis.cells.local import Point
 from fuzzylang.engine import Evaluation, Model, Trace, encoded
-from fuzzylang.model.conditions import conjuncts, negates, split_modifiers
 from fuzzylang.semantics.arrays import Column
 from fuzzylang.semantics.intervals import Array
 
@@ -83,8 +82,8 @@ def peaks(
         return (min if negated else max)(places, key=term.membership)
 
     def places(condition: m.Condition, negated: bool, alternative: int) -> dict[int, float]:
-        core, modifiers = split_modifiers(condition)
-        negated ^= negates(modifiers)
+        core, modifiers = condition.split_modifiers()
+        negated ^= m.negates(modifiers)
         if isinstance(core, m.Is):
             if not isinstance(system.variables[core.variable], m.Input):
                 return {}
@@ -99,7 +98,7 @@ def peaks(
     found: dict[tuple[tuple[int, float], ...], None] = {}
     for index in dict.fromkeys(rules):
         if condition := system.rules[index].antecedent:
-            simple = all(isinstance(part, m.Is) for part in conjuncts(condition))
+            simple = all(isinstance(part, m.Is) for part in m.conjuncts(condition))
             for alternative in range(1 if simple else 4):
                 found[tuple(places(condition, False, alternative).items())] = None
     points = np.repeat(space.whole.centres, len(found), axis=1)

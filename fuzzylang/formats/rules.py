@@ -12,7 +12,7 @@ from dataclasses import replace
 from fuzzylang import model as m
 from fuzzylang.semantics import DOUBLE
 
-MODIFIERS = m.conditions.NOT, *map(str, m.Hedge)
+MODIFIERS = m.NOT, *map(str, m.Hedge)
 
 Antecedent = m.Condition | None
 """A condition, or None for fuzzylite's `any`, which always holds."""
@@ -23,11 +23,11 @@ _MOST_INPUTS = 16
 
 
 def with_modifiers(
-    truth: Antecedent, modifiers: Sequence[m.conditions.Modifier], span: m.Span | None
+    truth: Antecedent, modifiers: Sequence[m.Modifier], span: m.Span | None
 ) -> Antecedent:
-    if truth is None and m.conditions.NOT in modifiers:
+    if truth is None and m.NOT in modifiers:
         raise m.FuzzyError.of("`not any` never holds", span, "delete this condition or its rule")
-    return truth and m.conditions.modified(truth, modifiers, span)
+    return truth and truth.modified(modifiers, span)
 
 
 def grouped(
@@ -45,17 +45,17 @@ def grouped(
     return kind(tuple(operands), span=span) if operands[1:] else next(iter(operands), None)
 
 
-def strength_hedges(condition: Antecedent) -> m.conditions.Modifiers:
+def strength_hedges(condition: Antecedent) -> m.Modifiers:
     """The hedges around a whole group, which fuzzylite takes in the conclusion instead."""
     if condition is None:
         return ()
-    core, modifiers = m.conditions.split_modifiers(condition, cancel=True)
-    return modifiers if isinstance(core, m.Group) and m.conditions.NOT not in modifiers else ()
+    core, modifiers = condition.split_modifiers(cancel=True)
+    return modifiers if isinstance(core, m.Group) and m.NOT not in modifiers else ()
 
 
 def connectives(condition: Antecedent) -> Iterator[str]:
     """The setting that each group in the condition depends on."""
-    groups = (part for part in m.conditions.parts_of(condition) if isinstance(part, m.Group))
+    groups = (part for part in m.parts_of(condition) if isinstance(part, m.Group))
     return ("conjunction" if isinstance(group, m.And) else "disjunction" for group in groups)
 
 
@@ -65,13 +65,13 @@ def write_condition(condition: m.Condition, case: Callable[[str], str]) -> str:
         texts = ((write_condition(part, case), part) for part in condition.operands)
         connective = case(" and " if isinstance(condition, m.And) else " or ")
         return connective.join(f"({text})" if isinstance(x, m.Group) else text for text, x in texts)
-    core, modifiers = m.conditions.split_modifiers(condition, cancel=True)
+    core, modifiers = condition.split_modifiers(cancel=True)
     if isinstance(core, m.Is):
         return " ".join([core.variable, *map(case, ["is", *map(str, modifiers)]), core.term])
     return " ".join([*map(case, map(str, modifiers)), f"({write_condition(core, case)})"])
 
 
-def exponent(hedges: Sequence[m.conditions.Modifier]) -> float:
+def exponent(hedges: Sequence[m.Modifier]) -> float:
     """The power that the hedges raise a degree to; 0 if they are not all powers."""
     return math.prod((h.exponent or 0) if isinstance(h, m.Hedge | m.Power) else 0 for h in hedges)
 
@@ -107,7 +107,7 @@ def sums_above_one(system: m.System) -> Iterator[m.Is]:
         by_term: dict[str, list[_Factors]] = defaultdict(list)
         for index, conclusion in system.conclusions(system.output(name)):
             rule = system.rules[index]
-            parts = m.conditions.conjuncts(rule.antecedent)
+            parts = m.conjuncts(rule.antecedent)
             terms = {part.variable: part.term for part in parts if isinstance(part, m.Is)}
             by_term[conclusion.term].append((rule.cf, terms))
         for term, proposition in reads.items():

@@ -13,10 +13,9 @@ from pygls.workspace import PositionCodec
 from fuzzylang.base.source import LINE_END
 from fuzzylang.model import FUNCTIONS, SHAPES, Edit, FuzzyError, Source, Span
 from fuzzylang.model.settings import KEYS
-from fuzzylang.syntax import format_source, print_name, print_rule, print_term
+from fuzzylang.syntax import format_source, print_name, print_rule, print_term, unquote
 from fuzzylang.syntax.build_blocks import Declaration
 from fuzzylang.syntax.grammar import COMMENT, KEYWORDS, NAME, NUMBER, STRING, Place, scan_line
-from fuzzylang.syntax.names import unquote
 from fuzzylang.syntax.printer import print_head, print_table_head, signature
 from fuzzylang.syntax.reader import ParsedFile, read
 

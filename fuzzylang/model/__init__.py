@@ -26,12 +26,15 @@ from fuzzylang.model.expressions import (
 )
 from fuzzylang.model.rebuilding import rebuilt as rebuilt, renamed as renamed
 from fuzzylang.model.rules import (
+    NOT as NOT,
     And as And,
     Conclusion as Conclusion,
     Condition as Condition,
     Group as Group,
     Hedged as Hedged,
     Is as Is,
+    Modifier as Modifier,
+    Modifiers as Modifiers,
     Naming as Naming,
     Not as Not,
     Or as Or,
@@ -39,6 +42,7 @@ from fuzzylang.model.rules import (
     RuleTable as RuleTable,
     all_of as all_of,
     any_of as any_of,
+    negates as negates,
 )
 from fuzzylang.model.scenarios import (
     Expectation as Expectation,

@@ -1,48 +1,10 @@
 """Taking conditions apart."""
 
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Iterable, Iterator
 
-from fuzzylang.base.source import Span
-from fuzzylang.model.rules import And, Condition, Hedged, Not, Rule
+from fuzzylang.model.rules import And, Condition, Rule
 from fuzzylang.model.settings import Inference
-from fuzzylang.semantics.hedges import Hedge, Power
 from fuzzylang.semantics.norms import Norm
-
-NOT = "not"
-Modifier = str | Power
-"""`NOT`, a hedge or its name, or a power."""
-Modifiers = tuple[Modifier, ...]
-"""What stands before a term or a group, outermost first."""
-
-
-def split_modifiers(
-    condition: Condition, outer: Modifiers = (), cancel: bool = False
-) -> tuple[Condition, Modifiers]:
-    """`not very (a or b)` as `a or b` and `not very`, after `outer`. `cancel` drops `not not`."""
-    modifiers = outer
-    while isinstance(condition, Not | Hedged):
-        modifier = condition.hedge if isinstance(condition, Hedged) else NOT
-        doubled = modifier == NOT and modifiers[-1:] == (NOT,)
-        modifiers = modifiers[:-1] if cancel and doubled else (*modifiers, modifier)
-        condition = condition.operand
-    return condition, modifiers
-
-
-def modified(
-    condition: Condition, modifiers: Sequence[Modifier], span: Span | None = None
-) -> Condition:
-    """The reverse of `split_modifiers`."""
-    for modifier in reversed(modifiers):
-        if modifier == NOT:
-            condition = Not(condition, span=span)
-        else:
-            hedge = modifier if isinstance(modifier, Power) else Hedge(modifier)
-            condition = Hedged(condition, hedge, span=span)
-    return condition
-
-
-def negates(modifiers: Sequence[Modifier]) -> bool:
-    return modifiers.count(NOT) % 2 == 1
 
 
 def parts_of(condition: Condition | None) -> Iterator[Condition]:

@@ -17,6 +17,16 @@ from fuzzylang.semantics.rules import complement, conjunction, disjunction
 Degrees = Callable[[str, str], Value]
 """The membership of a term, given the names of the input and of the term."""
 
+NOT = "not"
+Modifier = str | Power
+"""`NOT`, a hedge or its name, or a power."""
+Modifiers = tuple[Modifier, ...]
+"""What stands before a term or a group, outermost first."""
+
+
+def negates(modifiers: Sequence[Modifier]) -> bool:
+    return modifiers.count(NOT) % 2 == 1
+
 
 class Condition(Located):
     depth: ClassVar[int] = 0
@@ -42,6 +52,31 @@ class Condition(Located):
         """Every `x is a` in it, from left to right."""
         for child in self.children:
             yield from child.propositions()
+
+    def split_modifiers(
+        self, outer: Modifiers = (), cancel: bool = False
+    ) -> tuple["Condition", Modifiers]:
+        """`not very (a or b)` as `a or b` and `not very`, after `outer`.
+
+        `cancel` drops `not not`.
+        """
+        condition, modifiers = self, outer
+        while isinstance(condition, Not | Hedged):
+            modifier = condition.hedge if isinstance(condition, Hedged) else NOT
+            doubled = modifier == NOT and modifiers[-1:] == (NOT,)
+            modifiers = modifiers[:-1] if cancel and doubled else (*modifiers, modifier)
+            condition = condition.operand
+        return condition, modifiers
+
+    def modified(self, modifiers: Sequence[Modifier], span: Span | None = None) -> "Condition":
+        """The reverse of `split_modifiers`."""
+        condition = self
+        for modifier in reversed(modifiers):
+            if modifier == NOT:
+                condition = Not(condition, span=span)
+            else:
+                condition = Hedged(condition, _hedge(modifier, span), span=span)
+        return condition
 
     def as_computed(self, inference: Inference) -> "Condition":
         """What is computed in its place. Whatever evaluates a condition asks this of each part."""

@@ -18,7 +18,7 @@ from typing import NamedTuple
 from fuzzylang.analysis.cells import Region, Space, domain
 from fuzzylang.analysis.cells.memberships import FULL, POSITIVE, degree_at, level_set, limits
 from fuzzylang.model import And, Condition, Group, Hedged, Inference, Is, Norm, Not, System, Term
-from fuzzylang.model.conditions import NOT, Modifiers, modified, negates
+from fuzzylang.model.rules import NOT, Modifiers, negates
 from fuzzylang.model.terms import knots_within
 from fuzzylang.rewrite.restating import plain_form
 from fuzzylang.semantics import MISSING_PLACE, S_NORMS, Range, remainder
@@ -50,7 +50,7 @@ class Literal:
         self.is_label = self.nominal and not modifiers
 
     def condition(self) -> Condition:
-        return modified(Is(self.variable, self.term.name), self.modifiers)
+        return Is(self.variable, self.term.name).modified(self.modifiers)
 
     @cached_property
     def support(self) -> tuple[Range, ...]:

@@ -5,7 +5,6 @@ from dataclasses import replace
 
 from fuzzylang import model as m
 from fuzzylang.base.diagnostics import placed_in
-from fuzzylang.model.conditions import NOT, Modifiers, modified, negates, parts_of, split_modifiers
 from fuzzylang.rewrite.equivalence import confirmed
 
 FORMS = "cnf", "dnf"
@@ -64,18 +63,18 @@ class _Converter:
     def _is_normal(self, condition: m.Condition) -> bool:
         clauses = condition.operands if isinstance(condition, self._outer) else [condition]
         return all(
-            isinstance(split_modifiers(literal)[0], m.Is)
+            isinstance(literal.split_modifiers()[0], m.Is)
             for clause in clauses
             for literal in (clause.operands if isinstance(clause, self._inner) else [clause])
         )
 
-    def _clauses(self, written: m.Condition, outer: Modifiers) -> list[_Clause]:
-        condition, modifiers = split_modifiers(written, outer, cancel=True)
+    def _clauses(self, written: m.Condition, outer: m.Modifiers) -> list[_Clause]:
+        condition, modifiers = written.split_modifiers(outer, cancel=True)
         if not isinstance(condition, m.Group):
-            return [(modified(condition, modifiers),)]
+            return [(condition.modified(modifiers),)]
         self._check(condition, modifiers)
         parts = [self._clauses(operand, modifiers) for operand in condition.operands]
-        if isinstance(condition, self._outer) != negates(modifiers):
+        if isinstance(condition, self._outer) != m.negates(modifiers):
             return self._tidy([clause for part in parts for clause in part], condition)
         if any(len(part) > 1 for part in parts):
             self._check_distribution(condition)
@@ -99,16 +98,16 @@ class _Converter:
         self._check_size(len(clauses), group)
         return clauses
 
-    def _check(self, group: m.Group, modifiers: Modifiers) -> None:
+    def _check(self, group: m.Group, modifiers: m.Modifiers) -> None:
         if group.weighted:
             raise self._refusal(group, "the weights of this group would lose their meaning")
         for each in self._inferences:
             norms = f"`{each.conjunction}` and `{each.disjunction}`"
-            if modifiers == (NOT,) and not (each.obeys_de_morgan and each.continuous):
+            if modifiers == (m.NOT,) and not (each.obeys_de_morgan and each.continuous):
                 raise self._refusal(group, f"De Morgan's laws cannot be relied on for {norms}")
-            if modifiers not in ((), (NOT,)) and not self._lattice:
+            if modifiers not in ((), (m.NOT,)) and not self._lattice:
                 raise self._refusal(group, f"a hedge cannot be moved into a group under {norms}")
-            inner = (part for operand in group.operands for part in parts_of(operand))
+            inner = (part for operand in group.operands for part in m.parts_of(operand))
             averaged = each.conjunction is m.Norm.MEAN and isinstance(group, m.And)
             if averaged and any(isinstance(part, m.And) for part in inner):
                 raise self._refusal(group, "a mean of means is not one plain mean")

@@ -9,8 +9,7 @@ from operator import or_
 from typing import NamedTuple
 
 from fuzzylang.analysis.cells import bits
-from fuzzylang.model import And, Condition, Is, Norm, Or, Rule, System, any_of
-from fuzzylang.model.conditions import conjuncts, split_modifiers
+from fuzzylang.model import And, Condition, Is, Norm, Or, Rule, System, any_of, conjuncts
 from fuzzylang.rewrite.algebra import MAX_CASES, Literal, exclusive
 from fuzzylang.rewrite.editing import pinned
 
@@ -124,7 +123,7 @@ class Merger:
         """The literals of a plain `or` of different ones; none for any other condition."""
         if (clause := self._clauses.get(condition.key)) is not None:
             return clause
-        base, modifiers = split_modifiers(condition)
+        base, modifiers = condition.split_modifiers()
         clause = 0
         if isinstance(condition, Or) and not condition.weighted:
             found = list(map(self._clause, condition.operands))

@@ -9,7 +9,6 @@ from fuzzylang import model as m
 from fuzzylang.base import END, NO_COMMENTS, show
 from fuzzylang.base.diagnostics import screen_width
 from fuzzylang.model import Comments, Rule, RuleTable, Scenario, Settings, System, Variable
-from fuzzylang.model.conditions import NOT, modified
 from fuzzylang.model.scenarios import Value
 from fuzzylang.model.variables import even_peaks
 from fuzzylang.syntax.names import NO_RULE, comment_lines, print_name, quote
@@ -217,8 +216,8 @@ def print_conclusion(conclusion: m.Conclusion) -> str:
     """It is written like the condition with the same words."""
     if not (conclusion.negated or conclusion.hedges):
         return f"{print_name(conclusion.variable)} is {print_name(conclusion.term)}"
-    modifiers = (NOT, *conclusion.hedges) if conclusion.negated else conclusion.hedges
-    return print_condition(modified(m.Is(conclusion.variable, conclusion.term), modifiers))
+    modifiers = (m.NOT, *conclusion.hedges) if conclusion.negated else conclusion.hedges
+    return print_condition(m.Is(conclusion.variable, conclusion.term).modified(modifiers))
 
 
 def print_condition(condition: m.Condition) -> str:

@@ -12,8 +12,7 @@ from fuzzylang.checks.analysis import Analysis, OutputAnalysis
 from fuzzylang.checks.check import Finding, check, example, two_terms
 from fuzzylang.checks.wording import claimed, mentions, rule_names, shared_cells, subject
 from fuzzylang.formats import editable
-from fuzzylang.model import And, Condition, Fix, Group, Norm, Or, Related, Rule, all_of
-from fuzzylang.model.conditions import negates, split_modifiers
+from fuzzylang.model import And, Condition, Fix, Group, Norm, Or, Related, Rule, all_of, negates
 from fuzzylang.rewrite.editing import removal
 from fuzzylang.rewrite.merging import Merger
 from fuzzylang.rewrite.pruning import Deletion
@@ -112,7 +111,7 @@ def always_true(analysis: Analysis) -> Iterator[Finding]:
     @cache
     def truism_in(condition: Condition, each: OutputAnalysis, budget: Budget) -> Condition | None:
         """The outermost such `or` or negated `and`. A lone term that is always 1 is deliberate."""
-        group, modifiers = split_modifiers(condition)
+        group, modifiers = condition.split_modifiers()
         if not isinstance(group, Group):
             return None
         if isinstance(group, And if negates(modifiers) else Or):

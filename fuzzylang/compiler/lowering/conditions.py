@@ -15,7 +15,7 @@ from fuzzylang import model as m
 from fuzzylang.compiler.lowering import memberships
 from fuzzylang.compiler.lowering.builder import Body, scaled
 from fuzzylang.compiler.plan.operations import Expr, Var, negation
-from fuzzylang.model.conditions import NOT, operands_of_and
+from fuzzylang.model.conditions import operands_of_and
 from fuzzylang.semantics import S_NORMS, SINGLE, T_NORMS, Function, Primitives, Value
 from fuzzylang.semantics.rules import conjunction, disjunction, in_conjunction
 from fuzzylang.semantics.shapes import END_OF_TAIL, NEAR_ONE, one_minus_exp
@@ -130,7 +130,7 @@ class Conditions:
         """
         if isinstance(condition, m.Not):
             return self.truth(condition.operand, inference)
-        key = NOT, condition, inference.conjunction, inference.disjunction
+        key = m.NOT, condition, inference.conjunction, inference.disjunction
         if key in self._clauses:
             return self._clauses[key]
         body, truth = self.body, self.truth(condition, inference)

@@ -15,7 +15,6 @@ from fuzzylang.formats.rules import exponent
 from fuzzylang.formats.scanning import DIALECT_MARKS
 from fuzzylang.formats.shapes import FIS_SHAPES
 from fuzzylang.model import Defuzzifier, Inference, Norm, Output, Rule, System, Variable
-from fuzzylang.model.conditions import NOT, Modifier, split_modifiers
 from fuzzylang.semantics import TSUKAMOTO, WEIGHTED
 
 _VERSIONS = {Dialect.OCTAVE: "1.0", Dialect.MATLAB: "2.0", Dialect.FUZZYLITE: "6.0"}
@@ -117,8 +116,8 @@ def _list(values: Sequence[float]) -> str:
 
 
 def _row(rule: Rule, system: System, export: Export) -> str:
-    def code(naming: m.Naming, modifiers: Sequence[Modifier], span: m.Span | None) -> str:
-        negated = NOT in modifiers[:1]
+    def code(naming: m.Naming, modifiers: Sequence[m.Modifier], span: m.Span | None) -> str:
+        negated = m.NOT in modifiers[:1]
         hundredths = _fraction(modifiers[1:] if negated else modifiers, export.target.dialect)
         if hundredths is None:
             raise export.cannot(f"`{' '.join(map(str, modifiers))}` on a term", span or rule.span)
@@ -128,18 +127,18 @@ def _row(rule: Rule, system: System, export: Export) -> str:
 
     condition = rule.antecedent
     codes = {
-        c.variable: code(c, [NOT, *c.hedges] if c.negated else c.hedges, c.span)
+        c.variable: code(c, [m.NOT, *c.hedges] if c.negated else c.hedges, c.span)
         for c in rule.conclusions
     }
     for part in condition.operands if isinstance(condition, m.Group) else filter(None, [condition]):
-        modifiers, proposition = split_modifiers(part, cancel=True)[1], next(part.propositions())
+        modifiers, proposition = part.split_modifiers(cancel=True)[1], next(part.propositions())
         codes[proposition.variable] = code(proposition, modifiers, part.span)
     given = " ".join(codes.get(variable.name, "0") for variable in system.inputs)
     concluded = " ".join(codes.get(variable.name, "0") for variable in system.outputs)
     return f"{given}, {concluded} ({show(rule.cf)}) : {2 if isinstance(condition, m.Or) else 1}"
 
 
-def _fraction(hedges: Sequence[Modifier], dialect: Dialect) -> int | None:
+def _fraction(hedges: Sequence[m.Modifier], dialect: Dialect) -> int | None:
     """The hundredths that stand for these hedges after a term's number, if any do."""
     if dialect is not Dialect.OCTAVE or not hedges:
         return _FRACTIONS.get(tuple(map(str, hedges)))

@@ -12,7 +12,6 @@ from fuzzylang.formats.importing.draft import RuleBlock
 from fuzzylang.formats.rules import connectives, strength_hedges, write_condition
 from fuzzylang.formats.scanning import marked_dialect
 from fuzzylang.model import Comments, Is, Rule, System
-from fuzzylang.model.conditions import split_modifiers
 
 # In a misread code page, the first two are parts of letters.
 _HARMLESS = "\xa0\xad\u3000"
@@ -82,7 +81,7 @@ def write_rule(rule: Rule, system: System, dialect: Dialect, cf: str) -> str:
     case, comma = (str.lower, " and ") if dialect is Dialect.FUZZYLITE else (str.upper, ", ")
     antecedent = rule.antecedent or Is(next(iter(system.variables)), "any")
     hedges = strength_hedges(antecedent)
-    condition = write_condition(split_modifiers(antecedent)[0] if hedges else antecedent, case)
+    condition = write_condition(antecedent.split_modifiers()[0] if hedges else antecedent, case)
     verb = case(" ".join(["is", *map(str, hedges)]))
     conclusions = comma.join(f"{part.variable} {verb} {part.term}" for part in rule.conclusions)
     weight = "" if rule.cf == 1 else f" {case('with')} {cf}"

@@ -253,8 +253,8 @@ class _ConditionRewriter:
             condition = m.rebuilt(condition, m.Condition, self._without_power)
         hedges = strength_hedges(condition)
         if hedges and cf == 1 and target.has_fuzzylite_rules:
-            group, _ = m.conditions.split_modifiers(condition)
-            return [m.conditions.modified(self._inward(group), hedges, condition.span)]
+            group, _ = condition.split_modifiers()
+            return [self._inward(group).modified(hedges, condition.span)]
         condition = self._inward(condition)
         if not target.tabular or _fits_a_row(condition):
             return [condition]
@@ -269,7 +269,7 @@ class _ConditionRewriter:
         squarings = math.log2(exponent)
         if exponent == 1 or (squarings.is_integer() and export.target.dialect is Dialect.FUZZYLITE):
             hedges = [m.Hedge.VERY if squarings > 0 else m.Hedge.SOMEWHAT] * int(abs(squarings))
-            return m.conditions.modified(operand, hedges, span)
+            return operand.modified(hedges, span)
         repeats = int(exponent) if exponent.is_integer() and exponent <= _MOST_REPEATS else 0
         # The limit is on the result, as powers of powers would multiply.
         size = repeats * sum(1 for _ in operand.propositions())
@@ -278,30 +278,30 @@ class _ConditionRewriter:
         hint = "FIS with `--dialect octave` has powers"
         raise export.cannot(f"the power `{condition.hedge}`", span, hint)
 
-    def _inward(self, condition: m.Condition, outer: m.conditions.Modifiers = ()) -> m.Condition:
+    def _inward(self, condition: m.Condition, outer: m.Modifiers = ()) -> m.Condition:
         """The condition under these modifiers, with them moved as far in as the target needs."""
         export, span = self.export, condition.span
-        core, modifiers = m.conditions.split_modifiers(condition, outer, cancel=True)
-        hedge = next((modifier for modifier in modifiers if modifier != m.conditions.NOT), None)
+        core, modifiers = condition.split_modifiers(outer, cancel=True)
+        hedge = next((modifier for modifier in modifiers if modifier != m.NOT), None)
         if hedge and export.target.dialect not in (Dialect.FUZZYLITE, Dialect.OCTAVE):
             raise export.cannot(f"the hedge `{hedge}`", span)
         if not isinstance(core, m.Group):
-            return m.conditions.modified(core, modifiers, core.span)
+            return core.modified(modifiers, core.span)
         if core.weighted:
             raise export.cannot("a condition's `weight`", core.span, "remove the weights")
         kind = type(core)
         if export.target.dialect in (Dialect.JFUZZYLOGIC, Dialect.IEC):  # these have `not (...)`
             inner = grouped(kind, [self._inward(part) for part in core.operands], core.span)
-            return m.conditions.modified(inner or core, modifiers, core.span)
+            return (inner or core).modified(modifiers, core.span)
         for modifier in reversed(modifiers):
             is_power = exponent([modifier]) != 0
             norm = kind.norm(self.inference)
             commutes = norm in (m.Norm.MIN, m.Norm.MAX) or (is_power and norm is m.Norm.PRODUCT)
-            if modifier == m.conditions.NOT and self.inference.obeys_de_morgan:
+            if modifier == m.NOT and self.inference.obeys_de_morgan:
                 kind = m.Or if kind is m.And else m.And
-            elif modifier == m.conditions.NOT or not commutes:
+            elif modifier == m.NOT or not commutes:
                 what = f"`{modifier}` before a group under `{norm}`"
-                return m.conditions.modified(self._as_terms(core, what, whole=True)[0], modifiers)
+                return self._as_terms(core, what, whole=True)[0].modified(modifiers)
         operands = [self._inward(part, modifiers) for part in core.operands]
         return grouped(kind, operands, span) or core
 
@@ -356,7 +356,7 @@ class _ConditionRewriter:
 
     def _polyline(self, condition: m.Condition) -> m.Polyline | None:
         """The truth along one input, if it is made of straight lines."""
-        core, modifiers = m.conditions.split_modifiers(condition, cancel=True)
+        core, modifiers = condition.split_modifiers(cancel=True)
         shape: m.Polyline | None = None
         if isinstance(core, m.Is):
             term = self.pool.terms[core.variable][core.term]
@@ -368,7 +368,7 @@ class _ConditionRewriter:
             parts = list(filter(None, map(self._polyline, core.operands)))
             if norm in polylines.STRAIGHT_NORMS and len(parts) == len(core.operands):
                 shape = reduce(lambda a, b: polylines.combined(a, b, norm), parts)
-        if shape is None or modifiers not in ((), (m.conditions.NOT,)):
+        if shape is None or modifiers not in ((), (m.NOT,)):
             return None
         return polylines.complement(polylines.without_edges(shape)) if modifiers else shape
 

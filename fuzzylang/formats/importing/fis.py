@@ -22,7 +22,6 @@ from fuzzylang.formats.polylines import beside
 from fuzzylang.formats.rules import Antecedent, grouped, with_modifiers
 from fuzzylang.formats.scanning import NUMBER, Cursor, Page, Word, joined, undefined
 from fuzzylang.model import FuzzyError, Span, Term
-from fuzzylang.model.conditions import NOT, modified
 from fuzzylang.model.terms import Hedges
 from fuzzylang.semantics import WEIGHTED
 
@@ -403,11 +402,11 @@ def _counts_as_zero(output: VariableDraft, draft: Draft) -> bool:
 
 
 def _truth(code: _TermCode, variable: VariableDraft, draft: Draft) -> Antecedent:
-    negation = (NOT,) if code.value < 0 else ()
+    negation = (m.NOT,) if code.value < 0 else ()
     if draft.dialect is Dialect.FUZZYLITE and math.isclose(abs(code.value), _ANY):
         return with_modifiers(None, negation, code.span)
     term, hedges = _hedged_term(code, variable, draft)
-    return modified(m.Is(variable.name, term, span=code.span), (*negation, *hedges), code.span)
+    return m.Is(variable.name, term, span=code.span).modified((*negation, *hedges), code.span)
 
 
 def _outcome(
@@ -417,7 +416,7 @@ def _outcome(
     term, hedges = _hedged_term(code, output, draft)
     negated, span = code.value < 0, code.span
     if draft.dialect is Dialect.FUZZYLITE:
-        modifiers = (NOT, *map(str, hedges)) if negated else tuple(map(str, hedges))
+        modifiers = (m.NOT, *map(str, hedges)) if negated else tuple(map(str, hedges))
         return WrittenConclusion(m.Conclusion(output.name, term, span=span), modifiers, weight)
     method = output.operators.get("defuzzifier")
     shaped = not (output.terms[0].crisp or (method and method.value in WEIGHTED))

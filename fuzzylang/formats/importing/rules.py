@@ -18,7 +18,6 @@ from fuzzylang.formats.importing.draft import Choice, Draft, RuleBlock, as_membe
 from fuzzylang.formats.rules import MODIFIERS, Antecedent, grouped, with_modifiers, write_condition
 from fuzzylang.formats.scanning import MAGNITUDE, Cursor, Page, Word, joined
 from fuzzylang.model import And, Conclusion, FuzzyError, Is, Or, Rule, Span
-from fuzzylang.model.conditions import NOT, negates, split_modifiers
 from fuzzylang.semantics import STRICT_T_NORMS, TSUKAMOTO
 
 _Naming = TypeVar("_Naming", bound=m.Naming)
@@ -72,7 +71,7 @@ def rules_of(
         if number(weight, "a rule's weight", span) < 0:
             raise FuzzyError.of(f"this rule's weight is {show(weight)}, which is negative", span)
         place: dict[str, Any] = {"span": span, "comments": page.comments(span)}
-        if negates(modifiers):
+        if m.negates(modifiers):
             rules.append(EngineRule(*parts, trigger=antecedent, **place))
         elif weight > 1:
             rules.append(EngineRule(*parts, weight=weight, **place))
@@ -163,7 +162,7 @@ class RuleParser:
         cursor, start = self.cursor, self.cursor.position
         if cursor.keyword("not"):
             with cursor.nested():
-                return with_modifiers(self._operand(), [NOT], cursor.since(start))
+                return with_modifiers(self._operand(), [m.NOT], cursor.since(start))
         if cursor.accept("("):
             with cursor.nested(")"):
                 return self._condition()
@@ -214,8 +213,8 @@ def _plain(rule: Rule, antecedent: Antecedent, cf: float) -> Rule:
 
 def _guard(draft: Draft, block: RuleBlock, condition: m.Condition, extreme: int) -> Antecedent:
     """1 where the condition's truth is other than `extreme`, which is 0 or 1; else 0."""
-    condition, modifiers = split_modifiers(condition)
-    extreme = 1 - extreme if negates(modifiers) else extreme
+    condition, modifiers = condition.split_modifiers()
+    extreme = 1 - extreme if m.negates(modifiers) else extreme
     if not isinstance(condition, m.Group):
         return _guarding_term(draft, next(condition.propositions()), extreme)
     is_and = isinstance(condition, And)
