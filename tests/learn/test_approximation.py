@@ -145,6 +145,9 @@ def test_the_verdict_ends_at_the_range_of_an_input_that_extends(cli, write):
     text = changed(LINE, ("b = 1", "b = x / 10")) + "settings { outside = extend }"
     result = cli("simplify", write("a.fz", text), "--within", "0.05")
     assert "within 0.05 for inputs within their ranges" in result.stderr
+    for shown in result.stderr, result.stdout:
+        assert "beyond them, the table keeps the values at its edges" in shown
+    assert fuzzylang.compile(fuzzylang.parse(result.stdout)).infer_one(15) == (1,)
 
 
 def test_a_failing_test_is_shown(cli, write):

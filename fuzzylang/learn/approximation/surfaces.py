@@ -159,10 +159,11 @@ class Surface:
         return True
 
     def verdict(self, peaks: Peaks) -> str:
-        """What `prove_near` showed. Beyond the ranges, a table holds the values at its edges."""
+        """What `prove_near` showed, which ends at the range of an input that extends."""
         shape = " x ".join(str(len(axis)) for axis in self.places(peaks))
         outside = (self._model.system.outside(each) for each in self.inputs if each.range)
-        where = "inputs within their ranges" if m.Outside.EXTEND in outside else "all inputs"
+        limited = "inputs within their ranges; beyond them, the table keeps the values at its edges"
+        where = limited if m.Outside.EXTEND in outside else "all inputs"
         claim = f"proved to stay within {self.tolerance:.12g} for {where}"
         return f"{self.output.name}: {shape} cells, {claim}"
 
