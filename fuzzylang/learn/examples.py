@@ -1,7 +1,7 @@
 """The rows that a learner learns from, and the variables that describe them."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, replace
 from functools import cached_property
 
 import numpy as np
@@ -19,7 +19,7 @@ _MOST_SORTED_ROWS = 20_000
 class Examples:
     """Rows with no missing cell. `declared` holds the nominal variables and an expert's own.
 
-    `weights` are relative and above 0, or None if all rows count the same. `defaults` are the
+    `weights` are above 0, and are all 1 if the rows count the same. `defaults` are the
     inputs' own, which already stand in the cells that were `blank`; `with_default` writes one in.
     """
 
@@ -27,19 +27,18 @@ class Examples:
     inputs: tuple[str, ...]
     targets: tuple[str, ...]
     declared: Mapping[str, Variable]
-    notices: Sequence[Diagnostic] = ()
-    weights: Floats | None = None
-    defaults: Mapping[str, float | str] = field(default_factory=dict)
-    blank: Mapping[str, Flags] = field(default_factory=dict)
+    notices: Sequence[Diagnostic]
+    weights: Floats
+    defaults: Mapping[str, float | str]
+    blank: Mapping[str, Flags]
 
     def __len__(self) -> int:
-        return len(self.columns[self.targets[0]])
+        return len(self.weights)
 
     def take(self, rows: Integers | slice) -> "Examples":
         columns = {name: values[rows] for name, values in self.columns.items()}
-        weights = None if self.weights is None else self.weights[rows]
         blank = {name: cells[rows] for name, cells in self.blank.items()}
-        return replace(self, columns=columns, weights=weights, blank=blank)
+        return replace(self, columns=columns, weights=self.weights[rows], blank=blank)
 
     @cached_property
     def with_blanks(self) -> dict[str, Column]:
@@ -52,8 +51,8 @@ class Examples:
 
     @property
     def row_weights(self) -> Floats:
-        """A weight for every row, scaled to a mean of 1."""
-        return np.ones(len(self)) if self.weights is None else self.weights / self.weights.mean()
+        """The weights, scaled to a mean of 1."""
+        return self.weights / float(self.weights.mean())
 
     def in_fixed_order(self) -> "Examples":
         """Shuffled in a way that does not depend on the order they came in, unless they are many.
@@ -131,9 +130,9 @@ class Examples:
         return term_sets
 
 
-def too_few_rows(rows: int, least: int, work: str) -> FuzzyError:
+def too_few_rows(rows: int, least: int, work: str, hint: str = "") -> FuzzyError:
     message = f"too few rows: {work} needs at least {least}, and the table gives {rows}"
-    return FuzzyError.of(message)
+    return FuzzyError.of(message, hint=hint)
 
 
 def note(code: str, message: str, hint: str = "") -> Diagnostic:

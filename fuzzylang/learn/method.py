@@ -96,11 +96,8 @@ class Method(ABC):
         if not any(map(examples.is_divided, examples.columns)):
             options = {key: value for key, value in options.items() if key != "labels"}
         settings = (f"{key} = {str(value).lower()}" for key, value in options.items())
-        rows = plural(len(examples), "row" if examples.weights is None else "weighted row")
-        lines = [
-            f"{LEARNED_BY} {self.title} from {rows}.",
-            f"Options: {', '.join(settings)}",
-        ]
+        rows = plural(len(examples), "weighted row" if np.ptp(examples.weights) else "row")
+        lines = [f"{LEARNED_BY} {self.title} from {rows}.", f"Options: {', '.join(settings)}"]
         if stopped:
             lines.append(_STOPPED_EARLY)
         if given := list(filter(examples.is_given, examples.columns)):
@@ -233,9 +230,8 @@ def _held_out_error(
     pairs = [(model, rows.with_blanks) for model, rows in zip(models, held_out, strict=True)]
     predicted = np.concatenate([model.infer(columns)[name] for model, columns in pairs])
     actual = np.concatenate([rows.columns[target] for rows in held_out])
-    given = [rows.weights for rows in held_out if rows.weights is not None]
-    weights = np.concatenate(given) if given else None
-    systems, scores = [model.system for model in models], None
+    weights = np.concatenate([rows.weights for rows in held_out])
+    systems, scores = [model.system for model in models], {}
     if labels := systems[0].output(name).labels:
         parts = [model.scores(columns)[name] for model, columns in pairs]
         scores = {label: np.concatenate([part[label] for part in parts]) for label in labels}

@@ -72,18 +72,16 @@ def prepare(
         if name in given and (isinstance(given[name], m.Input) or given[name].nominal):
             values = _filled(columns[name], defaults.get(name))
             faults[f"a value of `{name}` in none of its terms"] = _in_no_term(given[name], values)
-    if weights is not None:
-        weighing.check_weights(weights, "a row's weight")
     # A class's weight says what its errors cost, and not which values of an input are usual.
-    frequencies = weights
+    weights = frequencies = np.ones(len(columns[targets[0]])) if weights is None else weights
+    weighing.check_weights(weights, "a row's weight")
     usable = ~np.logical_or.reduce(list(faults.values()))
     if class_weight is not None:
         weighing.check_class_weight({name: columns[name] for name in targets}, class_weight)
-        weights = usable * (1.0 if weights is None else weights)
+        weights = usable * weights
         for name in targets:
             weights = weighing.with_class_weight(weights, columns[name], class_weight)
-    if weights is not None:
-        faults["a weight of 0"] = usable & (weights == 0)
+    faults["a weight of 0"] = usable & (weights == 0)
     dropped = np.logical_or.reduce(list(faults.values()))
     kept = {name: columns[name] for name in used}
     if dropped.any():
@@ -105,8 +103,7 @@ def prepare(
     except m.FuzzyError as error:
         raise m.FuzzyError(*notices, *error.diagnostics) from None
     kept = {name: kept[name] for name in (*inputs, *targets)}
-    weights = None if weights is None else weighing.unequal(weights[~dropped])
-    frequencies = None if frequencies is None else weighing.unequal(frequencies[~dropped])
+    weights, frequencies = (weighing.relative(each[~dropped]) for each in (weights, frequencies))
     for name, values in kept.items():
         notices += _warnings(name, _present(values), given.get(name))
     for name in inputs:
@@ -207,10 +204,10 @@ def _filled(values: Column, default: float | str | None) -> Column:
     return np.where(is_missing(values), np.array(default, values.dtype), values)
 
 
-def _typical(values: Column, weights: Floats | None, given: m.Variable | None) -> float | str:
+def _typical(values: Column, weights: Floats, given: m.Variable | None) -> float | str:
     """The commonest label, or the median to about a thousandth of the usual spread."""
     present = ~is_missing(values)
-    values, weights = values[present], None if weights is None else weights[present]
+    values, weights = values[present], weights[present]
     if values.dtype == object:
         return weighing.commonest(values, weights)
     middle = weighing.median(values, weights)

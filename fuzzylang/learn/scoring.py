@@ -10,7 +10,7 @@ import numpy as np
 
 from fuzzylang import engine
 from fuzzylang.engine.evaluation import faulty_rows
-from fuzzylang.learn.weights import label_codes, unequal
+from fuzzylang.learn.weights import label_codes, relative
 from fuzzylang.model import Diagnostic, Norm, Output, Severity, System
 from fuzzylang.semantics.arrays import Column, Flags, Floats, Integers, is_missing
 
@@ -192,11 +192,8 @@ def gives_probabilities(system: System, output: Output) -> bool:
     return output.nominal and (bool(inference.odds) or summed_shares)
 
 
-def probabilities(
-    scores: LabelScores, actual: Column, weights: Floats | None = None
-) -> Probabilities:
+def probabilities(scores: LabelScores, actual: Column, weights: Floats) -> Probabilities:
     """The figures of rows that all have scores and an answer."""
-    weights = np.ones(len(actual)) if weights is None else weights
     labels, table = list(scores), np.array(list(scores.values()))
     is_answer = np.array([actual == label for label in labels])
     shares = is_answer @ weights / weights.sum()
@@ -243,22 +240,21 @@ def measure(
     output: str,
     predicted: Column,
     actual: Column,
-    weights: Floats | None = None,
+    weights: Floats,
     scores: LabelScores | None = None,
     probabilistic: bool = False,
 ) -> Error:
-    weights = unequal(weights)
+    weights = relative(weights)
 
     def mean(values: Floats) -> float:
         return float(np.average(values, weights=weights))
 
-    losses, weighted = _losses(predicted, actual), weights is not None
+    losses, weighted = _losses(predicted, actual), bool(np.ptp(weights))
     if actual.dtype != object:
         variance, absolute = mean((actual - mean(actual)) ** 2), mean(abs(predicted - actual))
         return Error(output, len(actual), mean(losses), variance, absolute, weighted=weighted)
     labels, codes = label_codes(actual)
-    counted = np.ones(len(actual)) if weights is None else weights
-    totals, hits = np.bincount(codes, counted), np.bincount(codes, counted * (1 - losses))
+    totals, hits = np.bincount(codes, weights), np.bincount(codes, weights * (1 - losses))
     order = [code for code in np.argsort(-totals, kind="stable") if totals[code]]
     recalls = {labels[code]: float(hits[code] / totals[code]) for code in order}
     answers = set(predicted)
@@ -282,7 +278,8 @@ def score(
 
     `weights` say how much the rows' errors count against each other. Counts of rows ignore them.
     """
-    rows, weights = len(next(iter(columns.values()))), unequal(weights)
+    rows = len(next(iter(columns.values())))
+    weights = np.ones(rows) if weights is None else relative(weights)
     model = engine.compile(system)
     evaluation = model.evaluate(columns)
     _, out_of_range = faulty_rows(system, system.inputs, columns, evaluation)
@@ -294,8 +291,7 @@ def score(
         scored = scorable_rows(evaluation, output.name, actual)
         unfired = evaluation.unfired[output.name] & ~is_missing(actual)
         shares = np.zeros(rows)
-        shares[scored] = _losses(predicted[scored], actual[scored])
-        shares *= 1 if weights is None else weights
+        shares[scored] = _losses(predicted[scored], actual[scored]) * weights[scored]
         shares /= shares.sum() or 1
         rules, unconditional = _rule_scores(system, output, columns, np.flatnonzero(scored), shares)
         earlier = {s.name: evaluation.unfired[s.name] for s in system.chains.stages_before(output)}
@@ -322,7 +318,7 @@ def score(
     return scores
 
 
-def errors_of(system: System, columns: Mapping[str, Column], weights: Floats | None) -> list[Error]:
+def errors_of(system: System, columns: Mapping[str, Column], weights: Floats) -> list[Error]:
     """The errors that `score` gives, without the work of sharing them among the rules."""
     model = engine.compile(system)
     evaluation, outputs = model.evaluate(columns), (x for x in system.results if x.name in columns)
@@ -334,19 +330,18 @@ def _error(
     evaluation: engine.Evaluation,
     output: Output,
     columns: Mapping[str, Column],
-    weights: Floats | None,
+    weights: Floats,
 ) -> Error | None:
     actual = columns[output.name]
     rows = scorable_rows(evaluation, output.name, actual)
-    weights = None if weights is None else weights[rows]
-    if not (rows if weights is None else weights).any():
+    if not weights[rows].any():
         return None
     predicted, scores = np.broadcast_to(evaluation.of(output.name), len(actual))[rows], {}
     if output.nominal and output in model.system.results:
         for label, found in model.scores(columns)[output.name].items():
             scores[label] = np.broadcast_to(found, len(actual))[rows]
     probabilistic = bool(scores) and gives_probabilities(model.system, output)
-    return measure(output.name, predicted, actual[rows], weights, scores, probabilistic)
+    return measure(output.name, predicted, actual[rows], weights[rows], scores, probabilistic)
 
 
 def scorable_rows(evaluation: engine.Evaluation, output: str, actual: Column) -> Flags:

@@ -4,7 +4,7 @@ Only the ratios of weights matter. They are never a number of observations, so r
 evidence than their number.
 """
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from typing import Literal
 
 import numpy as np
@@ -31,36 +31,32 @@ def relative(weights: Floats) -> Floats:
     if counted.any():
         shares = np.maximum(weights[counted] / weights.max(), _LEAST_SHARE)
         mantissas, exponents = np.frexp(shares / shares.min())
-        ratios[counted] = np.ldexp(
-            np.ldexp(mantissas, _RATIO_BITS).round(), exponents - _RATIO_BITS
-        )
+        leading_bits = np.ldexp(mantissas, _RATIO_BITS).round()
+        ratios[counted] = np.ldexp(leading_bits, exponents - _RATIO_BITS)
     return ratios
 
 
-def unequal(weights: Floats | None) -> Floats | None:
-    """The `relative` weights, or None if every row counts the same."""
-    if weights is None:
-        return None
-    ratios = relative(weights)
-    return None if (ratios == 1).all() else ratios
+def positions_in(labels: Sequence[str], values: Column) -> Integers:
+    """A blank has the position 0."""
+    positions = {None: 0} | {label: position for position, label in enumerate(labels)}
+    return np.fromiter(map(positions.__getitem__, values), np.intp, len(values))
 
 
 def label_codes(values: Column) -> tuple[list[str], Integers]:
     """The different labels, sorted, and each row's position among them."""
     labels = sorted(set(values))
-    positions = {label: position for position, label in enumerate(labels)}
-    return labels, np.fromiter(map(positions.__getitem__, values), np.intp, len(values))
+    return labels, positions_in(labels, values)
 
 
-def commonest(values: Column, weights: Floats | None) -> str:
+def commonest(values: Column, weights: Floats) -> str:
     """Of labels that tie, the first in sorted order."""
     labels, codes = label_codes(values)
     return labels[np.bincount(codes, weights).argmax()]
 
 
-def median(values: Floats, weights: Floats | None) -> float:
+def median(values: Floats, weights: Floats) -> float:
     """The least of the values that has half of the weight at or below it."""
-    if weights is None:
+    if not np.ptp(weights):  # which needs no sorting
         return float(np.quantile(values, 0.5, method="lower"))
     order = np.argsort(values)
     reached = np.cumsum(weights[order])

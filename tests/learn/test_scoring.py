@@ -43,7 +43,7 @@ def test_the_calibration_curve_is_that_of_the_rarer_class():
     random = np.random.default_rng(0)
     chance = random.uniform(0, 0.2, 1000)
     actual = labels("ok", "bad")[(random.random(1000) < 2 * chance) * 1]
-    found = probabilities({"bad": chance, "ok": 1 - chance}, actual)
+    found = probabilities({"bad": chance, "ok": 1 - chance}, actual, np.ones(len(actual)))
     observed, predicted = calibration_curve(actual == "bad", chance, n_bins=10, strategy="quantile")
     assert found.event == "bad"
     assert np.array(found.curve) == pytest.approx(np.c_[predicted, observed, [100] * 10])

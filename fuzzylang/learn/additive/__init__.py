@@ -12,7 +12,7 @@ import numpy as np
 
 from fuzzylang import model as m
 from fuzzylang.base.diagnostics import suggest
-from fuzzylang.learn.additive.axes import axes_of, positions_in
+from fuzzylang.learn.additive.axes import axes_of
 from fuzzylang.learn.additive.conclusions import Amounts, Odds
 from fuzzylang.learn.additive.curves import as_rules
 from fuzzylang.learn.additive.fitting import AxisClause, Fit, Loss, Problem, Vote
@@ -24,6 +24,7 @@ from fuzzylang.learn.examples import Examples, note
 from fuzzylang.learn.method import Learned, Method, check_whole, error_lines, with_header_lines
 from fuzzylang.learn.preparing import range_notes
 from fuzzylang.learn.scoring import errors_of
+from fuzzylang.learn.weights import positions_in
 from fuzzylang.learn.work import Work
 from fuzzylang.semantics.arrays import Floats, Integers
 

@@ -17,6 +17,7 @@ from numpy.typing import NDArray
 from fuzzylang.learn.examples import Examples
 from fuzzylang.learn.peaks import room, triangle_degrees
 from fuzzylang.learn.term_sets import TermSet
+from fuzzylang.learn.weights import positions_in
 from fuzzylang.model import Hedge, Output, System, knots_within
 from fuzzylang.semantics.arrays import ARRAYS, Column, Floats, Integers, is_missing
 
@@ -326,12 +327,6 @@ def _quantile_peaks(distinct: Floats, weights: Column, count: int) -> Floats:
         if abs(distinct[end] - peaks[end]) <= reach:
             peaks[end] = distinct[end]
     return np.unique(peaks) if reach else distinct[[0, -1]]
-
-
-def positions_in(labels: tuple[str, ...], values: Column) -> Integers:
-    """A blank has the position 0."""
-    positions = {None: 0} | {label: position for position, label in enumerate(labels)}
-    return np.fromiter(map(positions.__getitem__, values), np.intp, len(values))
 
 
 @lru_cache(4096)

@@ -6,6 +6,7 @@ from dataclasses import dataclass, replace
 
 import numpy as np
 
+from fuzzylang.analysis.sampling import rounded_up
 from fuzzylang.base import Namer, short, significant
 from fuzzylang.learn.additive.fitting import Fit
 from fuzzylang.model import Conclusion, Number, Output, Rule, Term
@@ -29,15 +30,15 @@ class Amounts:
 
     def worded(self, fit: Fit, digits: int) -> Worded:
         _, *amounts = (self.spread * fit.weights).tolist()
-        largest = _rounded_up(max(map(abs, amounts), default=0) or 1)
-        sizes = {word: _rounded_up(share * largest) for word, share in _SIZES}
+        largest = rounded_up(max(map(abs, amounts), default=0) or 1, digits=1)
+        sizes = {word: rounded_up(share * largest, digits=1) for word, share in _SIZES}
         values: dict[str, float] = {}
         rules, weights = [], np.zeros(len(fit.votes))
         for position, amount in enumerate(amounts, 1):
-            word = next(word for word in sizes if sizes[word] >= abs(amount) * (1 - 1e-9))
+            word = next(word for word in sizes if sizes[word] >= abs(amount) * (1 - 1e-8))
             name = self._name(word + ("higher" if amount > 0 else "lower"))
             values[name] = math.copysign(sizes[word], amount)
-            cf = significant(amount / values[name], digits)
+            cf = min(1.0, significant(amount / values[name], digits))
             rules.append(Rule(None, (Conclusion(self.output.name, name),), cf))
             weights[position] = values[name] * cf / self.spread
 
@@ -90,9 +91,3 @@ class Odds:
             conclusions = (Conclusion(output.name, self.labels[k], against) for k in vote.labels)
             rules.append(Rule(None, tuple(conclusions), cf))
         return output, rules, np.where(fit.weights < 0, -1, 1) * cfs * math.log(odds)
-
-
-def _rounded_up(value: float) -> float:
-    """To one digit."""
-    digit, exponent = f"{value:.9e}".split("e")
-    return float(f"{math.ceil(float(digit))}e{exponent}")

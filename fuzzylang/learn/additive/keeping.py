@@ -1,8 +1,8 @@
-"""The system that learned votes are added to, and the limits that its tests put on their weights.
+"""Keeping an expert's file: its rules stay beneath the learned votes, and its tests limit them.
 
-It is an empty one, or an expert's. Totals are linear in the weights, so an expectation at one point
-is a linear inequality. The points start as a sample; with many inputs that misses the worst places,
-so these are searched for.
+With no such file, the votes are added to an empty system. Totals are linear in the weights, so an
+expectation at one point is a linear inequality. The points start as a sample; with many inputs that
+misses the worst places, so these are searched for.
 """
 
 import math
@@ -120,13 +120,11 @@ def kept_variables(system: m.System) -> list[m.Variable]:
 
 def foundation(examples: Examples, kept: m.System | None) -> Foundation:
     name = examples.targets[0]
+    voting = _VOTING if examples.is_nominal(name) else _SUMMING
     if kept is None:
         given = examples.declared.get(name)
-        output = _bare_output(examples, given, widened=False)
-        settings = _VOTING if output.nominal else _SUMMING
-        if given:
-            output = replace(output, settings=given.settings)
-        return Foundation(m.System((), (output,), (), settings), output)
+        output = _bare_output(examples, given, given.settings if given else m.Settings())
+        return Foundation(m.System((), (output,), (), voting), output)
 
     expert = _checked_output(examples, kept)
     inference = kept.inference(expert)
@@ -139,9 +137,8 @@ def foundation(examples: Examples, kept: m.System | None) -> Foundation:
         return Foundation(with_output(kept, output), output)
 
     bounded = inference.overshoot is m.Overshoot.CLAMP or not kept.kind(expert).weighs
-    output = _bare_output(examples, expert, widened=not bounded)
-    settings = _VOTING if output.nominal else _SUMMING
-    output = replace(output, settings=replace(settings, missing=expert.settings.missing))
+    settings = replace(voting, missing=expert.settings.missing)
+    output = _bare_output(examples, expert, settings, widened=not bounded)
     if not kept.conclusions(expert):
         return Foundation(with_output(kept, output), output)
     return _after_stage(examples, kept, output)
@@ -197,18 +194,17 @@ def _typical_gap_value(examples: Examples, system: m.System, name: str) -> float
     return float(np.average(answers[rows], weights=examples.row_weights[rows]))
 
 
-def _bare_output(examples: Examples, given: m.Variable | None, widened: bool) -> m.Output:
+def _bare_output(
+    examples: Examples, given: m.Variable | None, settings: m.Settings, widened: bool = False
+) -> m.Output:
     """The target with its labels, or with a range and no terms yet."""
-    name = examples.targets[0]
-    default = given.default if given else None
+    name, default = examples.targets[0], given.default if given else None
     if examples.is_nominal(name):
-        return m.Output(name, None, (given or examples.declared[name]).terms, default=default)
-    if given and not widened:
-        return m.Output(name, given.bounds, (), default=default)
-    low, high = covering_range(examples.columns[name])
+        return m.Output(name, None, (given or examples.declared[name]).terms, settings, default)
+    low, high = given.bounds if given and not widened else covering_range(examples.columns[name])
     if given:
         low, high = min(low, given.bounds[0]), max(high, given.bounds[1])
-    return m.Output(name, (low, high), (), default=default)
+    return m.Output(name, (low, high), (), settings, default)
 
 
 def _checked_output(examples: Examples, kept: m.System) -> m.Output:

@@ -130,7 +130,6 @@ def _imitating_the_mean(best: _Folds, tried: list[_Folds], work: Work) -> Fit:
     loss, chosen = start.problem.loss, start.problem.penalties
     imitation = replace(start.problem, loss=replace(loss, answers=loss.predict(totals)[0]))
     ridge, single = chosen.ridge * _RIDGE_OF_IMITATION, chosen.single * _PRICE_OF_IMITATION
-    fit = search(
-        replace(start, problem=imitation), chosen._replace(ridge=ridge, single=single), work
-    )
+    lighter = chosen._replace(ridge=ridge, single=single)
+    fit = search(replace(start, problem=imitation), lighter, work)
     return replace(fit, problem=replace(fit.problem, loss=loss, penalties=chosen))

@@ -48,18 +48,14 @@ class Encoder:
 
     def __init__(self, examples: Examples, labels: int, output_labels: int, tune: bool) -> None:
         self._movable = set(examples.columns) - set(examples.declared) if tune else set()
-        self._inputs = [
-            _fitted_to_tails(term_set, examples.columns[term_set.name])
-            if term_set.name in self._movable
-            else term_set
-            for term_set in examples.input_term_sets(labels)
-        ]
-        self._outputs = [
-            _ending_at_rows(term_set, examples.columns[term_set.name])
-            if examples.is_divided(term_set.name)
-            else term_set
-            for term_set in examples.output_term_sets(output_labels)
-        ]
+        self._inputs = examples.input_term_sets(labels)
+        self._outputs = examples.output_term_sets(output_labels)
+        for k, term_set in enumerate(self._inputs):
+            if term_set.name in self._movable:
+                self._inputs[k] = _fitted_to_tails(term_set, examples.columns[term_set.name])
+        for k, term_set in enumerate(self._outputs):
+            if examples.is_divided(term_set.name):
+                self._outputs[k] = _ending_at_rows(term_set, examples.columns[term_set.name])
         sizes = [len(term_set.terms) for term_set in self._inputs]
         self._space = CubeSpace(sizes, [not term_set.variable.nominal for term_set in self._inputs])
         variances = np.array([each.var() or 1 for each in _targets(examples)])

@@ -73,15 +73,15 @@ class Answers:
 
         Probabilities do not count, since a rare event may rightly never be the likeliest label.
         """
-        errors = (e for e in self.errors(model, np.ones(len(self), bool)) if not e.probabilistic)
+        errors = (e for e in self.errors(model) if not e.probabilistic)
         return {(e.output, label) for e in errors for label, recall in e.recalls.items() if recall}
 
-    def errors(self, model: engine.Model, among: Flags) -> list[Error]:
-        """Of the outputs that have a row among these."""
+    def errors(self, model: engine.Model) -> list[Error]:
+        """Of the outputs that have a row that can be scored."""
         found = []
         predictions = self._predictions(model)
         for (output, results, scores), weights in zip(predictions, self.weights, strict=True):
-            if (rows := among & (weights > 0)).any():
+            if (rows := weights > 0).any():
                 compared = results[rows], self.columns[output.name][rows], weights[rows]
                 chosen = {label: score[rows] for label, score in scores.items()}
                 found.append(scoring.measure(output.name, *compared, chosen, bool(scores)))
@@ -132,9 +132,8 @@ def answers_in(
     usable = np.random.default_rng(seed).permutation(np.flatnonzero(scored.any(axis=0)))
     left_out = scored.shape[1] - len(usable)
     if len(usable) < _LEAST_ROWS:
-        error = too_few_rows(len(usable), _LEAST_ROWS, "tuning")
         hint = f"{plural(left_out, 'row')} lack an input, the answer or a weight, or fire no rule"
-        raise FuzzyError(replace(error.diagnostics[0], hint=hint)) if left_out else error
+        raise too_few_rows(len(usable), _LEAST_ROWS, "tuning", hint if left_out else "")
     answered = np.flatnonzero(scored.any(axis=1))
     outputs = tuple(outputs[k] for k in answered)
     scored = scored[answered][:, usable]
@@ -146,7 +145,7 @@ def answers_in(
     held_out = np.arange(len(usable)) < _HELD_OUT_SHARE * len(usable)
     probabilistic = frozenset(x.name for x in outputs if scoring.gives_probabilities(system, x))
     answers = Answers(outputs, columns, scored, np.ones(0), held_out, left_out, probabilistic)
-    errors = answers.errors(model, np.ones(len(usable), bool))
+    errors = answers.errors(model)
     return replace(answers, baselines=np.array([(e.probabilities or e).baseline for e in errors]))
 
 

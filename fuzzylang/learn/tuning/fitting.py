@@ -123,10 +123,8 @@ class TableObjective:
         """Each output's error before and after, as lines of text."""
         answers, lines = self._answers, []
         after = engine.compile(self._parameters.system_at(values))
-        for whole in False, True:
-            among = np.ones(len(answers), bool) if whole else answers.held_out
-            olds, news = answers.errors(self._before, among), answers.errors(after, among)
-            for old, new in zip(olds, news, strict=True):
+        for whole, part in (False, answers.take(answers.held_out)), (True, answers):
+            for old, new in zip(part.errors(self._before), part.errors(after), strict=True):
                 rows = plural(old.rows, "row" if whole else "held-out row")
                 lines.append(f"{old.output} on {'all ' if whole else ''}{rows}")
                 for when, error in ("before:", old), ("after: ", new):

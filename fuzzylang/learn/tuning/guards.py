@@ -175,10 +175,9 @@ def _effects(
     There are none if the output lacks the symmetry to begin with.
     """
     output, start, space = symmetry.output, parameters.start, symmetry.space
-    here = space.table(scatter(space.whole, _POINTS))
-    table = {
-        name: np.hstack([x, -x if name in symmetry.negated else x]) for name, x in here.items()
-    }
+    points = scatter(space.whole, _POINTS)
+    here, there = space.table(points), space.mirrored.table(points)
+    table = {name: np.hstack([here[name], there[name]]) for name in here}
 
     def results(values: Floats) -> Floats:
         found = engine.compile(parameters.system_at(values)).evaluate(table)

@@ -12,14 +12,8 @@ from fuzzylang.engine import Model, encoded
 from fuzzylang.learn.scoring import gives_probabilities
 from fuzzylang.learn.tuning.answers import root_of_log_loss
 from fuzzylang.model.stages import StageEvaluator
-from fuzzylang.semantics import Result, Value
+from fuzzylang.semantics import Result, Value, defuzzifiers
 from fuzzylang.semantics.arrays import ARRAYS, Column, Floats
-from fuzzylang.semantics.defuzzifiers import (
-    aggregated_height,
-    label_scores,
-    weighted_average,
-    weighted_sum,
-)
 from fuzzylang.semantics.gradients import GRADIENTS, derived, plain, total
 
 PLACES = 96
@@ -82,10 +76,10 @@ class GradientEvaluator(StageEvaluator):
         if not output.nominal:
             return self.result(output) - actual
         odds = self.system.inference(output).odds
-        scores = label_scores(GRADIENTS, list(self.levels(output).values()), odds)
+        scores = defuzzifiers.label_scores(GRADIENTS, list(self.levels(output).values()), odds)
         if not (probabilistic := gives_probabilities(self.system, output)):
             # Shares of the levels are far from 0 and 1 even where the winner is clear.
-            scores = label_scores(GRADIENTS, scores, _ODDS)
+            scores = defuzzifiers.label_scores(GRADIENTS, scores, _ODDS)
         pairs = zip(output.labels, scores, strict=True)
         confidence = reduce(add, (score * (actual == label) for label, score in pairs))
         return root_of_log_loss(confidence) if probabilistic else 1.0 - confidence
@@ -109,12 +103,13 @@ class GradientEvaluator(StageEvaluator):
             places, widths = _quadrature([each for each, _ in sets])
             heights = [(each.membership(places, GRADIENTS), levels) for each, levels in sets]
             fired = ((level, height) for height, levels in heights for level in levels)
-            aggregated = aggregated_height(GRADIENTS, implication, aggregation, fired)
+            aggregated = defuzzifiers.aggregated_height(GRADIENTS, implication, aggregation, fired)
             return _centroid(aggregated, places, widths)
         points = [point for each, levels in sets for point in self._points(each, levels, kind)]
         weight = reduce(add, (level for level, _ in points))
         moment = reduce(add, (level * place for level, place in points))
-        finish = weighted_sum if inference.defuzzifier.sums else weighted_average
+        sums = inference.defuzzifier.sums
+        finish = defuzzifiers.weighted_sum if sums else defuzzifiers.weighted_average
         return finish(GRADIENTS, weight + np.float64(0), moment).value
 
     def _points(
@@ -148,4 +143,4 @@ def _quadrature(sets: list[m.FuzzySet]) -> tuple[Floats, Floats]:
 
 def _centroid(heights: Value, places: Floats, widths: Floats) -> Value:
     area, moment = total(heights * widths), total(heights * (widths * places))
-    return weighted_average(GRADIENTS, area, moment).value
+    return defuzzifiers.weighted_average(GRADIENTS, area, moment).value
