@@ -9,10 +9,9 @@ score(system, columns)
 
 from fuzzylang.learn.additive import AdditiveRules
 from fuzzylang.learn.additive.keeping import kept_variables
-from fuzzylang.learn.examples import Examples
+from fuzzylang.learn.examples import Examples, expert_variables, prepare
 from fuzzylang.learn.method import FrontPoint, Learned, Method, cross_validate
 from fuzzylang.learn.pitts import PittsDNF
-from fuzzylang.learn.preparing import expert_variables, prepare
 from fuzzylang.learn.refunn import REFuNN
 from fuzzylang.learn.scoring import Error, OutputScore, RuleScore, score
 from fuzzylang.learn.wang_mendel import WangMendel

@@ -4,10 +4,10 @@ import math
 from abc import ABC, abstractmethod
 from collections import Counter
 from collections.abc import Iterable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from dataclasses import dataclass, field, fields, replace
 from numbers import Integral
 from threading import Event
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import numpy as np
 from threadpoolctl import threadpool_limits
@@ -18,7 +18,6 @@ from fuzzylang.analysis.conditions import box_sides
 from fuzzylang.analysis.gaps import DESCRIPTION_DIVISOR, find_gap
 from fuzzylang.base import plural, printable
 from fuzzylang.learn.examples import Examples, note, too_few_rows
-from fuzzylang.learn.preparing import MAX_LABELS
 from fuzzylang.learn.scoring import Error, gives_probabilities, measure, score
 from fuzzylang.learn.work import Work
 from fuzzylang.semantics.arrays import Column, Integers
@@ -65,12 +64,20 @@ class Learned:
     steps: Mapping[int, m.System] = field(default_factory=dict)
 
 
+@dataclass(frozen=True)
 class Method(ABC):
     """A learner. Its options are the fields of a frozen dataclass. It must heed row weights."""
 
     title: ClassVar[str]
     least_rows: ClassVar[int] = 8
     several_targets: ClassVar[bool] = False
+
+    def __post_init__(self) -> None:
+        for option in fields(self):
+            value = getattr(self, option.name)
+            left_open = value is None and option.default is None
+            if option.metadata and not left_open:
+                _check_whole(value, **option.metadata)
 
     def learn(self, examples: Examples, work: Work | None = None) -> Learned:
         if len(examples) < self.least_rows:
@@ -105,15 +112,16 @@ class Method(ABC):
         return lines
 
 
-def check_whole(option: str, value: object, least: int, most: int | None = None) -> None:
+def whole_number(default: int | None, what: str, least: int, most: int | None = None) -> Any:
+    """A method's field for a whole number. It may be None only if its default is."""
+    return field(default=default, metadata={"what": what, "least": least, "most": most})
+
+
+def _check_whole(value: object, what: str, least: int, most: int | None = None) -> None:
     number = int(value) if isinstance(value, Integral) and not isinstance(value, bool) else None
     if number is None or number < least or (most is not None and number > most):
         limits = f"of at least {least}" if most is None else f"from {least} to {most:,}"
-        raise m.FuzzyError.of(f"{option} must be a whole number {limits}, not {value!r}")
-
-
-def check_labels(value: object) -> None:
-    check_whole("the number of labels", value, 2, MAX_LABELS)
+        raise m.FuzzyError.of(f"{what} must be a whole number {limits}, not {value!r}")
 
 
 def system_of(
@@ -194,7 +202,7 @@ def folds(examples: Examples, count: int, seed: int) -> list[tuple[Integers, Int
 
 
 def check_folds(method: Method, examples: Examples, count: int) -> None:
-    check_whole("the number of folds", count, 2)
+    _check_whole(count, "the number of folds", 2)
     least = max(count, math.ceil(method.least_rows * count / (count - 1)))
     if len(examples) < least:
         raise too_few_rows(len(examples), least, f"{method.title} with {count} folds")

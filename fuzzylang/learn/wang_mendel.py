@@ -8,7 +8,7 @@ import numpy as np
 
 from fuzzylang.base import MAX_RULES, plural, significant
 from fuzzylang.learn import method
-from fuzzylang.learn.examples import Examples, note
+from fuzzylang.learn.examples import MAX_LABELS, Examples, note
 from fuzzylang.learn.scoring import measure
 from fuzzylang.learn.term_sets import TermSet
 from fuzzylang.learn.work import Work
@@ -171,14 +171,9 @@ class WangMendel(method.Method):
     title = "Wang-Mendel"
     least_rows = 2
     several_targets = True
-    labels: int | None = None
-    max_rules: int = _USUAL_LIMIT
+    labels: int | None = method.whole_number(None, "the number of labels", 2, MAX_LABELS)
+    max_rules: int = method.whole_number(_USUAL_LIMIT, "the largest number of rules", 1, MAX_RULES)
     as_published: bool = False
-
-    def __post_init__(self) -> None:
-        if self.labels is not None:
-            method.check_labels(self.labels)
-        method.check_whole("the largest number of rules", self.max_rules, 1, MAX_RULES)
 
     def _learn(self, examples: Examples, work: Work) -> method.Learned:
         classifying = len(examples.targets) == 1 and examples.is_nominal(examples.targets[0])

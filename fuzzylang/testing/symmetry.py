@@ -4,12 +4,15 @@ Halving boxes never proves an equality. So the rules are compared with their mir
 bounds take over only if that fails, which needs a tolerance.
 """
 
+from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import replace
+from typing import NamedTuple
 
 import numpy as np
 
 from fuzzylang import model as m
+from fuzzylang.analysis.boxes import SearchSpace
 from fuzzylang.base.limits import MAX_MAGNITUDE
 from fuzzylang.engine import trace_of
 from fuzzylang.rewrite.equivalence import Proof
@@ -19,6 +22,30 @@ from fuzzylang.semantics import DOUBLE
 from fuzzylang.testing.subjects import Subject
 from fuzzylang.testing.values import comparison_side, prove, refute
 from fuzzylang.testing.verdicts import Doubt, Failure
+
+
+class Symmetry(NamedTuple):
+    """Negating the numbers that vary in the `space` multiplies the output by `sign`."""
+
+    output: m.Output
+    sign: float
+    space: SearchSpace
+    tolerance: float = 0.0
+
+    @property
+    def negated(self) -> list[str]:
+        return [self.space.dimensions[k].name for k in self.space.free_numeric]
+
+
+def symmetries(system: m.System) -> Iterator[Symmetry]:
+    """Those that its tests claim."""
+    for test in system.tests:
+        givens = {given.variable: given.value for given in test.givens}
+        for each in (each for each in test.expectations if each.symmetry):
+            output = system.output(each.variable)
+            sign = -1 if each.relation is m.Relation.ODD else 1
+            space = SearchSpace.of(system, output, givens)
+            yield Symmetry(output, sign, space, each.tolerance or 0)
 
 
 def judge_symmetry(subject: Subject) -> Failure | Doubt | None:

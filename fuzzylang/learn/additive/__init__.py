@@ -20,9 +20,8 @@ from fuzzylang.learn.additive.keeping import Foundation, constrained, foundation
 from fuzzylang.learn.additive.search import tuned
 from fuzzylang.learn.additive.validation import FIRST_PENALTIES, cross_validated
 from fuzzylang.learn.additive.writing import idle_trends, with_decision, written
-from fuzzylang.learn.examples import Examples, note
-from fuzzylang.learn.method import Learned, Method, check_whole, error_lines, with_header_lines
-from fuzzylang.learn.preparing import range_notes
+from fuzzylang.learn.examples import Examples, note, range_notes
+from fuzzylang.learn.method import Learned, Method, error_lines, whole_number, with_header_lines
 from fuzzylang.learn.scoring import errors_of
 from fuzzylang.learn.weights import positions_in
 from fuzzylang.learn.work import Work
@@ -56,22 +55,18 @@ class AdditiveRules(Method):
     """
 
     title = "additive rules"
-    labels: int = 7
-    max_rules: int | None = None
-    max_conditions: int = 4
+    labels: int = whole_number(7, "the number of labels", 2, _MOST_LABELS)
+    max_rules: int | None = whole_number(None, "the largest number of rules", 2, _MOST_RULES)
+    max_conditions: int = whole_number(4, "the largest number of conditions", 1)
     rises: Sequence[str] = ()
     falls: Sequence[str] = ()
     keep: m.System | None = None
-    seed: int = 0
+    seed: int = whole_number(0, "the seed", 0)
     event: str | None = None
     threshold: float | None = None
 
     def __post_init__(self) -> None:
-        check_whole("the number of labels", self.labels, 2, _MOST_LABELS)
-        if self.max_rules is not None:
-            check_whole("the largest number of rules", self.max_rules, 2, _MOST_RULES)
-        check_whole("the largest number of conditions", self.max_conditions, 1)
-        check_whole("the seed", self.seed, 0)
+        super().__post_init__()
         threshold = self.threshold
         if threshold is not None and not (isinstance(threshold, Real) and 0 < threshold < 1):
             raise m.FuzzyError.of(f"the threshold must lie between 0 and 1, not {threshold!r}")

@@ -22,8 +22,7 @@ from fuzzylang.base import Namer, short, suggest
 from fuzzylang.learn.additive.axes import CurveAxis, LabelAxis, LevelAxis
 from fuzzylang.learn.additive.conclusions import Amounts, Odds, Worded
 from fuzzylang.learn.additive.fitting import Fit
-from fuzzylang.learn.examples import Examples
-from fuzzylang.learn.preparing import check_kind, expert_variables
+from fuzzylang.learn.examples import Examples, check_kind, expert_variables
 from fuzzylang.learn.term_sets import TermSet, covering_range
 from fuzzylang.semantics.arrays import ARRAYS, Column, Floats
 from fuzzylang.semantics.rules import passed_activation

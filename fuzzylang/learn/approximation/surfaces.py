@@ -22,11 +22,11 @@ from fuzzylang.base.text import short
 from fuzzylang.engine import Model
 from fuzzylang.engine.explanation import OutputStatus
 from fuzzylang.learn.scoring import figure
-from fuzzylang.learn.symmetries import symmetries
 from fuzzylang.learn.work import Work
 from fuzzylang.semantics.arrays import Floats
 from fuzzylang.syntax.print_places import print_point
 from fuzzylang.testing import run_tests
+from fuzzylang.testing.symmetry import symmetries
 
 Peaks = Mapping[str, tuple[float, ...]]
 """For each numeric input, in ascending order."""

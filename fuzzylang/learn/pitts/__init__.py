@@ -12,7 +12,7 @@ from random import Random
 import numpy as np
 
 from fuzzylang.learn import method
-from fuzzylang.learn.examples import Examples
+from fuzzylang.learn.examples import MAX_LABELS, Examples
 from fuzzylang.learn.peaks import TunablePartition, shortened
 from fuzzylang.learn.pitts.evolution import confine, cover, evolve, pareto_layers, refit_conclusions
 from fuzzylang.learn.pitts.individual import MOST_RULES, CubeSpace, Individual, RowGrid
@@ -144,20 +144,12 @@ class PittsDNF(method.Method):
 
     title = "Pitts-DNF"
     several_targets = True
-    labels: int | None = None
+    labels: int | None = method.whole_number(None, "the number of labels", 2, MAX_LABELS)
     tune: bool = True
-    max_rules: int | None = None
-    generations: int = 200
-    seed: int = 0
+    max_rules: int | None = method.whole_number(None, "the largest number of rules", 1)
+    generations: int = method.whole_number(200, "the number of generations", 0)
+    seed: int = method.whole_number(0, "the seed", 0)
     cover: bool = True
-
-    def __post_init__(self) -> None:
-        if self.labels is not None:
-            method.check_labels(self.labels)
-        if self.max_rules is not None:
-            method.check_whole("the largest number of rules", self.max_rules, 1)
-        method.check_whole("the number of generations", self.generations, 0)
-        method.check_whole("the seed", self.seed, 0)
 
     def _learn(self, examples: Examples, work: Work) -> method.Learned:
         for target in filter(examples.is_nominal, examples.targets):

@@ -16,7 +16,7 @@ import numpy as np
 from fuzzylang import engine
 from fuzzylang.base.text import show
 from fuzzylang.learn import method
-from fuzzylang.learn.examples import Examples, note
+from fuzzylang.learn.examples import MAX_LABELS, Examples, note
 from fuzzylang.learn.refunn import extraction
 from fuzzylang.learn.refunn.extraction import Extracted, written
 from fuzzylang.learn.refunn.network import NET_MAX, OUTPUT_BIAS, FuzzyRows, Network, train
@@ -59,28 +59,26 @@ class REFuNN(method.Method):
     """
 
     title = "REFuNN"
-    labels: int = 3
+    labels: int = method.whole_number(3, "the number of labels", 2, MAX_LABELS)
     rules: str = "weighted"
     negation: bool = False
-    hidden: int | None = None
+    hidden: int | None = method.whole_number(None, "the number of hidden nodes", 1, _MOST_HIDDEN)
     th_a: float | None = None
     th_c: float | None = None
     th_or: float | None = None
-    restarts: int | None = None
-    seed: int = 0
+    restarts: int | None = method.whole_number(None, "the number of restarts", 1)
+    seed: int = method.whole_number(0, "the seed", 0)
     conjunction: str | None = None
     zeroing: bool | None = None
     as_published: bool = False
 
     def __post_init__(self) -> None:
-        method.check_labels(self.labels)
+        super().__post_init__()
         if self.rules not in ("weighted", "simple"):
             raise FuzzyError.of(f"rules must be `weighted` or `simple`, not {self.rules!r}")
         if self.conjunction not in ("product", "mean", None):
             message = f"the conjunction must be `product` or `mean`, not {self.conjunction!r}"
             raise FuzzyError.of(message)
-        if self.hidden is not None:
-            method.check_whole("the number of hidden nodes", self.hidden, 1, _MOST_HIDDEN)
         for name, value in ("th_a", self.th_a), ("th_c", self.th_c), ("th_or", self.th_or):
             least = OUTPUT_BIAS if name == "th_a" else 0
             if value is not None and not (isinstance(value, Real) and value >= least):
@@ -89,9 +87,6 @@ class REFuNN(method.Method):
         if self.th_or is not None and not self._simple:
             message = "the threshold th_or has no effect on weighted rules"
             raise FuzzyError.of(message, hint="leave it out, or ask for simple rules")
-        if self.restarts is not None:
-            method.check_whole("the number of restarts", self.restarts, 1)
-        method.check_whole("the seed", self.seed, 0)
 
     @property
     def _simple(self) -> bool:

@@ -14,7 +14,6 @@ from fuzzylang.analysis.boxes import SearchSpace
 from fuzzylang.base.progress import progress
 from fuzzylang.base.text import plural, show
 from fuzzylang.learn.examples import note
-from fuzzylang.learn.symmetries import Symmetry, symmetries
 from fuzzylang.learn.tuning.answers import answers_in
 from fuzzylang.learn.tuning.costs import Cost, CostObjective
 from fuzzylang.learn.tuning.finding import parameters_of, selected
@@ -27,6 +26,7 @@ from fuzzylang.learn.work import Work
 from fuzzylang.model import FuzzyError, System
 from fuzzylang.semantics.arrays import Flags, Floats
 from fuzzylang.syntax import print_conclusion, print_rule
+from fuzzylang.testing.symmetry import Symmetry, symmetries
 
 _Objective = TableObjective | CostObjective
 

@@ -11,10 +11,10 @@ from fuzzylang import engine, model as m
 from fuzzylang.analysis.cells import DEFAULT_STEPS, Budget, OutOfBudget, needs_value
 from fuzzylang.analysis.gaps import find_gap, giving_values, new_gaps
 from fuzzylang.analysis.sampling import scatter
-from fuzzylang.learn.symmetries import Symmetry
 from fuzzylang.learn.tuning.parameters import Parameters
 from fuzzylang.semantics.arrays import Flags, Floats
 from fuzzylang.testing import Verdict, run_tests
+from fuzzylang.testing.symmetry import Symmetry
 
 _STEPS = DEFAULT_STEPS // 10
 _SHORT_BUDGET = 0.05
