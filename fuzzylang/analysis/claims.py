@@ -17,7 +17,7 @@ from fuzzylang.analysis.cells.search import summarise
 from fuzzylang.analysis.gaps import firing_of
 from fuzzylang.model import Conclusion, Inference, Is, Norm, Not, Output, Rule, System
 from fuzzylang.model.conditions import distinct_parts
-from fuzzylang.semantics.norms import STRICT_T_NORMS
+from fuzzylang.semantics import STRICT_T_NORMS
 from fuzzylang.semantics.ranges import joined
 
 MAX_PARTNERS = 50

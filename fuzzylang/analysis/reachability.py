@@ -26,9 +26,9 @@ from fuzzylang.analysis.search import Estimate, approach, find_point, probing, r
 from fuzzylang.analysis.thresholds import Thresholds
 from fuzzylang.engine import Trace, compile
 from fuzzylang.model import Is, Missing, Output, Rule, System
+from fuzzylang.semantics import MISSING_PLACE
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.intervals import Array
-from fuzzylang.semantics.ranges import MISSING_PLACE
 
 _GOALS, _SURVEYED, _STARTS = 24, 1536, 12
 _STEPS_PER_RUN, _STEPS_PER_RULE, _STEPS_PER_ROW = 10_000, 100, 40

@@ -7,7 +7,7 @@ from fnmatch import fnmatchcase
 from pathlib import Path
 
 from fuzzylang.analysis.cells.budget import checked_budget
-from fuzzylang.base.diagnostics import placed_in, suggest
+from fuzzylang.base import placed_in, suggest
 from fuzzylang.checks.codes import CHECKS
 from fuzzylang.files import PathLike, file_error, read_source
 from fuzzylang.model import FuzzyError

@@ -8,8 +8,8 @@ from dataclasses import dataclass, replace
 from itertools import takewhile
 from typing import Any
 
-from fuzzylang.analysis.cells.budget import DEFAULT_STEPS, OutOfBudget
-from fuzzylang.base.source import Commented
+from fuzzylang.analysis.cells import DEFAULT_STEPS, OutOfBudget
+from fuzzylang.base import Commented
 from fuzzylang.checks.analysis import Analysis
 from fuzzylang.checks.check import Finding
 from fuzzylang.checks.codes import CHECKS

@@ -4,9 +4,9 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 from enum import StrEnum, auto
 from typing import NamedTuple
 
-from fuzzylang.analysis.cells.local import stays_in_range
+from fuzzylang.analysis.cells import stays_in_range
 from fuzzylang.analysis.gaps import silent_beyond
-from fuzzylang.base.text import listing
+from fuzzylang.base import listing
 from fuzzylang.checks.analysis import Analysis, OutputAnalysis
 from fuzzylang.checks.check import Clash, Finding
 from fuzzylang.model import Input, Missing, Output, Outside, System

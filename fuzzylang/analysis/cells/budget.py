@@ -1,6 +1,6 @@
 """Limits on searches, counted in steps so that every machine reaches the same answer."""
 
-from fuzzylang.base.diagnostics import FuzzyError
+from fuzzylang.base import FuzzyError
 
 MAX_BUDGET = 1_000_000
 DEFAULT_STEPS = 100_000_000

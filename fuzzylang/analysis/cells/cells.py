@@ -13,7 +13,7 @@ from fuzzylang.analysis.cells.local import LocalView, Point
 from fuzzylang.analysis.cells.memberships import POSITIVE, Level, degree_at, extremes, peak
 from fuzzylang.analysis.cells.regions import Cube, Opaque, Region, Space, bits, bitset
 from fuzzylang.analysis.cells.search import disjoint_cubes
-from fuzzylang.base.limits import MAX_VARIABLES
+from fuzzylang.base import MAX_VARIABLES
 from fuzzylang.model import Condition, Inference, Input, Is, Not, Rule, System, Term, any_of
 from fuzzylang.model.conditions import distinct_parts
 from fuzzylang.model.terms import knots_within

@@ -7,7 +7,7 @@ from dataclasses import replace
 from fuzzylang.analysis.cells import Budget, bitset
 from fuzzylang.analysis.claims import MAX_PARTNERS, Claims, Conflicts, Opponent
 from fuzzylang.analysis.conditions import box_sides
-from fuzzylang.base.text import plural
+from fuzzylang.base import plural
 from fuzzylang.checks.analysis import Analysis
 from fuzzylang.checks.check import Clash, Finding, check, example
 from fuzzylang.checks.wording import claimed, mentions, rule_names, shared_cells, subject

@@ -11,7 +11,7 @@ from fuzzylang.analysis.cells.linked import LinkedFiring
 from fuzzylang.analysis.cells.search import Count, common, count, find, summarise
 from fuzzylang.analysis.claims import MAX_PARTNERS
 from fuzzylang.analysis.gaps import DESCRIPTION_DIVISOR, Gap, find_gap, gap_left
-from fuzzylang.base.text import listing, plural
+from fuzzylang.base import listing, plural
 from fuzzylang.checks import remedies
 from fuzzylang.checks.analysis import Analysis, OutputAnalysis
 from fuzzylang.checks.check import Finding, block, check, example

@@ -11,7 +11,7 @@ from fuzzylang.analysis.cells.memberships import EVERYWHERE
 from fuzzylang.analysis.cells.places import concluding_rules, lies_within, result_within
 from fuzzylang.checks.analysis import Analysis, OutputAnalysis
 from fuzzylang.checks.check import Finding, check, two_terms
-from fuzzylang.semantics.ranges import after, before
+from fuzzylang.semantics import after, before
 from fuzzylang.syntax.print_places import print_interval, print_point, print_result
 from fuzzylang.syntax.printer import print_value
 

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from fuzzylang import model as m
-from fuzzylang.analysis.cells.faintness import set_height
+from fuzzylang.analysis.cells import set_height
 from fuzzylang.analysis.cells.memberships import Level, level_set, rough_area, support
-from fuzzylang.base.text import listing
+from fuzzylang.base import listing
 from fuzzylang.checks.analysis import Analysis
 from fuzzylang.checks.check import Finding, block, check, two_terms
 from fuzzylang.checks.wording import spikes, why_no_area, words_of
