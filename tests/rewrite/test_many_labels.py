@@ -1,5 +1,6 @@
 """Inputs with more labels than one axis of a proof holds."""
 
+import gc
 import tracemalloc
 from dataclasses import replace
 
@@ -55,11 +56,14 @@ def test_two_labels_of_one_input_never_hold_at_once():
 
 def test_memory_grows_as_the_labels_do():
     def peak(system):
+        gc.disable()  # or the peak would depend on when garbage happens to be collected
         tracemalloc.start()
-        fuzzylang.simplify(system)
-        size = tracemalloc.get_traced_memory()[1]
-        tracemalloc.stop()
-        return size
+        try:
+            fuzzylang.simplify(system)
+            return tracemalloc.get_traced_memory()[1]
+        finally:
+            tracemalloc.stop()
+            gc.enable()
 
     fuzzylang.simplify(tariff(200))  # loads the solver
     assert peak(tariff(1200)) < 5 * peak(tariff(300))
