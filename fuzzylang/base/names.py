@@ -1,5 +1,7 @@
-"""Names that no other part has."""
+"""Names that no other part has, and names that code can hold."""
 
+import re
+import unicodedata
 from collections.abc import Callable, Iterable
 
 
@@ -34,3 +36,9 @@ def distinct(
         else:
             result.append(namer.unique(spelt))
     return result
+
+
+def identifier(text: str, length: int = 48) -> str:
+    """Its ASCII letters and digits, with one underscore between words. It may be empty."""
+    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
+    return "_".join(re.findall("[A-Za-z0-9]+", plain))[:length].rstrip("_")

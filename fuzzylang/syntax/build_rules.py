@@ -70,10 +70,7 @@ def _compound(node: Node, subject: Token | None, depth: int, state: BuildState) 
         raise too_deep(node.first.span)
     if node.data == "modified":
         modifier, child = node.children
-        operand = _condition(child, subject, depth, state)
-        if modifier.word == "not":
-            return m.Not(operand, span=span)
-        return m.Hedged(operand, m.Hedge(modifier.word), span=span)
+        return _condition(child, subject, depth, state).modified([modifier.word], span)
     if node.data == "raised":
         operand = _condition(node.children[0], subject, depth, state)
         return m.Hedged(operand, _checked(m.Power, node.children[2], state), span=span)

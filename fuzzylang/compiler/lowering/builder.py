@@ -1,8 +1,6 @@
 """Collects the names, steps and kernels of a plan, and turns formulas into shallow steps."""
 
 import math
-import re
-import unicodedata
 from collections import Counter, defaultdict
 from collections.abc import Callable, Hashable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager, contextmanager
@@ -10,6 +8,7 @@ from functools import partial, reduce
 from itertools import cycle
 from operator import add, mul
 
+from fuzzylang.base import identifier
 from fuzzylang.compiler.plan import ONE_ROW, Mode, Profile, operations as o, steps as s
 from fuzzylang.compiler.plan.kernels import Kernel
 from fuzzylang.compiler.plan.operations import Array, Expr, Op, Operation, Type, Var
@@ -93,8 +92,7 @@ class Program:
         """The one name for these words (or this key), made only of ASCII letters and digits."""
         identity = kind, words, key
         if identity not in self._names:
-            text = unicodedata.normalize("NFKD", " ".join(words)).encode("ascii", "ignore").decode()
-            stem = f"{kind}_{'_'.join(re.findall('[A-Za-z0-9]+', text))[:_NAME_LENGTH] or 'v'}"
+            stem = f"{kind}_{identifier(' '.join(words), _NAME_LENGTH) or 'v'}"
             self._stems[stem] += 1
             # No stem holds two underscores in a row, so a numbered name cannot meet another.
             count = self._stems[stem]

@@ -7,10 +7,10 @@ import sys
 import uuid
 import zipfile
 
-from fuzzylang.base.names import Namer
+from fuzzylang.base import Namer, identifier
 from fuzzylang.compiler.targets.c.device import Device
 from fuzzylang.compiler.targets.origin import origin_of
-from fuzzylang.compiler.targets.spelling import identifier, templates
+from fuzzylang.compiler.targets.spelling import templates
 from fuzzylang.model import FuzzyError, System
 
 # It comes first and never changes, so the archive's first line tells that it may be replaced.

@@ -1,8 +1,6 @@
 """What every target's spelling shares: it turns steps and expressions into lines of text."""
 
-import re
 import textwrap
-import unicodedata
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from functools import cache
@@ -27,7 +25,7 @@ _BINDINGS: Mapping[o.Op | Function, int] = {
     **dict.fromkeys([o.Op.ADD, o.Op.SUBTRACT], SUM),
     **dict.fromkeys([o.Op.MULTIPLY, o.Op.DIVIDE], PRODUCT),
 }
-_COMMENT_WIDTH, _LIST_WIDTH, _NAME_LENGTH = 400, 92, 48
+_COMMENT_WIDTH, _LIST_WIDTH = 400, 92
 
 
 class Spelling(ABC):
@@ -195,12 +193,6 @@ class Spelling(ABC):
     def call(self, name: str, operands: Sequence[o.Expr], *before: str) -> Spelt:
         self.needs.add(name)
         return f"{name}({', '.join([*before, *map(self.whole, operands)])})", ATOM
-
-
-def identifier(text: str) -> str:
-    """Its ASCII letters and digits, with one underscore between words. It may be empty."""
-    plain = unicodedata.normalize("NFKD", text).encode("ascii", "ignore").decode()
-    return "_".join(re.findall("[A-Za-z0-9]+", plain))[:_NAME_LENGTH].rstrip("_")
 
 
 def wrapped(items: Sequence[str], margin: str) -> str:

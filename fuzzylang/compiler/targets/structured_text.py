@@ -14,14 +14,14 @@ from typing import Any
 
 import numpy as np
 
-from fuzzylang.base import Namer, placed_in
+from fuzzylang.base import Namer, identifier, placed_in
 from fuzzylang.compiler.kernels import scalar_plan
 from fuzzylang.compiler.lowering.builder import PlanPrimitives, flatten
 from fuzzylang.compiler.plan import operations as o, steps as s
 from fuzzylang.compiler.plan.operations import Array, Element, Expr, Op, Operation, Var
 from fuzzylang.compiler.targets import finite, spelling
 from fuzzylang.compiler.targets.origin import options_note, origin_of
-from fuzzylang.compiler.targets.spelling import ATOM, ZEROS, Spelling, Spelt, identifier, one_line
+from fuzzylang.compiler.targets.spelling import ATOM, ZEROS, Spelling, Spelt, one_line
 from fuzzylang.model import FuzzyError, System
 from fuzzylang.semantics import DOUBLE, SINGLE, Function, Precision
 

@@ -228,7 +228,7 @@ def _checked_output(examples: Examples, kept: m.System) -> m.Output:
 def _can_stay(system: m.System, output: m.Output) -> bool:
     """Whether the output's rules are votes already, and mean the same among the learned ones."""
     inference = system.inference(output)
-    rules = [system.rules[index] for index, _ in system.conclusions(output)]
+    rules = system.rules_about(output).values()
     kinds = {type(part) for rule in rules for part in m.parts_of(rule.antecedent)}
     return (
         system.is_additive(output)

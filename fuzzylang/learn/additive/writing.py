@@ -10,6 +10,7 @@ import numpy as np
 
 from fuzzylang import engine, model as m
 from fuzzylang.base import Namer, plural, printable, short, show, significant
+from fuzzylang.formats.polylines import simplest
 from fuzzylang.learn.additive import axes
 from fuzzylang.learn.additive.conclusions import Amounts, Odds
 from fuzzylang.learn.additive.fitting import AxisClause, Fit
@@ -225,21 +226,8 @@ def term_for(peaks: Floats, heights: Floats, values: Floats, taken: Collection[s
         word = _where_true(peaks, heights)
     if word in taken:  # a bare `_2` would read as more digits
         word += "_variant"
-    return m.Term(Namer(taken).unique(word), _shape(peaks, heights))
-
-
-def _shape(peaks: Floats, heights: Floats) -> m.Shape:
-    places = peaks.tolist()
-    match heights.tolist():
-        case [0, 1]:
-            return m.Ramp(*places)
-        case [1, 0]:
-            return m.Ramp(*reversed(places))
-        case [0, 1, 0]:
-            return m.Triangle(*places)
-        case [0, 1, 1, 0]:
-            return m.Trapezoid(*places)
-    return m.Points(tuple(zip(places, heights.tolist(), strict=True)))
+    corners = zip(peaks.tolist(), heights.tolist(), strict=True)
+    return m.Term(Namer(taken).unique(word), simplest(m.Points(tuple(corners))))
 
 
 def _where_true(peaks: Floats, heights: Floats) -> str:

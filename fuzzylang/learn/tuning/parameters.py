@@ -213,8 +213,7 @@ class Parameters(list[Parameter]):
         """Those that these outputs depend on."""
         system = self.system
         reached = {name for each in names for name in (each, *system.chains.behind[each])}
-        outputs = (output for output in system.outputs if output.name in reached)
-        rules = {index for output in outputs for index, _ in system.conclusions(output)}
+        rules = system.rules_about(*(output for output in system.outputs if output.name in reached))
         return np.array([p.slot.variable in reached or p.slot.rule in rules for p in self], bool)
 
     def system_at(self, values: Sequence[Value] | Floats) -> m.System:

@@ -87,10 +87,8 @@ class GradientEvaluator(StageEvaluator):
     def _defuzzified(self, output: m.Output) -> Value:
         inference, kind = self.system.inference(output), self.system.kind(output)
         implication, aggregation = inference.implication, inference.aggregation
-        groups: dict[m.Conclusion, list[Value]] = {}
-        activations = dict(self.activations(output))
-        for rule, conclusion in self.system.conclusions(output):
-            groups.setdefault(conclusion, []).append(activations[rule])
+        activations, concluding = dict(self.activations(output)), self.system.concluding(output)
+        groups = {each: [activations[rule] for rule in rules] for each, rules in concluding.items()}
         if kind is m.OutputKind.MAMDANI:
             merged = inference.merges_by_term
         else:

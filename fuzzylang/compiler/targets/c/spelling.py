@@ -19,11 +19,11 @@ from typing import Any
 
 import numpy as np
 
-from fuzzylang.base.names import Namer
+from fuzzylang.base import Namer, identifier
 from fuzzylang.compiler.plan.operations import Array, Constants, Element, Expr, Op, Type
 from fuzzylang.compiler.plan.steps import Name, Procedure
 from fuzzylang.compiler.targets.braces import HELPERS, BraceSpelling
-from fuzzylang.compiler.targets.spelling import ATOM, INDENT, Spelt, identifier, one_line, templates
+from fuzzylang.compiler.targets.spelling import ATOM, INDENT, Spelt, one_line, templates
 from fuzzylang.model import FuzzyError, System
 from fuzzylang.semantics import SINGLE, Function, Precision
 

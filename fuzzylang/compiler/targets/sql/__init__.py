@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Collection, Container, Iterable, Iterator, Sequence
 from dataclasses import replace
 
-from fuzzylang.base.names import Namer
+from fuzzylang.base import Namer, identifier
 from fuzzylang.compiler.kernels import invoking
 from fuzzylang.compiler.lowering import lower
 from fuzzylang.compiler.lowering.builder import post_order
@@ -15,7 +15,7 @@ from fuzzylang.compiler.plan.operations import Expr, Op, Operation, Var
 from fuzzylang.compiler.plan.steps import blocks, walk
 from fuzzylang.compiler.targets.finite import far_limit, with_guarded_formulas
 from fuzzylang.compiler.targets.origin import options_note, origin_of
-from fuzzylang.compiler.targets.spelling import INDENT, identifier
+from fuzzylang.compiler.targets.spelling import INDENT
 from fuzzylang.compiler.targets.sql import spelling
 from fuzzylang.compiler.targets.sql.unrolling import Memory, Unrolling
 from fuzzylang.model import FuzzyError, System, Variable
