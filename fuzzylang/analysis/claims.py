@@ -16,7 +16,7 @@ from fuzzylang.analysis.cells.memberships import FLOOR, FULL, level_set
 from fuzzylang.analysis.cells.search import summarise
 from fuzzylang.analysis.gaps import firing_of
 from fuzzylang.model import Conclusion, Inference, Is, Norm, Not, Output, Rule, System
-from fuzzylang.model.conditions import distinct_parts
+from fuzzylang.model.rules import distinct_parts
 from fuzzylang.semantics import STRICT_T_NORMS
 from fuzzylang.semantics.ranges import joined
 

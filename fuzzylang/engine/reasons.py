@@ -12,7 +12,6 @@ from fuzzylang.compiler.targets.python.runtime import Floats, Indices, Mask
 from fuzzylang.engine.evaluation import Evaluate, Evaluation, faulty_rows
 from fuzzylang.engine.trace import NO_RULE, Trace
 from fuzzylang.engine.votes import Votes, has_contributions
-from fuzzylang.model.conditions import operands_of_and
 from fuzzylang.semantics.arrays import ARRAYS, Column
 from fuzzylang.semantics.rules import in_conjunction
 from fuzzylang.syntax import place_of
@@ -94,7 +93,7 @@ class RuleTree:
         shared = cache(lambda operand: operand)  # the same object is found sooner than an equal one
         for index, _ in system.conclusions(output):
             rule, node = system.rules[index], root
-            for operand in operands_of_and(rule.antecedent, inference):
+            for operand in m.operands_of_and(rule.antecedent, inference):
                 node = node.children[shared(operand)]
                 node.highest_cf = max(node.highest_cf, rule.cf)
             node.ends.append(index)

@@ -9,7 +9,6 @@ from fuzzylang.base.diagnostics import (
     Severity as Severity,
 )
 from fuzzylang.base.source import Comments as Comments, Source as Source, Span as Span
-from fuzzylang.model.conditions import conjuncts as conjuncts, parts_of as parts_of
 from fuzzylang.model.expressions import (
     FUNCTIONS as FUNCTIONS,
     Binary as Binary,
@@ -42,7 +41,11 @@ from fuzzylang.model.rules import (
     RuleTable as RuleTable,
     all_of as all_of,
     any_of as any_of,
+    conjuncts as conjuncts,
+    distinct_parts as distinct_parts,
     negates as negates,
+    operands_of_and as operands_of_and,
+    parts_of as parts_of,
 )
 from fuzzylang.model.scenarios import (
     Expectation as Expectation,

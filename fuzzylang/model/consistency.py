@@ -4,9 +4,8 @@ from collections.abc import Iterable, Iterator, Mapping, Sequence
 
 from fuzzylang.base.diagnostics import Diagnostic, FuzzyError, Related, closest, suggest
 from fuzzylang.base.source import Span
-from fuzzylang.model.conditions import distinct_parts
 from fuzzylang.model.expressions import Expression, Reference, Score
-from fuzzylang.model.rules import Is, Naming, Rule, RuleTable
+from fuzzylang.model.rules import Is, Naming, Rule, RuleTable, distinct_parts
 from fuzzylang.model.scenarios import Expectation, Given, Interval, Scenario
 from fuzzylang.model.settings import Inference
 from fuzzylang.model.terms import Term

@@ -15,7 +15,7 @@ from fuzzylang.analysis.cells.regions import Cube, Opaque, Region, Space, bits, 
 from fuzzylang.analysis.cells.search import disjoint_cubes
 from fuzzylang.base import MAX_VARIABLES
 from fuzzylang.model import Condition, Inference, Input, Is, Not, Rule, System, Term, any_of
-from fuzzylang.model.conditions import distinct_parts
+from fuzzylang.model.rules import distinct_parts
 from fuzzylang.model.terms import knots_within
 from fuzzylang.semantics import DOUBLE, MISSING_PLACE, roundest
 

@@ -15,7 +15,6 @@ from fuzzylang import model as m
 from fuzzylang.compiler.lowering import memberships
 from fuzzylang.compiler.lowering.builder import Body, scaled
 from fuzzylang.compiler.plan.operations import Expr, Var, negation
-from fuzzylang.model.conditions import operands_of_and
 from fuzzylang.semantics import S_NORMS, SINGLE, T_NORMS, Function, Primitives, Value
 from fuzzylang.semantics.rules import conjunction, disjunction, in_conjunction
 from fuzzylang.semantics.shapes import END_OF_TAIL, NEAR_ONE, one_minus_exp
@@ -86,7 +85,7 @@ class Conditions:
 
     def conjuncts(self, condition: m.Condition | None, inference: m.Inference) -> list[Var]:
         """The values whose conjunction is the condition's truth."""
-        parts = operands_of_and(condition, inference)
+        parts = m.operands_of_and(condition, inference)
         truths = [(self.truth(part, inference), importance) for part, importance in parts]
         return [self._weighed(*pair) for pair in truths]
 
