@@ -10,8 +10,8 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import BinaryIO
 
+from fuzzylang.base import LINE_END
 from fuzzylang.base.limits import MAX_FILE_BYTES
-from fuzzylang.base.source import LINE_END
 from fuzzylang.model import Diagnostic, FuzzyError, Source
 
 PathLike = str | os.PathLike[str]

@@ -10,7 +10,7 @@ from fuzzylang.base import listing
 from fuzzylang.checks.analysis import Analysis, OutputAnalysis
 from fuzzylang.checks.check import Clash, Finding
 from fuzzylang.model import Input, Missing, Output, Outside, System
-from fuzzylang.syntax.print_places import print_point
+from fuzzylang.syntax import print_point
 
 
 class Outcome(StrEnum):

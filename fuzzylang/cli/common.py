@@ -7,8 +7,8 @@ from typing import TypeVar
 
 import click
 
+from fuzzylang.base import listing
 from fuzzylang.base.diagnostics import render
-from fuzzylang.base.text import listing
 from fuzzylang.cli.options import given, rule_encoding
 from fuzzylang.files import STANDARD_STREAM, file_error, read_source
 from fuzzylang.formats import RULE_SUFFIXES, load_source

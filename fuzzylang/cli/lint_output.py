@@ -13,8 +13,8 @@ from typing import Any
 from urllib.parse import quote
 
 from fuzzylang import __version__
+from fuzzylang.base import plural
 from fuzzylang.base.diagnostics import printable, render
-from fuzzylang.base.text import plural
 from fuzzylang.checks import CHECKS
 from fuzzylang.cli.common import paint
 from fuzzylang.model import Diagnostic, Fix, Related, Severity, Span

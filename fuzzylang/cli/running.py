@@ -5,9 +5,9 @@ from collections import Counter
 
 import numpy as np
 
+from fuzzylang.base import plural
 from fuzzylang.base.matching import unused_name
 from fuzzylang.base.progress import progress
-from fuzzylang.base.text import plural
 from fuzzylang.cli.common import report
 from fuzzylang.cli.options import table_options
 from fuzzylang.engine import CrispValue, Model, Trace

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING
 from fuzzylang.analysis.cells import Budget, OutOfBudget, Point
 from fuzzylang.analysis.changes import ChangedRules, ChangeSearch, Largest, ModelPair
 from fuzzylang.analysis.gaps import always_fires
-from fuzzylang.base.text import listing, plural
+from fuzzylang.base import listing, plural
 from fuzzylang.diff.declarations import TermChanges, input_lines, output_lines, term_changes
 from fuzzylang.diff.regions import CellChanges, GapChanges
 from fuzzylang.diff.rows import changed_rows, columns_differ, telling_scores

@@ -7,7 +7,7 @@ from enum import StrEnum
 from itertools import groupby
 from typing import NamedTuple
 
-from fuzzylang.engine.wording import result_text
+from fuzzylang.engine import result_text
 from fuzzylang.model import Input, Internal, Interval, Output, OutputKind, Outside, Term, Variable
 from fuzzylang.model.scenarios import Value
 from fuzzylang.rewrite.equivalence import snaps_alike

@@ -6,7 +6,7 @@ from typing import Any
 
 from fuzzylang.analysis.changes import Change, Largest
 from fuzzylang.analysis.sampling import rounded_up
-from fuzzylang.base.text import plural, show
+from fuzzylang.base import plural, show
 from fuzzylang.diff.comparison import Comparison, DiffVerdict, OutputComparison
 from fuzzylang.diff.rows import RowChanges
 from fuzzylang.engine import as_result

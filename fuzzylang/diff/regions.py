@@ -12,7 +12,7 @@ from fuzzylang.analysis.cells.search import common, count, find, summarise, wide
 from fuzzylang.analysis.claims import MAX_PARTNERS, Claim, Claims, Conflicts, cores_are_cells
 from fuzzylang.analysis.conditions import box_sides
 from fuzzylang.analysis.gaps import NewGap, new_gaps
-from fuzzylang.base.text import listing, plural, show
+from fuzzylang.base import listing, plural, show
 from fuzzylang.diff.declarations import TermChanges
 from fuzzylang.rewrite.algebra import Algebra
 from fuzzylang.rewrite.equivalence import Proof

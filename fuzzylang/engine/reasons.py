@@ -12,8 +12,8 @@ from fuzzylang.compiler.targets.python.runtime import Floats, Indices, Mask
 from fuzzylang.engine.evaluation import Evaluate, Evaluation, faulty_rows
 from fuzzylang.engine.trace import NO_RULE, Trace
 from fuzzylang.engine.votes import Votes, has_contributions
+from fuzzylang.semantics import in_conjunction
 from fuzzylang.semantics.arrays import ARRAYS, Column
-from fuzzylang.semantics.rules import in_conjunction
 from fuzzylang.syntax import place_of
 
 # Most rows have a strong rule, and a search that ignores the weak ones finds it far sooner.

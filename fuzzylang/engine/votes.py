@@ -11,7 +11,7 @@ import numpy as np
 from numpy.typing import NDArray
 
 from fuzzylang import model as m
-from fuzzylang.base.text import listing
+from fuzzylang.base import listing
 from fuzzylang.engine.clauses import clause_texts, clauses_of
 from fuzzylang.engine.evaluation import CrispValue, Evaluate
 from fuzzylang.engine.trace import NO_RULE, Trace

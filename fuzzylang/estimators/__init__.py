@@ -7,7 +7,7 @@ from dataclasses import KW_ONLY, dataclass
 from importlib.util import find_spec
 from typing import Any
 
-from fuzzylang.base.diagnostics import install_hint
+from fuzzylang.base import install_hint
 from fuzzylang.model import FuzzyError
 
 if find_spec("sklearn") is None:

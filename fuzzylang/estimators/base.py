@@ -16,7 +16,7 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_is_fitted, validate_data
 
 from fuzzylang import engine, formats
-from fuzzylang.base.text import show
+from fuzzylang.base import show
 from fuzzylang.learn import Learned, Work, expert_variables, prepare
 from fuzzylang.learn.term_sets import uniform
 from fuzzylang.learn.weights import ClassWeight, check_weights

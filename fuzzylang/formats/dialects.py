@@ -3,7 +3,7 @@
 from collections.abc import Mapping
 from enum import StrEnum
 
-from fuzzylang.base.values import choice
+from fuzzylang.base import choice
 from fuzzylang.files import PathLike, suffix_of
 from fuzzylang.model import Defuzzifier, Norm
 from fuzzylang.semantics import Range

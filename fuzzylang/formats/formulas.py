@@ -8,7 +8,7 @@ from decimal import Decimal
 
 from fuzzylang import model as m
 from fuzzylang.analysis.cells.places import formula_bounds
-from fuzzylang.base.diagnostics import suggest
+from fuzzylang.base import suggest
 from fuzzylang.formats.scanning import MAGNITUDE, Cursor, Word
 from fuzzylang.model.expressions import FUNCTIONS, OPERATORS, linear_form
 

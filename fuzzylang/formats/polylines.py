@@ -5,7 +5,7 @@ from collections.abc import Callable, Sequence
 from itertools import groupby, pairwise
 
 from fuzzylang.model import Norm, Points, Polyline, Ramp, Trapezoid, Triangle
-from fuzzylang.semantics.polylines import Vertex
+from fuzzylang.semantics import Vertex
 
 OnEdge = Callable[[float, Sequence[float]], float]
 """Picks the membership on a vertical edge, from its place and the memberships of its vertices."""

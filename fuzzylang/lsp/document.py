@@ -10,7 +10,7 @@ from lsprotocol import types
 from lsprotocol.types import SemanticTokenTypes as Colour, SymbolKind as Kind
 from pygls.workspace import PositionCodec
 
-from fuzzylang.base.source import LINE_END
+from fuzzylang.base import LINE_END
 from fuzzylang.model import FUNCTIONS, SHAPES, Edit, FuzzyError, Source, Span
 from fuzzylang.model.settings import KEYS
 from fuzzylang.syntax import format_source, print_name, print_rule, print_term, unquote

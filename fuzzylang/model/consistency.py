@@ -2,8 +2,8 @@
 
 from collections.abc import Iterable, Iterator, Mapping, Sequence
 
+from fuzzylang.base import Span
 from fuzzylang.base.diagnostics import Diagnostic, FuzzyError, Related, closest, suggest
-from fuzzylang.base.source import Span
 from fuzzylang.model.expressions import Expression, Reference, Score
 from fuzzylang.model.rules import Is, Naming, Rule, RuleTable, distinct_parts
 from fuzzylang.model.scenarios import Expectation, Given, Interval, Scenario

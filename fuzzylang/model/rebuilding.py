@@ -4,7 +4,7 @@ from collections.abc import Callable, Mapping
 from dataclasses import replace
 from typing import Any, TypeVar, cast
 
-from fuzzylang.base.source import Located
+from fuzzylang.base import Located
 from fuzzylang.model.expressions import Negative, Reference, Score, negate
 from fuzzylang.model.rules import Naming, Rule, RuleTable
 from fuzzylang.model.system import System

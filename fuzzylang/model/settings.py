@@ -5,8 +5,8 @@ from dataclasses import dataclass
 from enum import StrEnum
 
 from fuzzylang.base import Commented, FuzzyError, number, set_field, show, suggest
+from fuzzylang.semantics import DISCONTINUOUS_NORMS, S_NORMS, T_NORMS, Norm
 from fuzzylang.semantics.defuzzifiers import Defuzzifier, Missing, Overshoot
-from fuzzylang.semantics.norms import DISCONTINUOUS_NORMS, S_NORMS, T_NORMS, Norm
 from fuzzylang.semantics.rules import Chaining, Outside
 
 

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any, Protocol, TypeVar
 
 import numpy as np
 
-from fuzzylang.base.diagnostics import install_hint, printable, suggest
+from fuzzylang.base import install_hint, printable, suggest
 from fuzzylang.engine import Model, as_result, compile, decoded, encoded, trace_of
 from fuzzylang.engine.explanation import FiringRule, OutputStatus
 from fuzzylang.model import FuzzyError, Output, OutputKind, System, Variable

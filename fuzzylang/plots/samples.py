@@ -8,10 +8,10 @@ import numpy as np
 from fuzzylang.analysis.boxes import SearchSpace
 from fuzzylang.analysis.cells import Point
 from fuzzylang.analysis.sampling import peaks
-from fuzzylang.engine.model import Model
+from fuzzylang.engine import Model
 from fuzzylang.model import Output, Polyline, Shape, System, Term, Variable, knots_within
+from fuzzylang.semantics import Vertex
 from fuzzylang.semantics.arrays import Integers
-from fuzzylang.semantics.polylines import Vertex
 
 COLOURS = "#0072b2", "#d55e00", "#009e73", "#aa4499", "#b8860b", "#3a9bd0", "#6b6b6b"
 """They stay apart for the common kinds of colour blindness; lines are labelled as well."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from fuzzylang.engine.wording import result_text
+from fuzzylang.engine import result_text
 from fuzzylang.model import System, Variable
 from fuzzylang.plots import samples
 from fuzzylang.semantics.arrays import Column

@@ -9,7 +9,7 @@ import numpy as np
 
 from fuzzylang.analysis.sampling import point_at
 from fuzzylang.engine import CrispValue, Model, Trace, as_result
-from fuzzylang.learn.scoring import Error, OutputScore, score
+from fuzzylang.learn import Error, OutputScore, score
 from fuzzylang.model import Output
 from fuzzylang.report.charts import Scale, value_range
 from fuzzylang.report.views import case_link

@@ -16,7 +16,7 @@ from fuzzylang.analysis.cells import Budget, Cells, OutOfBudget, Region, bitset,
 from fuzzylang.analysis.cells.faintness import least_activations
 from fuzzylang.analysis.cells.memberships import peak
 from fuzzylang.analysis.sampling import sample
-from fuzzylang.base.text import show
+from fuzzylang.base import show
 from fuzzylang.checks.check import Clash
 from fuzzylang.checks.verdicts import OutputVerdict
 from fuzzylang.compiler.targets.javascript import generate_for_page

@@ -4,7 +4,7 @@ import re
 from collections.abc import Iterable, Sequence
 from dataclasses import replace
 
-from fuzzylang.base.source import END, LINE_END
+from fuzzylang.base import END, LINE_END
 from fuzzylang.model import Comments, Edit, Rule, RuleTable, Source, Span, System
 
 _ALLOW = re.compile(r"(?:^|#)\s*lint\s*:\s*allow\s+([a-z][a-z-]*(?:[ ,]+[a-z][a-z-]*)*)", re.I)

@@ -4,7 +4,7 @@ from collections.abc import Collection
 from dataclasses import replace
 
 from fuzzylang import model as m
-from fuzzylang.base.diagnostics import placed_in
+from fuzzylang.base import placed_in
 from fuzzylang.rewrite.equivalence import confirmed
 
 FORMS = "cnf", "dnf"

@@ -12,7 +12,7 @@ from dataclasses import asdict, replace
 from itertools import groupby, pairwise
 
 from fuzzylang import model as m
-from fuzzylang.base.names import Namer
+from fuzzylang.base import Namer
 from fuzzylang.model import Defuzzifier, Norm, OutputKind, Outside, Overshoot
 from fuzzylang.rewrite.pairing import Pair, Side, hull
 from fuzzylang.semantics import MAXIMA, Nowhere, Range, Vertex

@@ -5,7 +5,7 @@ A function that recognises some yields their messages, of which only the first i
 
 from collections.abc import Iterator, Sequence
 
-from fuzzylang.base.text import show
+from fuzzylang.base import show
 from fuzzylang.model import SHAPES, Diagnostic, Edit, Points, Span
 from fuzzylang.model.settings import KEYS
 from fuzzylang.syntax import errors

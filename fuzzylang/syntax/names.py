@@ -4,7 +4,7 @@ import re
 import sys
 from string import whitespace
 
-from fuzzylang.base.source import LINE_END
+from fuzzylang.base import LINE_END
 from fuzzylang.model import FuzzyError, Hedge
 
 RESERVED = frozenset({"if", "then", "and", "or", "not", "is", *map(str, Hedge)})

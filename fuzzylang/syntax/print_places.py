@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import lru_cache
 
-from fuzzylang.base.text import listing, show, significant
+from fuzzylang.base import listing, show, significant
 from fuzzylang.model import Condition, Given, Is, any_of
 from fuzzylang.semantics import MISSING_PLACE, Range, after, before
 from fuzzylang.syntax.names import print_name

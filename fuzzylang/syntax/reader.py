@@ -11,8 +11,8 @@ from itertools import groupby
 from typing import Any
 
 from fuzzylang import model as m
+from fuzzylang.base import END, NO_COMMENTS
 from fuzzylang.base.limits import MAX_SHAPED_TERMS
-from fuzzylang.base.source import END, NO_COMMENTS
 from fuzzylang.model.settings import NO_SETTINGS
 from fuzzylang.syntax import build_blocks
 from fuzzylang.syntax.build_rules import build_rule, build_table

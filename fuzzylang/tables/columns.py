@@ -7,7 +7,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from fuzzylang.base.diagnostics import suggest
+from fuzzylang.base import suggest
 from fuzzylang.base.matching import Labels, Percent, TableOptions, folded, percent_for, tidy
 from fuzzylang.files import PathLike
 from fuzzylang.model import Input, System, Variable

@@ -15,7 +15,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, read_csv
 
-from fuzzylang.base.text import plural
+from fuzzylang.base import plural
 from fuzzylang.tables.cells import Array, as_mask, count_lines, is_blank, shown
 from fuzzylang.tables.header import adopt_header, best_header, sample_size, usual_width
 from fuzzylang.tables.table import MAX_ROW_CHARACTERS, Block, Row, Table, TextChunk

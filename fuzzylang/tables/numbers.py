@@ -8,8 +8,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from fuzzylang.base import show
 from fuzzylang.base.matching import Percent, missing_words, name_key, percent_for
-from fuzzylang.base.text import show
 from fuzzylang.model import FuzzyError
 from fuzzylang.semantics import Range
 from fuzzylang.tables.cells import Array, Floats, as_floats, as_mask, joined, matches, shown

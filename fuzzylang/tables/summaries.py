@@ -14,8 +14,8 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
+from fuzzylang.base import listing
 from fuzzylang.base.matching import folded
-from fuzzylang.base.text import listing
 from fuzzylang.model import Variable
 from fuzzylang.tables.cells import Array, Floats, joined, map_cells, matches
 from fuzzylang.tables.numbers import NumberReader

@@ -8,7 +8,7 @@ from contextlib import suppress
 import numpy as np
 
 from fuzzylang.analysis.sampling import point_at, rounded_up
-from fuzzylang.base.text import plural, show
+from fuzzylang.base import plural, show
 from fuzzylang.compiler.fixed.numbers import NARROW, NO_CODE, OUTPUT_TOP, WIDE, Coding
 from fuzzylang.compiler.targets.c.device import FixedDevice
 from fuzzylang.compiler.targets.interpreter import FixedInterpreter, Integers

@@ -12,13 +12,13 @@ import numpy as np
 from fuzzylang.analysis.boxes import SearchSpace, combinations
 from fuzzylang.analysis.cells import Point
 from fuzzylang.analysis.sampling import peaks, point_at, sample
-from fuzzylang.base.text import plural
+from fuzzylang.base import plural
 from fuzzylang.compiler.targets.interpreter import Interpreter
 from fuzzylang.engine import Model, as_result, compile, decoded, encoded, result_text
 from fuzzylang.model import Diagnostic, Internal, Output, Score, System, Variable
 from fuzzylang.semantics import SINGLE
 from fuzzylang.semantics.intervals import Array
-from fuzzylang.syntax.print_places import print_point
+from fuzzylang.syntax import print_point
 from fuzzylang.testing.running import Progress, judge
 from fuzzylang.testing.subjects import CodeUnderTest, Subject
 from fuzzylang.testing.text import observation_text, summary

@@ -8,8 +8,8 @@ from functools import partial
 from typing import Any
 
 from fuzzylang import model as m
+from fuzzylang.analysis.cells import firing_level
 from fuzzylang.analysis.cells.budget import checked_budget
-from fuzzylang.analysis.cells.faintness import firing_level
 from fuzzylang.analysis.sampling import rounded_up
 from fuzzylang.base import MAX_MAGNITUDE, significant
 from fuzzylang.engine import Trace

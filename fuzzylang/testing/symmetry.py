@@ -13,7 +13,7 @@ import numpy as np
 
 from fuzzylang import model as m
 from fuzzylang.analysis.boxes import SearchSpace
-from fuzzylang.base.limits import MAX_MAGNITUDE
+from fuzzylang.base import MAX_MAGNITUDE
 from fuzzylang.engine import trace_of
 from fuzzylang.rewrite.equivalence import Proof
 from fuzzylang.rewrite.mirroring import mirrored

@@ -5,8 +5,8 @@ from dataclasses import asdict, replace
 from typing import Any
 from xml.etree.ElementTree import Element, SubElement, indent, tostring
 
+from fuzzylang.base import plural, show
 from fuzzylang.base.diagnostics import Paint, printable
-from fuzzylang.base.text import plural, show
 from fuzzylang.engine import CrispValue
 from fuzzylang.engine.explanation import OutputStatus, json_object
 from fuzzylang.engine.wording import as_text, cause_lines, indented, output_line, result_text

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from functools import partial
 
-from fuzzylang.base.text import listing
+from fuzzylang.base import listing
 from fuzzylang.checks.analysis import Analysis
 from fuzzylang.checks.check import Check, Finding, check, example
 from fuzzylang.checks.codes import conflicts, gaps, redundancy, results, terms, unused

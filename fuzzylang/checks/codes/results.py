@@ -12,8 +12,8 @@ from fuzzylang.analysis.cells.places import concluding_rules, lies_within, resul
 from fuzzylang.checks.analysis import Analysis, OutputAnalysis
 from fuzzylang.checks.check import Finding, check, two_terms
 from fuzzylang.semantics import after, before
+from fuzzylang.syntax import print_value
 from fuzzylang.syntax.print_places import print_interval, print_point, print_result
-from fuzzylang.syntax.printer import print_value
 
 _ROOT = two_terms(
     temp="{ cold = ramp(20, 0)  hot = ramp(%d, 20) }",

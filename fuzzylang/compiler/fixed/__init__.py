@@ -14,7 +14,7 @@ import math
 from collections.abc import Iterator, Mapping
 
 from fuzzylang import model as m
-from fuzzylang.base.text import show
+from fuzzylang.base import show
 from fuzzylang.compiler.fixed.axes import FixedConditions
 from fuzzylang.compiler.fixed.numbers import NO_CODE, OUTPUT_TOP, Coding, Width, whole_product
 from fuzzylang.compiler.fixed.outputs import FixedOutput

@@ -11,7 +11,7 @@ from fuzzylang.compiler.lowering.conditions import Conditions, RuleVote, plain_o
 from fuzzylang.compiler.lowering.memberships import admitted_bounds, pieces
 from fuzzylang.compiler.plan import kernels as k
 from fuzzylang.compiler.plan.operations import Expr, Var
-from fuzzylang.semantics.polylines import Line
+from fuzzylang.semantics import Line
 
 _MAX_CELLS = 1 << 22
 _FEWEST_DENSE_RULES = 16

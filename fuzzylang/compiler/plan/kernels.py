@@ -13,7 +13,7 @@ from typing import NamedTuple, TypeAlias
 
 from fuzzylang.compiler.plan.steps import Procedure
 from fuzzylang.model import Defuzzifier, FuzzySet, Norm
-from fuzzylang.semantics.polylines import Line
+from fuzzylang.semantics import Line
 
 Coefficients: TypeAlias = tuple[tuple[float, ...], ...]
 """A row of numbers for each target."""

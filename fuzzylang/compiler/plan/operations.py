@@ -7,7 +7,7 @@ from dataclasses import dataclass, field
 from enum import Enum, auto
 from typing import Any, TypeAlias
 
-from fuzzylang.base.values import set_field
+from fuzzylang.base import set_field
 from fuzzylang.semantics import Function
 
 

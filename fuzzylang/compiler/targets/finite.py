@@ -11,7 +11,7 @@ from functools import reduce
 from operator import and_
 
 from fuzzylang import model as m
-from fuzzylang.base.values import set_field
+from fuzzylang.base import set_field
 from fuzzylang.compiler.lowering.builder import PlanPrimitives, post_order
 from fuzzylang.compiler.plan.operations import Expr, Op, Operation
 from fuzzylang.model.expressions import Inputs, linear_form

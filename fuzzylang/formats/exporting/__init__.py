@@ -7,7 +7,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from dataclasses import replace
 
 from fuzzylang import model as m
-from fuzzylang.analysis.cells.local import stays_in_range
+from fuzzylang.analysis.cells import stays_in_range
 from fuzzylang.base import MAX_RULES, Namer, distinct, placed_in
 from fuzzylang.files import file_error
 from fuzzylang.formats.dialects import BY_VALUE, LEFT_OUT, Dialect, Format

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from fuzzylang.base.text import show
+from fuzzylang.base import show
 from fuzzylang.formats.dialects import FLL_NAMES, Dialect, Format
 from fuzzylang.formats.exporting.layout import blocks, comment_lines, named_comments, write_rule
 from fuzzylang.formats.exporting.target import Export, Target, identifier

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import replace
 from itertools import product
 
-from fuzzylang.base.diagnostics import printable
+from fuzzylang.base import printable
 from fuzzylang.formats.dialects import Dialect, Operator
 from fuzzylang.formats.exporting.target import Export
 from fuzzylang.formats.importing.draft import RuleBlock

@@ -10,8 +10,8 @@ from itertools import product
 from typing import Any, NamedTuple
 
 from fuzzylang import model as m
-from fuzzylang.analysis.cells.memberships import POSITIVE, level_set
-from fuzzylang.base.limits import MAX_RULES
+from fuzzylang.analysis.cells import POSITIVE, level_set
+from fuzzylang.base import MAX_RULES
 from fuzzylang.formats import polylines
 from fuzzylang.formats.dialects import BY_VALUE, SIGNED, Dialect, equivalents
 from fuzzylang.formats.exporting.target import Export

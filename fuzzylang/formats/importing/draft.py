@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from fuzzylang import model as m
-from fuzzylang.base.diagnostics import suggest
+from fuzzylang.base import suggest
 from fuzzylang.base.limits import MAX_SHAPED_TERMS, MAX_TERMS, TERMS_HINT
 from fuzzylang.formats import shapes
 from fuzzylang.formats.dialects import Dialect, Operator

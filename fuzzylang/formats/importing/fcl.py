@@ -7,7 +7,7 @@ from dataclasses import replace
 from itertools import pairwise
 
 from fuzzylang import model as m
-from fuzzylang.base.diagnostics import placed_in, suggest
+from fuzzylang.base import placed_in, suggest
 from fuzzylang.base.limits import MAX_RULES, MAX_TERMS, MAX_VARIABLES
 from fuzzylang.formats import dialects, shapes
 from fuzzylang.formats.dialects import FLL_NAMES, JFUZZYLOGIC_PAIRS, Dialect, Operator

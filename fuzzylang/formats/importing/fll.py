@@ -5,7 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fuzzylang.base.diagnostics import placed_in, suggest
+from fuzzylang.base import placed_in, suggest
 from fuzzylang.base.limits import MAX_RULES, MAX_TERMS, MAX_VARIABLES
 from fuzzylang.formats import dialects
 from fuzzylang.formats.importing.draft import Choice, Draft, RuleBlock, VariableDraft
