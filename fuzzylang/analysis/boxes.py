@@ -10,7 +10,7 @@ from typing import Any
 import numpy as np
 
 from fuzzylang import model as m
-from fuzzylang.analysis.cells import Point
+from fuzzylang.analysis.cells.local import Point
 from fuzzylang.engine import as_result, encoded
 from fuzzylang.semantics import Range, after, before
 from fuzzylang.semantics.intervals import Array, Intervals, Truth

@@ -10,7 +10,7 @@ import numpy as np
 
 from fuzzylang import model as m
 from fuzzylang.analysis.boxes import Boxes, SearchSpace, combinations
-from fuzzylang.analysis.cells import Point
+from fuzzylang.analysis.cells.local import Point
 from fuzzylang.engine import Evaluation, Model, Trace, encoded
 from fuzzylang.semantics.arrays import Column
 from fuzzylang.semantics.intervals import Array

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import numpy as np
 
 from fuzzylang.analysis.boxes import Boxes, SearchSpace
-from fuzzylang.analysis.cells import Budget, OutOfBudget
+from fuzzylang.analysis.cells.budget import Budget, OutOfBudget
 from fuzzylang.semantics.intervals import Array, Intervals
 
 _ROUND = 256

@@ -13,7 +13,7 @@ import numpy as np
 
 from fuzzylang import model as m
 from fuzzylang.analysis.boxes import corners
-from fuzzylang.analysis.cells import Budget
+from fuzzylang.analysis.cells.budget import Budget
 from fuzzylang.model import Norm
 from fuzzylang.semantics import DISCONTINUOUS_NORMS, DOUBLE, FLOATS, Value, after
 from fuzzylang.semantics.arrays import ARRAYS

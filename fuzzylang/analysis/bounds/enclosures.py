@@ -12,7 +12,7 @@ from fuzzylang import model as m
 from fuzzylang.analysis.bounds.degrees import STEPS_A_CALL, LevelBounds, SignalKey
 from fuzzylang.analysis.bounds.stages import Enclosure, StageBounds
 from fuzzylang.analysis.boxes import Boxes
-from fuzzylang.analysis.cells import Budget
+from fuzzylang.analysis.cells.budget import Budget
 from fuzzylang.analysis.search import Bound, Estimate, Objective, centred
 from fuzzylang.model.stages import StageEvaluator
 from fuzzylang.semantics import Range, Result, passed_activation

@@ -14,7 +14,7 @@ from fuzzylang.analysis.bounds.aggregates import Aggregate
 from fuzzylang.analysis.bounds.averages import LEAST_SURE_WEIGHT, NEGLIGIBLE_JUMP, ValueBounds
 from fuzzylang.analysis.bounds.degrees import LevelBounds, SignalKey, VoteArrays
 from fuzzylang.analysis.boxes import corners
-from fuzzylang.analysis.cells import Budget
+from fuzzylang.analysis.cells.budget import Budget
 from fuzzylang.model import Defuzzifier, Norm, OutputKind
 from fuzzylang.semantics import DOUBLE, MAXIMA, STRICT_T_NORMS, Result
 from fuzzylang.semantics.intervals import INTERVALS, NO_SLOPE, UNBOUNDED, Array, Intervals, Truth
