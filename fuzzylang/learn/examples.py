@@ -101,8 +101,6 @@ class Examples:
 
     def sample(self, most: int, seed: int) -> Integers:
         """The positions of at most about `most` rows, among them some of every class."""
-        if len(self) <= most:
-            return np.arange(len(self))
         order = np.random.default_rng(seed).permutation(len(self))
         chosen, target = [order[:most]], self.targets[0]
         if self.is_nominal(target):

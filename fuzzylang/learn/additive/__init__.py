@@ -256,8 +256,6 @@ def _drawn(classes: Integers, output: m.Output, most: int, seed: int) -> tuple[I
     up for that exactly, as in a case-control study.
     """
     sizes = np.bincount(classes, minlength=len(output.labels))
-    if len(classes) <= most:
-        return np.arange(len(classes)), np.ones(len(sizes))
     ascending = np.sort(sizes)
     quota = ((most - np.cumsum(ascending) + ascending) // np.arange(len(sizes), 0, -1)).max()
     order = np.random.default_rng(seed).permutation(len(classes))

@@ -287,16 +287,11 @@ class Fit:
         gram = start.columns @ start.columns.T * (start.members @ start.members.T)
         products = (start.columns @ self.totals.T * start.members).sum(axis=1)
         weights = np.linalg.solve(gram + 1e-7 * np.eye(len(gram)), products)
-        return start.with_weights(weights).refitted(capped=True)
+        return replace(start, weights=weights).refitted(capped=True)
 
     def only(self, chosen: Flags) -> "Fit":
         votes = tuple(compress(self.votes, chosen))
         return Fit(self.problem, votes, self.columns[chosen], self.weights[chosen])
-
-    def with_weights(self, weights: Floats) -> "Fit":
-        fit = replace(self, weights=weights)
-        vars(fit).update(members=self.members, ridges=self.ridges)  # cached, and still the same
-        return fit
 
     @cached_property
     def members(self) -> Floats:
@@ -347,7 +342,7 @@ class Fit:
             learned = np.array([vote not in self.problem.kept for vote in self.votes])
             largest[learned] = largest_effect(self.columns[learned] @ self.problem.loss.weights)
         low, high = np.where(self.signs > 0, 0, -largest), np.where(self.signs < 0, 0, largest)
-        fit = self.with_weights(self.weights.clip(low, high))
+        fit = replace(self, weights=self.weights.clip(low, high))
         for _ in range(steps):
             free = np.where(fit.descent > 0, fit.weights < high, fit.weights > low)
             step = np.zeros(len(free))
@@ -355,7 +350,7 @@ class Fit:
             if step @ fit.descent / 2 / fit.problem.unit < _CONVERGED * fit.inflation:
                 break
             halved = (fit.weights + step / 2**k for k in range(_HALVINGS))
-            trials = (fit.with_weights(weights.clip(low, high)) for weights in halved)
+            trials = (replace(fit, weights=weights.clip(low, high)) for weights in halved)
             if not (better := next((each for each in trials if each.cost < fit.cost), None)):
                 break
             fit = better

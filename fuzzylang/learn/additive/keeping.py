@@ -274,7 +274,7 @@ class Constraints(NamedTuple):
         limits, part = self._replace(least=self.least + clearance), self.rows[:, 0]
         for digits in _DIGITS:
             *_, weights = worded = scale.worded(fit, digits)
-            cheap = fit.with_weights(weights).cost < fit.cost + _COST_OF_ROUNDING
+            cheap = replace(fit, weights=weights).cost < fit.cost + _COST_OF_ROUNDING
             if not cheap and digits <= _DIGITS[1]:
                 continue
             if limits.met_by(weights) or not self.met_by(fit.weights):

@@ -6,6 +6,7 @@ Moves are made on the loss's quadratic expansion, several at a time, and a refit
 import math
 from collections.abc import Hashable, Iterator, Mapping
 from dataclasses import replace
+from functools import cache
 from itertools import accumulate, combinations, product
 
 import numpy as np
@@ -267,8 +268,7 @@ class _Finder:
         self._squares = self._table**2
         self._starts = [0, *accumulate(len(axis.choices) for axis in axes)]
         self._names = np.unique([axis.name for axis in axes], return_inverse=True)[1]
-        pairs = zip(fit.votes, fit.columns, strict=True)
-        self._columns: dict[Clauses, Floats] = {vote.clauses: column for vote, column in pairs}
+        self.column = cache(problem.column)
 
     def votes(self, seeds: list[Clauses]) -> Iterator[Vote]:
         problem, conditions = self._fit.problem, []
@@ -298,11 +298,6 @@ class _Finder:
         singles = [(clause,) for clause in best.values()][:_MOST_SEEDS]
         few = math.comb(len(singles), 2) <= _MOST_SEEDS
         return [*singles, *(combinations(sorted(best.values()), 2) if few else ())]
-
-    def column(self, clauses: Clauses) -> Floats:
-        if clauses not in self._columns:
-            self._columns[clauses] = self._fit.problem.column(clauses)
-        return self._columns[clauses]
 
     def _joint_votes(self, conditions: list[Clauses]) -> Iterator[Vote]:
         """Votes for several labels at once: new ones, and the present ones with a label changed."""
@@ -339,13 +334,13 @@ class _Finder:
     def _extensions(self, parents: list[Clauses], label: int) -> Iterator[Clauses]:
         """The parents with the clauses that best split what is left unexplained within them."""
         problem, expansion = self._fit.problem, self._fit.expansion
-        columns, ridge = np.array([self.column(parent) for parent in parents]), _RIDGE
+        columns = np.array([self.column(parent) for parent in parents])
         pulls = (columns * expansion.descent[label]).astype(np.float32)
         masses = (columns**2 * expansion.curvature[label]).astype(np.float32)
-        pull, mass = pulls.sum(axis=1)[:, None], masses.sum(axis=1)[:, None] + ridge
+        pull, mass = pulls.sum(axis=1)[:, None], masses.sum(axis=1)[:, None] + _RIDGE
         shared = masses @ self._table.T
         inside = pulls @ self._table.T - pull * shared / mass
-        gains = inside**2 / (np.maximum(masses @ self._squares.T - shared**2 / mass, 0) + ridge)
+        gains = inside**2 / (np.maximum(masses @ self._squares.T - shared**2 / mass, 0) + _RIDGE)
         for position, axis in enumerate(problem.axes):
             if axis.name in problem.trends and not isinstance(axis, BlankAxis):
                 bent = [k for k, terms in enumerate(axis.choices) if not axis.direction(terms)]
@@ -361,7 +356,7 @@ class _Finder:
             axis, own = problem.axes[position], slice(*self._starts[position : position + 2])
             choices = [axis.choices[gains[row, own].argmax()]]
             if isinstance(axis, LabelAxis):
-                choices.append(_best_group(inside[row, own], shared[row, own] + ridge))
+                choices.append(_best_group(inside[row, own], shared[row, own] + _RIDGE))
             # Beside a constant, a clause alone says the same as its negation.
             negations = (False, True) if parents[row] or not problem.has_constants else (False,)
             for terms, negated in product(map(axis.usual, choices), negations):

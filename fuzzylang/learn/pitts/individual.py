@@ -116,7 +116,6 @@ class RowGrid:
     partitions: Mapping[int, TunablePartition] = field(default_factory=dict)
     _clauses: dict[int, Floats] = field(default_factory=dict, init=False)
     _covered_rows: dict[int, int] = field(default_factory=dict, init=False)
-    _choices: dict[int, tuple[list[range], bool]] = field(default_factory=dict, init=False)
 
     def moved(self, peaks: Mapping[int, Floats]) -> "RowGrid":
         """The same rows under other peaks."""
@@ -171,14 +170,7 @@ class RowGrid:
         self, antecedent: int, conclusions: Iterable[int], activation: Floats, covered_rows: int
     ) -> CubeRule:
         """The rule with the nearest conclusions that are true to its rows."""
-        if antecedent not in self._choices:
-            self._choices[antecedent] = self._terms_among(activation > 0)
-        rule = CubeRule(antecedent, (), activation, covered_rows, *self._choices[antecedent])
-        return rule.concluding(conclusions)
-
-    def _terms_among(self, rows: Flags) -> tuple[list[range], bool]:
-        """The `choices` of a rule that fires on these rows, and whether it is a `stray`."""
-        choices, stray = [], False
+        rows, choices, stray = activation > 0, [], False
         for levels, target in zip(self._reachable_levels, self.targets, strict=True):
             values = target[rows] if rows.any() else levels
             low, high = values.min(), values.max()
@@ -187,7 +179,8 @@ class RowGrid:
                 nearest = nearest_term(levels, (low + high) / 2)
                 among, stray = range(nearest, nearest + 1), True
             choices.append(among)
-        return choices, stray
+        rule = CubeRule(antecedent, (), activation, covered_rows, choices, stray)
+        return rule.concluding(conclusions)
 
     @cached_property
     def _reachable_levels(self) -> list[Floats]:
