@@ -54,6 +54,7 @@ class Library:
 
     def __init__(self, system: System, source: NativeSource) -> None:
         library = load_library(source.text)
+        rows.keep_freed_memory()
         self.inputs = list(map(declared, system.inputs))
         self.codes = [rows.label_codes(variable) for variable in self.inputs]
         self.nanoseconds = source.nanoseconds

@@ -100,6 +100,11 @@ def input_column(variable: VariableInfo, table: Any, columns: dict[str, Any]) ->
     return column
 
 
+def keep_freed_memory() -> None:
+    """Once it has freed a large array, glibc reuses smaller ones' memory, at twice the speed."""
+    np.empty(2_000_000)
+
+
 class Rows:
     def __init__(self, inputs: Sequence[VariableInfo], table: Any, columns: dict[str, Any]) -> None:
         given = {variable.name: input_column(variable, table, columns) for variable in inputs}
@@ -121,8 +126,8 @@ class Rows:
             yield min(size, self.count - start), [column[start : start + size] for column in flat]
 
     def gather(self, types: Sequence[type], blocks: Iterable[Sequence[Any]]) -> list[NDArray[Any]]:
-        # Once it has freed a large array, glibc reuses memory between blocks, at twice the speed.
-        np.empty(2_000_000 if self.count > 1000 else 0)
+        if self.count > 1000:
+            keep_freed_memory()
         results: list[NDArray[Any]] = [np.empty(self.count, kind) for kind in types]
         start = 0
         with np.errstate(all="ignore"):
