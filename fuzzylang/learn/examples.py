@@ -149,6 +149,12 @@ class Examples:
         return term_sets
 
 
+def input_table(system: m.System, columns: Mapping[str, Column]) -> dict[str, Column]:
+    """A column for each input. One that the examples lack is blank, so its default stands in."""
+    blank = np.full(len(next(iter(columns.values()))), None)
+    return {each.name: columns.get(each.name, blank) for each in system.inputs}
+
+
 def too_few_rows(rows: int, least: int, work: str, hint: str = "") -> m.FuzzyError:
     message = f"too few rows: {work} needs at least {least}, and the table gives {rows}"
     return m.FuzzyError.of(message, hint=hint)

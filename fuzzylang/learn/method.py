@@ -17,7 +17,7 @@ from fuzzylang.analysis.cells import Budget, Firing, OutOfBudget
 from fuzzylang.analysis.conditions import box_sides
 from fuzzylang.analysis.gaps import DESCRIPTION_DIVISOR, find_gap
 from fuzzylang.base import plural, printable
-from fuzzylang.learn.examples import Examples, note, too_few_rows
+from fuzzylang.learn.examples import Examples, input_table, note, too_few_rows
 from fuzzylang.learn.scoring import Error, gives_probabilities, measure, score
 from fuzzylang.learn.work import Work
 from fuzzylang.semantics.arrays import Column, Integers
@@ -235,14 +235,15 @@ def _held_out_error(
     name: str, target: str, models: list[engine.Model], held_out: list[Examples]
 ) -> Error:
     """The error of all folds' rows together, each answered by the model that had not seen it."""
-    pairs = [(model, rows.with_blanks) for model, rows in zip(models, held_out, strict=True)]
+    parts = zip(models, held_out, strict=True)
+    pairs = [(model, input_table(model.system, rows.with_blanks)) for model, rows in parts]
     predicted = np.concatenate([model.infer(columns)[name] for model, columns in pairs])
     actual = np.concatenate([rows.columns[target] for rows in held_out])
     weights = np.concatenate([rows.weights for rows in held_out])
     systems, scores = [model.system for model in models], {}
     if labels := systems[0].output(name).labels:
-        parts = [model.scores(columns)[name] for model, columns in pairs]
-        scores = {label: np.concatenate([part[label] for part in parts]) for label in labels}
+        found = [model.scores(columns)[name] for model, columns in pairs]
+        scores = {label: np.concatenate([part[label] for part in found]) for label in labels}
     probabilistic = all(gives_probabilities(each, each.output(name)) for each in systems)
     error = measure(name, predicted, actual, weights, scores, probabilistic)
     read = Counter(v.name for each in systems for v in each.inputs_of(each.output(name)))

@@ -8,7 +8,7 @@ from sklearn.utils.estimator_checks import check_estimator
 
 import fuzzylang
 from fuzzylang.estimators import AdditiveRulesClassifier, AdditiveRulesRegressor
-from fuzzylang.learn import AdditiveRules, Work, kept_variables, prepare
+from fuzzylang.learn import AdditiveRules, Work, cross_validate, kept_variables, prepare
 from fuzzylang.learn.additive.conclusions import Amounts
 from fuzzylang.learn.additive.fitting import Fit, Loss, Penalties, Problem, Vote
 from fuzzylang.learn.additive.keeping import Constraints
@@ -337,6 +337,16 @@ def test_a_kept_formula_and_safe_state_survive_and_a_bare_input_gets_terms():
     assert file_error(system, surface(seed=1)) < 0.02
     row = {"a": [None], "b": [9], "kind": ["new"], "idle": [1]}
     assert fuzzylang.compile(system).infer(row)["y"] == [0]
+
+
+def test_a_kept_input_without_a_column_takes_its_default():
+    text, columns = HEATER.replace("input mode", "input mode default auto"), heater()
+    system = learned_keeping(text, {name: columns[name] for name in ("a", "b", "y")})
+    always_auto = columns | {"mode": np.full(len(columns["y"]), "auto", object)}
+    assert system.rules == learned_keeping(text, always_auto).rules
+    found = prepare({name: columns[name][:100] for name in ("a", "b", "y")}, ["y"])
+    [held_out] = cross_validate(AdditiveRules(keep=fuzzylang.parse(text)), found, 2)
+    assert held_out.loss < held_out.baseline / 2
 
 
 def test_kept_votes_stay_as_they_are():

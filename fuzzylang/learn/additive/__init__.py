@@ -20,7 +20,7 @@ from fuzzylang.learn.additive.keeping import Foundation, constrained, foundation
 from fuzzylang.learn.additive.search import tuned
 from fuzzylang.learn.additive.validation import FIRST_PENALTIES, cross_validated
 from fuzzylang.learn.additive.writing import idle_trends, with_decision, written
-from fuzzylang.learn.examples import Examples, note, range_notes
+from fuzzylang.learn.examples import Examples, input_table, note, range_notes
 from fuzzylang.learn.method import Learned, Method, error_lines, whole_number, with_header_lines
 from fuzzylang.learn.scoring import errors_of
 from fuzzylang.learn.weights import positions_in
@@ -107,7 +107,7 @@ class AdditiveRules(Method):
             examples = replace(examples, declared=declared)
         header = [_DIVIDER] if system.comments.before else []
         header += [*self._header(examples, options, stopped=work.stopped), *base.header(self.keep)]
-        table = dict(examples.with_blanks)
+        table = input_table(system, examples.with_blanks) | examples.with_blanks
         if event and self.threshold:
             system = with_decision(system, base.output, event, float(self.threshold))
             table[system.outputs[-1].name] = table[base.output.name]

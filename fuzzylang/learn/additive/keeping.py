@@ -22,7 +22,7 @@ from fuzzylang.base import Namer, short, suggest
 from fuzzylang.learn.additive.axes import CurveAxis, LabelAxis, LevelAxis
 from fuzzylang.learn.additive.conclusions import Amounts, Odds, Worded
 from fuzzylang.learn.additive.fitting import Fit
-from fuzzylang.learn.examples import Examples, check_kind, expert_variables
+from fuzzylang.learn.examples import Examples, check_kind, expert_variables, input_table
 from fuzzylang.learn.term_sets import TermSet, covering_range
 from fuzzylang.semantics.arrays import ARRAYS, Column, Floats
 from fuzzylang.semantics.rules import passed_activation
@@ -70,10 +70,10 @@ class Foundation:
         if not self.decides:
             return np.zeros((max(1, len(output.labels)), rows))
         if output.nominal:
-            scores = self._model.scores(_table(self.system, columns))[output.name]
+            scores = self._model.scores(input_table(self.system, columns))[output.name]
             found = np.log(np.maximum(list(scores.values()), 1e-300))
         else:
-            found = self._model.infer(_table(self.system, columns))[output.name][None]
+            found = self._model.infer(input_table(self.system, columns))[output.name][None]
         return np.broadcast_to(found, (len(found), rows))
 
     def levels(self, columns: Mapping[str, Column]) -> list[LevelAxis]:
@@ -81,7 +81,7 @@ class Foundation:
         if not (self.stage and self.output.nominal):
             return []
         stage, rows = self.system.output(self.stage), len(next(iter(columns.values())))
-        trace = engine.trace_of(self.system, [stage], _table(self.system, columns))
+        trace = engine.trace_of(self.system, [stage], input_table(self.system, columns))
         aggregation = self.system.inference(stage).aggregation
         concluded = {x for _, c in self.system.conclusions(stage) for x in stage.supported_terms(c)}
         levels = {label: x for label, x in trace.levels(stage).items() if label in concluded}
@@ -95,11 +95,6 @@ class Foundation:
         unclamped = replace(self.output.settings, overshoot=m.Overshoot.KEEP)
         output = replace(self.output, settings=unclamped)
         return engine.compile(with_output(self.system, output))
-
-
-def _table(system: m.System, columns: Mapping[str, Column]) -> dict[str, Column]:
-    blank = np.full(len(next(iter(columns.values()))), None)
-    return {each.name: columns.get(each.name, blank) for each in system.inputs}
 
 
 def with_output(system: m.System, output: m.Output) -> m.System:
@@ -187,7 +182,8 @@ def _after_stage(examples: Examples, kept: m.System, output: m.Output) -> Founda
 
 def _typical_gap_value(examples: Examples, system: m.System, name: str) -> float:
     """The mean answer where no rule of the expert's fires, or in all rows if one always does."""
-    table, answers = _table(system, examples.columns), examples.columns[examples.targets[0]]
+    table = input_table(system, examples.columns)
+    answers = examples.columns[examples.targets[0]]
     gap = np.broadcast_to(np.isnan(engine.compile(system).infer(table)[name]), len(answers))
     rows = gap if gap.any() else ~gap
     return float(np.average(answers[rows], weights=examples.row_weights[rows]))

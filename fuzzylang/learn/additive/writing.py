@@ -15,7 +15,7 @@ from fuzzylang.learn.additive import axes
 from fuzzylang.learn.additive.conclusions import Amounts, Odds
 from fuzzylang.learn.additive.fitting import AxisClause, Fit
 from fuzzylang.learn.additive.keeping import Constraints, Foundation, with_output
-from fuzzylang.learn.examples import Examples
+from fuzzylang.learn.examples import Examples, input_table
 from fuzzylang.learn.term_sets import covering_range, two_valued
 from fuzzylang.semantics.arrays import ARRAYS, Floats
 
@@ -88,7 +88,8 @@ def _with_figures(system: m.System, output: m.Output, first: int, examples: Exam
     """Beside each learned rule: its effect, its rows by their truth, and its class's share."""
     rules, answers = list(system.rules), examples.columns[output.name]
     of_class = {label: answers == label for label in output.labels}
-    for index, activations in engine.activations(system, output, examples.with_blanks):
+    table = input_table(system, examples.with_blanks)
+    for index, activations in engine.activations(system, output, table):
         rule = rules[index]
         if index < first or not (rule.antecedent or output.nominal):
             continue
