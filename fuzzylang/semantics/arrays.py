@@ -36,17 +36,10 @@ def is_missing(values: Column) -> Flags:
 
 
 class ArrayPrimitives(Primitives):
-    minimum = np.minimum
-    maximum = np.maximum
+    _within_domain = staticmethod(ARRAY_FUNCTIONS.__getitem__)
     where = staticmethod(np.where)
     equal = np.equal
     is_finite = np.isfinite
-    abs = np.abs
-    sqrt = np.sqrt
-    exp = np.exp
-    log = np.log
-    sin = np.sin
-    asin = np.arcsin
     power = np.power
 
     def logistic(self, x: Value, /) -> Value:

@@ -125,9 +125,8 @@ class Gaussian2(Shape):
     def cut(self, p: Primitives, degree: Value) -> Cut | None:
         if self.left_mean > self.right_mean:
             return None
-        left, right = (
-            sigma * _sigmas_at(p, degree) for sigma in (self.left_sigma, self.right_sigma)
-        )
+        sigmas = _sigmas_at(p, degree)
+        left, right = self.left_sigma * sigmas, self.right_sigma * sigmas
         return self.left_mean - left, self.right_mean + right
 
     def knots(self) -> tuple[float, ...]:

@@ -1,6 +1,7 @@
 """The derivative of each function, as a formula that any interpreter can compute."""
 
 import math
+from functools import partial
 
 from fuzzylang.semantics.primitives import Function, Primitives, Value
 
@@ -13,12 +14,7 @@ def partial_derivatives(
     At a corner it is the derivative on one side. A jump of `floor`, `ceil`, `%` or `atan2` does
     not show in it.
     """
-
-    def over(dividend: Value, divisor: Value) -> Value:
-        return p.function(Function.DIVIDE, dividend, divisor)
-
-    def root(square: Value) -> Value:
-        return p.function(Function.SQRT, square)
+    over, root = partial(p.function, Function.DIVIDE), partial(p.function, Function.SQRT)
 
     def squared(base: Value) -> Value:
         return p.power(p.abs(base), 2.0)

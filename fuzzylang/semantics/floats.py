@@ -39,16 +39,9 @@ def value_or_nan(function: Callable[..., float], *arguments: float) -> float:
 
 
 class FloatPrimitives(Primitives):
-    minimum = staticmethod(min)
-    maximum = staticmethod(max)
+    _within_domain = staticmethod(FLOAT_FUNCTIONS.__getitem__)
     equal = staticmethod(operator.eq)
     is_finite = staticmethod(math.isfinite)
-    abs = staticmethod(math.fabs)
-    sqrt = staticmethod(math.sqrt)
-    exp = staticmethod(math.exp)
-    log = staticmethod(math.log)
-    sin = staticmethod(math.sin)
-    asin = staticmethod(math.asin)
     logistic = staticmethod(logistic)
     power = staticmethod(power)
 

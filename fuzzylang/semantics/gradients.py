@@ -4,8 +4,8 @@ Call them under `np.errstate(all="ignore")`. An array has the rows of a table on
 """
 
 import operator
-from collections.abc import Iterable, Sequence
-from functools import partial
+from collections.abc import Callable, Iterable, Sequence
+from functools import partial, partialmethod
 from itertools import count
 from typing import Any
 
@@ -15,7 +15,7 @@ from numpy.typing import NDArray
 from fuzzylang.base.values import Symbolic
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.derivatives import partial_derivatives
-from fuzzylang.semantics.primitives import Function, FunctionPrimitives, Test, Value
+from fuzzylang.semantics.primitives import Function, Primitives, Test, Value
 
 _SERIALS = count()
 
@@ -57,17 +57,13 @@ class Traced(Symbolic):
     def __pow__(self, other: Value) -> Value:
         return _call(Function.POWER, self, other)
 
-    def __lt__(self, other: Value) -> Test:
-        return self.value < plain(other)
+    def _compared(self, relation: Callable[[Value, Value], Test], other: Value) -> Test:
+        return relation(self.value, plain(other))
 
-    def __le__(self, other: Value) -> Test:
-        return self.value <= plain(other)
-
-    def __gt__(self, other: Value) -> Test:
-        return self.value > plain(other)
-
-    def __ge__(self, other: Value) -> Test:
-        return self.value >= plain(other)
+    __lt__ = partialmethod(_compared, operator.lt)
+    __le__ = partialmethod(_compared, operator.le)
+    __gt__ = partialmethod(_compared, operator.gt)
+    __ge__ = partialmethod(_compared, operator.ge)
 
     def __eq__(self, other: Value) -> Test:
         return self.value == plain(other)
@@ -129,7 +125,7 @@ def _call(function: Function, *arguments: Value) -> Value:
     return derived(value, zip(arguments, finite, strict=True))
 
 
-class GradientPrimitives(FunctionPrimitives):
+class GradientPrimitives(Primitives):
     function = staticmethod(_call)
     equal = staticmethod(operator.eq)
     is_finite = staticmethod(lambda x: np.isfinite(plain(x)))

@@ -10,13 +10,13 @@ from collections.abc import Callable
 from dataclasses import dataclass
 from functools import reduce
 from itertools import product
-from typing import Any
+from typing import Any, Self
 
 import numpy as np
 
 from fuzzylang.semantics.arrays import ARRAY_FUNCTIONS, ARRAYS
 from fuzzylang.semantics.precision import DOUBLE
-from fuzzylang.semantics.primitives import Function, FunctionPrimitives, Value
+from fuzzylang.semantics.primitives import Function, Primitives, Value
 
 Array = Any
 """A NumPy array, or a scalar that stands for one."""
@@ -58,15 +58,48 @@ class Truth:
         return self.maybe & ~self.surely
 
 
+class DerivedOperators:
+    """Those that follow from a few others, for intervals with or without slopes."""
+
+    __slots__ = ()
+    __array_ufunc__ = None  # so that `array + intervals` comes here
+
+    of: Callable[[Value], Self]
+    map: Callable[[Callable[[Array], Array]], Self]
+    __neg__: Callable[[Any], Self]
+    __add__: Callable[[Any, Value], Self]
+    __truediv__: Callable[[Any, Value], Self]
+    __lt__: Callable[[Any, Value], Truth]
+
+    def __getitem__(self, index: Any) -> Self:
+        return self.map(lambda array: array[index])
+
+    def __sub__(self, other: Value) -> Self:
+        return self + -self.of(other)
+
+    def __rsub__(self, other: Value) -> Self:
+        return self.of(other) + -self
+
+    def __rtruediv__(self, other: Value) -> Self:
+        return self.of(other) / self
+
+    def __gt__(self, other: Value) -> Truth:
+        return self.of(other) < self
+
+    def __le__(self, other: Value) -> Truth:
+        return ~(self.of(other) < self)
+
+    def __ge__(self, other: Value) -> Truth:
+        return ~(self < self.of(other))
+
+
 @dataclass(frozen=True, slots=True, eq=False)
-class Intervals:
+class Intervals(DerivedOperators):
     """`undefined` marks where there may be no value. The ends then hold the values there are."""
 
     low: Array
     high: Array
     undefined: Array = np.False_
-
-    __array_ufunc__ = None
 
     @staticmethod
     def of(x: Value) -> "Intervals":
@@ -93,9 +126,6 @@ class Intervals:
         if np.any(self.undefined):
             undefined = rearrange(np.broadcast_to(self.undefined, np.shape(self.low)))
         return Intervals(rearrange(self.low), rearrange(self.high), undefined)
-
-    def __getitem__(self, index: Any) -> "Intervals":
-        return self.map(lambda array: array[index])
 
     def broadcast(self, shape: tuple[int, ...]) -> "Intervals":
         """With an entry for each place, even if it is the same everywhere."""
@@ -153,12 +183,6 @@ class Intervals:
         undefined = self.undefined | other.undefined
         return Intervals(self.low + other.low, self.high + other.high, undefined).outward()
 
-    def __sub__(self, other: Value) -> "Intervals":
-        return self + -Intervals.of(other)
-
-    def __rsub__(self, other: Value) -> "Intervals":
-        return -self + Intervals.of(other)
-
     def __mul__(self, value: Value) -> "Intervals":
         other = Intervals.of(value)
         if self is NO_SLOPE or other is NO_SLOPE:
@@ -177,21 +201,9 @@ class Intervals:
         both_signs = (other.low < 0) & (other.high > 0) & ((self.low != 0) | (self.high != 0))
         return quotient.hull(UNBOUNDED, both_signs).lacking(_holds(other, 0.0))
 
-    def __rtruediv__(self, other: Value) -> "Intervals":
-        return Intervals.of(other) / self
-
     def __lt__(self, value: Value) -> Truth:
         other = Intervals.of(value)
         return Truth(self.high < other.low, self.low < other.high)
-
-    def __gt__(self, other: Value) -> Truth:
-        return Intervals.of(other) < self
-
-    def __le__(self, other: Value) -> Truth:
-        return ~(self > Intervals.of(other))
-
-    def __ge__(self, other: Value) -> Truth:
-        return ~(self < Intervals.of(other))
 
 
 UNBOUNDED = Intervals(np.float64(-math.inf), np.float64(math.inf))
@@ -296,7 +308,7 @@ def _power(base: Intervals, exponent: Intervals) -> Intervals:
     return found.lacking(negative & ~whole)
 
 
-class IntervalPrimitives(FunctionPrimitives):
+class IntervalPrimitives(Primitives):
     def power(self, base: Value, exponent: float, /) -> Intervals:
         return _power(Intervals.of(base).clip(0.0, np.inf), Intervals.of(exponent))
 

@@ -59,22 +59,26 @@ class Primitives(ABC):
 
     precision: Precision = DOUBLE
 
-    minimum: Callable[[Value, Value], Value]
-    maximum: Callable[[Value, Value], Value]
     equal: Callable[[Value, Value], Test]
     is_finite: Callable[[Value], Test]
-    abs: Callable[[Value], Value]
-    sqrt: Callable[[Value], Value]
-    sin: Callable[[Value], Value]
-    asin: Callable[[Value], Value]
-    exp: Callable[[Value], Value]
-    """For an x at which it is finite."""
-    log: Callable[[Value], Value]
-    """For an x above 0."""
     logistic: Callable[[Value], Value]
     """1 / (1 + exp(-x)), for any x."""
     power: Callable[[Value, float], Value]
     """For a base of at least 0. The result may be infinite."""
+
+    def __init__(self) -> None:
+        self.minimum = self._within_domain(Function.MIN)
+        self.maximum = self._within_domain(Function.MAX)
+        self.abs = self._within_domain(Function.ABS)
+        self.sqrt = self._within_domain(Function.SQRT)
+        self.exp = self._within_domain(Function.EXP)
+        self.log = self._within_domain(Function.LOG)
+        self.sin = self._within_domain(Function.SIN)
+        self.asin = self._within_domain(Function.ASIN)
+
+    def _within_domain(self, function: Function, /) -> Callable[..., Value]:
+        """The function for arguments at which it is defined and finite, which may be faster."""
+        return partial(self.function, function)
 
     @abstractmethod
     def where(self, test: Test, then: Value, otherwise: Value, /) -> Value: ...
@@ -95,17 +99,3 @@ class Primitives(ABC):
             passed = x >= start
             found = [self.where(passed, new, old) for new, old in zip(row, found, strict=True)]
         return found
-
-
-class FunctionPrimitives(Primitives):
-    """An interpreter whose `function` also serves for the primitives that are such a function."""
-
-    def __init__(self) -> None:
-        self.minimum = partial(self.function, Function.MIN)
-        self.maximum = partial(self.function, Function.MAX)
-        self.abs = partial(self.function, Function.ABS)
-        self.sqrt = partial(self.function, Function.SQRT)
-        self.exp = partial(self.function, Function.EXP)
-        self.log = partial(self.function, Function.LOG)
-        self.sin = partial(self.function, Function.SIN)
-        self.asin = partial(self.function, Function.ASIN)

@@ -14,21 +14,19 @@ import numpy as np
 from fuzzylang.semantics import intervals
 from fuzzylang.semantics.derivatives import partial_derivatives
 from fuzzylang.semantics.intervals import INTERVALS, NO_SLOPE, UNBOUNDED, Array, Intervals, Truth
-from fuzzylang.semantics.primitives import Function, FunctionPrimitives, Value
+from fuzzylang.semantics.primitives import Function, Primitives, Value
 
 UNIT_SLOPE = Intervals.of(1.0)
 RISING = Intervals(np.float64(0.0), np.float64(np.inf))
 
 
 @dataclass(frozen=True, slots=True, eq=False)
-class Dual:
+class Dual(intervals.DerivedOperators):
     """`jumps` marks the boxes in which the value may have a step, in any direction."""
 
     value: Intervals
     slope: Intervals = NO_SLOPE
     jumps: Array = np.False_
-
-    __array_ufunc__ = None
 
     @staticmethod
     def of(x: Value) -> "Dual":
@@ -55,21 +53,12 @@ class Dual:
         jumps = whole(self.jumps) if np.any(self.jumps) else np.False_
         return Dual(self.value.map(rearrange), self.slope.map(whole), jumps)
 
-    def __getitem__(self, index: Any) -> "Dual":
-        return self.map(lambda array: array[index])
-
     def __neg__(self) -> "Dual":
         return Dual(-self.value, -self.slope, self.jumps)
 
     def __add__(self, value: Value) -> "Dual":
         other = Dual.of(value)
         return Dual(self.value + other.value, self.slope + other.slope, self.jumps | other.jumps)
-
-    def __sub__(self, other: Value) -> "Dual":
-        return self + -Dual.of(other)
-
-    def __rsub__(self, other: Value) -> "Dual":
-        return -self + Dual.of(other)
 
     def __mul__(self, value: Value) -> "Dual":
         other = Dual.of(value)
@@ -81,20 +70,8 @@ class Dual:
     def __truediv__(self, other: Value) -> "Dual":
         return _function(Function.DIVIDE, self, other)
 
-    def __rtruediv__(self, other: Value) -> "Dual":
-        return _function(Function.DIVIDE, other, self)
-
     def __lt__(self, other: Value) -> Truth:
         return self.value < Dual.of(other).value
-
-    def __gt__(self, other: Value) -> Truth:
-        return self.value > Dual.of(other).value
-
-    def __le__(self, other: Value) -> Truth:
-        return ~(self > Dual.of(other))
-
-    def __ge__(self, other: Value) -> Truth:
-        return ~(self < Dual.of(other))
 
 
 def _either(value: Intervals, first: Truth, a: Dual, b: Dual) -> Dual:
@@ -123,7 +100,7 @@ def _function(function: Function, *arguments: Value) -> Dual:
     return Dual(value, slope, steps | duals[0].jumps | duals[-1].jumps)
 
 
-class SlopePrimitives(FunctionPrimitives):
+class SlopePrimitives(Primitives):
     function = staticmethod(_function)
 
     def power(self, base: Value, exponent: float, /) -> Dual:
