@@ -22,7 +22,7 @@ from fuzzylang.compiler.kernels import ScalarPlan
 from fuzzylang.compiler.lowering import StageLowering
 from fuzzylang.compiler.lowering.builder import Body
 from fuzzylang.compiler.lowering.outputs import OutputLowering
-from fuzzylang.compiler.plan import MISSING, OUT_OF_RANGE, InputPlan, Interface
+from fuzzylang.compiler.plan import MISSING, OUT_OF_RANGE, Interface, VariablePlan
 from fuzzylang.compiler.plan.operations import Expr
 from fuzzylang.model.stages import StageEvaluator
 from fuzzylang.semantics import Range, Result, Value
@@ -40,7 +40,7 @@ def fixed_plan(system: m.System, bits: int, width: Width) -> ScalarPlan:
     stages = _FixedStages(system, body, width, bits)
     plans = tuple(output.plan for output in stages.outputs.values())
     inputs = tuple(
-        InputPlan(each.name, body.program.number("code", each.name), each.range, each.labels)
+        VariablePlan(each.name, body.program.number("code", each.name), each.range, each.labels)
         for each in system.inputs
     )
     stages.write()

@@ -86,20 +86,17 @@ def invoking(
     precision: Precision,
 ) -> list[s.Step]:
     """The steps, with each `Run` of these kinds of kernel replaced by a call of its procedure."""
-    procedures: dict[str, s.Procedure] = {}
 
     def replaced(block: Sequence[s.Step]) -> Iterator[s.Step]:
         for step in block:
             if isinstance(step, s.Branch):
                 yield s.Branch(step.test, [*replaced(step.then)], [*replaced(step.otherwise)])
             elif isinstance(step, s.Run) and type(kernels[step.kernel]) in kinds:
-                if step.kernel not in procedures:
-                    procedures[step.kernel] = procedure_for(step, kernels[step.kernel], precision)
                 values = [value for group in step.arguments for value in group]
                 given, found = shared_array(len(values)), shared_array(len(step.targets))
                 given = replace(given, name=f"given{given.size}") if given == found else given
                 yield from (s.Assign((given[n],), value) for n, value in enumerate(values))
-                yield s.Invoke(procedures[step.kernel], (given, found))
+                yield s.Invoke(procedure_for(step, kernels[step.kernel], precision), (given, found))
                 yield from (s.Assign((name,), found[n]) for n, name in enumerate(step.targets))
             else:
                 yield step

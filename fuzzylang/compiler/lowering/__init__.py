@@ -32,7 +32,7 @@ def lower(system: m.System, profile: Profile, traced: Traced | None = None) -> P
         extents = {output.name: extent(system, output) for output in system.outputs}
         system = in_single_precision(system)
     inputs = tuple(
-        records.InputPlan(each.name, program.input(each.name), each.range, each.labels)
+        records.VariablePlan(each.name, program.input(each.name), each.range, each.labels)
         for each in system.inputs
     )
     outputs = {output.name: OutputLowering(system, output, program) for output in system.outputs}

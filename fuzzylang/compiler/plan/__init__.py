@@ -112,8 +112,8 @@ class TracePlan:
 
 
 @dataclass(frozen=True)
-class InputPlan:
-    """The target puts the caller's number or label's index into `value`, or NaN for none."""
+class VariablePlan:
+    """`value` holds a number or a label's index, or NaN for none. The target sets an input's."""
 
     name: str
     value: Var
@@ -122,17 +122,13 @@ class InputPlan:
 
 
 @dataclass(frozen=True)
-class OutputPlan:
-    """A body leaves the final result in `value`, in the same form as an input's.
+class OutputPlan(VariablePlan):
+    """A body leaves the final result in `value`.
 
     `missing` tells that it lacks an input; otherwise `fired` tells whether a rule gave it a value.
     An `internal` one is no result of the plan. `scores` has a name for the score of each label.
     """
 
-    name: str
-    value: Var
-    range: Range | None
-    labels: tuple[str, ...]
     fired: Var
     missing: Var
     internal: bool
@@ -143,7 +139,7 @@ class OutputPlan:
 class Interface:
     """What goes into a plan and comes out of it."""
 
-    inputs: tuple[InputPlan, ...]
+    inputs: tuple[VariablePlan, ...]
     outputs: tuple[OutputPlan, ...]
 
     @property

@@ -2,10 +2,10 @@
 
 from abc import abstractmethod
 from collections import defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator, Mapping, Sequence
 
-from fuzzylang.compiler.plan import steps as s
-from fuzzylang.compiler.plan.operations import Array, Constants, Expr, Op, Operation, Var, names_in
+from fuzzylang.compiler.plan import operations as o, steps as s
+from fuzzylang.compiler.plan.operations import Array, Constants, Expr, Op, Operation, Type, Var
 from fuzzylang.compiler.targets.spelling import INDENT, ZEROS, Spelling, wrapped
 from fuzzylang.semantics import Function
 
@@ -14,17 +14,18 @@ HELPERS = Op.MINIMUM, Op.MAXIMUM, Op.LOGISTIC, Function.DIVIDE
 
 
 class BraceSpelling(Spelling):
+    types: Mapping[Type, str]
+    """What declares a name of each type."""
+    array_declaration = "{keyword} {name}[{size}];"
+    chains_assignments = True
+
     def __init__(self) -> None:
         super().__init__()
         self._declared_at: dict[int, list[s.Name]] = {}
 
-    @abstractmethod
     def keyword(self, *names: s.Name) -> str:
         """What declares these names, which have one type."""
-
-    @abstractmethod
-    def array(self, array: Array) -> str:
-        """The declaration of an array."""
+        return self.types[names[0].type]
 
     @abstractmethod
     def constants(self, constants: Constants) -> str: ...
@@ -41,18 +42,15 @@ class BraceSpelling(Spelling):
         for procedure in (*procedures, *framed):
             for name in procedure.names:
                 if isinstance(name, Constants) and name not in texts:
-                    texts[name] = self._explained(name.about, self.constants(name))
+                    texts[name] = self.constants(name)
             if procedure not in framed:
-                texts[procedure] = self._explained(procedure.about, self.procedure(procedure))
-        return list(texts.values())
-
-    def _explained(self, about: str, definition: str) -> str:
-        return f"{self.comment(about)}\n{definition}" if about else definition
+                texts[procedure] = self.procedure(procedure)
+        return [f"{self.comment(x.about)}\n{texts[x]}" if x.about else texts[x] for x in texts]
 
     def body(self, procedure: s.Procedure) -> str:
         """Its steps, with each of its own names declared before the first step that needs it."""
         counters = {step.counter for step in s.walk(procedure.steps) if isinstance(step, s.Loop)}
-        returned = set(names_in(procedure.returned))
+        returned = set(o.names_in(procedure.returned))
         self._declared_at = {}
         self._place(procedure.steps, set(procedure.locals) - counters, returned)
         return "\n".join(self.lines(procedure.steps)).lstrip("\n")
@@ -81,9 +79,11 @@ class BraceSpelling(Spelling):
     def step(self, step: s.Step, margin: str) -> Iterator[str]:
         new = self._declared_at.pop(id(step), [])
         variables = [name for name in new if isinstance(name, Var)]
-        yield from (margin + self.array(name) for name in new if isinstance(name, Array))
+        for array in (name for name in new if isinstance(name, Array)):
+            parts = {"keyword": self.keyword(array), "name": self(array), "size": array.size}
+            yield margin + self.array_declaration.format_map(parts)
         if isinstance(step, s.Assign) and tuple(variables) == step.targets:
-            reads_itself = variables[0] in names_in([step.value])
+            reads_itself = variables[0] in o.names_in([step.value])
             if not reads_itself:
                 yield margin + self._declaration(variables, step.value, margin)
                 return
@@ -93,8 +93,6 @@ class BraceSpelling(Spelling):
         match step:
             case s.Assign([total], Operation(Op.ADD, [earlier, share])) if earlier == total:
                 yield f"{margin}{self(total)} += {self(share)};"
-            case s.Assign(targets, value):
-                yield f"{margin}{' = '.join(map(self, targets))} = {self.whole(value)};"
             case _:
                 yield from super().step(step, margin)
 

@@ -230,6 +230,7 @@ def _remainder(p: Primitives, x: Value, y: Value) -> Value:
 _FORMULAS: Mapping[Op | Function, Callable[..., Value]] = {
     Op.POWER: _saturating_power,
     Op.LOGISTIC: _logistic,
+    Op.IS_FINITE: lambda p, x: p.equal(x, x),
     Function.MIN: lambda p, x, y: p.minimum(x, y),
     Function.MAX: lambda p, x, y: p.maximum(x, y),
     Function.EXP: lambda p, x: p.exp(x),

@@ -37,16 +37,12 @@ def _rounded_once(function: Callable[..., Any], x: _Values, *others: _Values) ->
 
 
 OPERATIONS: Mapping[o.Op | Function, Callable[..., Any]] = {
-    **{op: getattr(ARRAYS, op.name.lower()) for op in o.Op if hasattr(ARRAYS, op.name.lower())},
+    **{op: getattr(np, op.name.lower()) for op in o.Op if hasattr(np, op.name.lower())},
     **{op: partial(_rounded_once, getattr(ARRAYS, op.name.lower())) for op in _FROM_LIBRARY},
     **{name: partial(_rounded_once, function) for name, function in ARRAY_FUNCTIONS.items()},
     o.Op.LOGISTIC: lambda x: 1 / (1 + _rounded_once(np.exp, -x)),
-    o.Op.ADD: operator.add,
-    o.Op.SUBTRACT: operator.sub,
-    o.Op.MULTIPLY: operator.mul,
-    o.Op.DIVIDE: operator.truediv,
     o.Op.NEGATE: operator.neg,
-    o.Op.LESS: operator.lt,
+    o.Op.IS_FINITE: np.isfinite,
     o.Op.AT_MOST: operator.le,
     o.Op.AND: operator.and_,
     o.Op.OR: operator.or_,

@@ -49,14 +49,16 @@ class Spelling(ABC):
     }
     choice = "{test} ? {then} : {otherwise}"
     """`test` may be `a || b`, with no brackets. The other two are never tests."""
-    is_nan = "isnan({x})"
-    """It must be a call, or stand in brackets.
+    is_nan, is_not_nan = "isnan({x})", "!isnan({x})"
+    """Each must hold together as tightly as a comparison.
 
     Outside a Sugeno formula, NaN only stands for "no value": it is assigned, and tested for.
     A language without it can use one huge number, which also sets `OUT_OF_RANGE` as an input."""
     element = "{array}[{index}]"
 
     assignment = "{target} = {value};"
+    chains_assignments = False
+    """Whether `target` may be `a = b`, to give both the value."""
     if_start, if_end = "if ({test}) {{", "}"
     else_if, else_start = "}} else if ({test}) {{", "} else {"
     loop_start = "for (unsigned {counter} = {start}; {counter} < {stop}; {counter}++) {{"
@@ -93,7 +95,8 @@ class Spelling(ABC):
                 yield from [""] if heading else []
                 yield margin + self.comment(text)
             case s.Assign(targets, value):
-                for target in map(self, targets):
+                names = list(map(self, targets))
+                for target in [" = ".join(names)] if self.chains_assignments else names:
                     yield margin + self.assignment.format(target=target, value=self.whole(value))
             case s.Branch():
                 yield from self._branch(step, margin, self.if_start)
@@ -162,9 +165,9 @@ class Spelling(ABC):
     def operation(self, op: o.Op | Function, operands: Sequence[o.Expr]) -> Spelt:
         match op, operands:
             case o.Op.NOT, [o.Operation(o.Op.EQUAL, [x, same])] if x == same:
-                return self.is_nan.format(x=self(x)), ATOM
+                return self.is_nan.format(x=self.within(x, ATOM)), COMPARISON
             case o.Op.EQUAL, [x, same] if x == same:
-                return self.symbols[o.Op.NOT] + self.is_nan.format(x=self(x)), UNARY
+                return self.is_not_nan.format(x=self.within(x, ATOM)), COMPARISON
             case o.Op.NOT, [test]:
                 return self.symbols[op] + self.within(test, ATOM), UNARY
             case o.Op.NEGATE, [operand]:

@@ -62,7 +62,7 @@ class StructuredTextSpelling(Spelling):
     """Every name starts with a prefix that no keyword has, and is numbered if it is taken."""
 
     symbols = {**Spelling.symbols, Op.EQUAL: "=", Op.AND: "AND", Op.OR: "OR", Op.NOT: "NOT "}  # noqa: RUF012
-    is_nan = "(NOT ({x} < NO_VALUE))"
+    is_nan, is_not_nan = "(NOT ({x} < NO_VALUE))", "({x} < NO_VALUE)"
     assignment, loop_end, loop_exit = "{target} := {value};", "END_WHILE;", "EXIT;"
     if_start, else_if, else_start, if_end = "IF {test} THEN", "ELSIF {test} THEN", "ELSE", "END_IF;"
     loop_start = "WHILE {counter} < {stop} DO"
@@ -115,8 +115,6 @@ class StructuredTextSpelling(Spelling):
         if op is Function.POWER and isinstance(exponent := operands[1], float):
             # An exponent may have any type, so a compiler may take a plain literal for a REAL.
             return f"EXPT({self(operands[0])}, {self.real}#{self.literal(exponent)})", ATOM
-        if op is Op.EQUAL and operands[0] == operands[1]:
-            return f"({self(operands[0])} < NO_VALUE)", ATOM
         return super().operation(op, operands)
 
 
@@ -198,8 +196,6 @@ class _Statements:
                 value = p.where(p.equal(x, x) & (x > high), high, x)
             case Op.MINIMUM | Op.MAXIMUM, [a, b]:
                 value = p.where(a < b if node.op is Op.MINIMUM else a > b, a, b)
-            case Op.IS_FINITE, [x]:
-                value = p.equal(x, x)
             case Function.FLOOR, [x]:
                 whole = p.abs(x) >= 1 / p.precision.epsilon
                 nearest = Operation(Function.FLOOR, (p.where(whole, 0.0, x),))

@@ -137,7 +137,7 @@ def _is_wide(value: Expr) -> bool:
 class FixedSpelling(CSpelling):
     """Sums and whole products are cast to `wide`, so the size of `int` changes nothing."""
 
-    is_nan = "({x} < 0)"
+    is_nan, is_not_nan = "{x} < 0", "{x} >= 0"
 
     def __init__(self, width: Width) -> None:
         super().__init__(width.precision)

@@ -100,12 +100,6 @@ class CSpelling(BraceSpelling):
         self.needs.add(macro)
         return f"{macro}({self(constants)}, {self(index)})"
 
-    def keyword(self, *names: Name) -> str:
-        return self.types[names[0].type]
-
-    def array(self, array: Array) -> str:
-        return f"{self.keyword(array)} {self(array)}[{array.size}];"
-
     def constants(self, constants: Constants) -> str:
         kind = "real" if constants.type is Type.NUMBER else f"uint{_bits(constants)}_t"
         head = f"static const {kind} {self(constants)}[] IN_FLASH = {{"

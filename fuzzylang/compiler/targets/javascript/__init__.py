@@ -9,7 +9,7 @@ from typing import Any
 
 from fuzzylang.compiler.kernels import SCALAR_KERNELS, with_kernels
 from fuzzylang.compiler.lowering import Traced, lower
-from fuzzylang.compiler.plan import ONE_ROW, InputPlan, OutputPlan, Plan, Profile
+from fuzzylang.compiler.plan import ONE_ROW, Plan, Profile, VariablePlan
 from fuzzylang.compiler.plan.operations import Array, Constants, Expr, Op, Type, Var
 from fuzzylang.compiler.plan.steps import Branch, Name, Procedure
 from fuzzylang.compiler.targets.braces import HELPERS, BraceSpelling
@@ -39,7 +39,8 @@ def _literal(value: Any) -> str:
 
 class JavaScriptSpelling(BraceSpelling):
     symbols = {**BraceSpelling.symbols, Op.EQUAL: "==="}  # noqa: RUF012
-    is_nan = "Number.isNaN({x})"
+    is_nan, is_not_nan = "Number.isNaN({x})", "!Number.isNaN({x})"
+    types, array_declaration = dict.fromkeys(Type, "let"), "const {name} = new Array({size});"
     loop_start = BraceSpelling.loop_start.replace("unsigned", "let")
 
     def comment(self, text: str) -> str:
@@ -51,12 +52,6 @@ class JavaScriptSpelling(BraceSpelling):
 
     def function(self, op: Op | Function) -> str:
         return _NOT_IN_MATH.get(op, f"Math.{op.name.lower()}")
-
-    def keyword(self, *names: Name) -> str:
-        return "let"
-
-    def array(self, array: Array) -> str:
-        return f"const {array.name} = new Array({array.size});"
 
     def constants(self, constants: Constants) -> str:
         return "\n".join([f"const {constants.name} = [", *self.rows(constants), "];"])
@@ -100,6 +95,6 @@ def _render(template: str, plan: Plan, **context: Any) -> str:
     return environment.get_template(template).render(context, plan=plan, spell=spell)
 
 
-def _described(variable: InputPlan | OutputPlan) -> str:
+def _described(variable: VariablePlan) -> str:
     kind = {"labels": variable.labels} if variable.labels else {"range": variable.range}
     return _literal({"name": variable.name, **kind})

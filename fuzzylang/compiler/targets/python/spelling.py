@@ -3,6 +3,7 @@
 import math
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import replace
+from itertools import zip_longest
 
 from fuzzylang.compiler.plan.kernels import DenseTable, Kernel, SparseTable
 from fuzzylang.compiler.plan.operations import Array, Constants, Expr, Op, Operation, Var
@@ -37,20 +38,15 @@ def as_tuple(items: Sequence[str]) -> str:
     return f"({items[0]},)" if len(items) == 1 else f"({', '.join(items)})"
 
 
-def _both_sums(first: Step, second: Step | None) -> list[Expr]:
-    """The new weight and moment, if these steps set them. They share a line."""
-    match first, second:
-        case Assign([Var("weight")], weight), Assign([Var("moment")], moment):
-            return [weight, moment]
-    return []
-
-
 class _PythonSpelling(Spelling):
     """What the spellings for floats and for arrays share.
 
     It adds to `needs` the names that it takes from the runtime. `kernels` are those of the plan.
     """
 
+    is_nan, is_not_nan = "{x} != {x}", "{x} == {x}"
+    # Never by `+=`, which would change an array that names share.
+    assignment, chains_assignments = "{target} = {value}", True
     if_start, else_if, else_start, if_end = "if {test}:", "elif {test}:", "else:", ""
     loop_start, loop_end, loop_exit = "for {counter} in range({start}, {stop}):", "", "break"
     invocation = "{procedure}({arguments})"
@@ -61,28 +57,22 @@ class _PythonSpelling(Spelling):
         self.needs, self.kernels = needs, kernels
 
     def lines(self, steps: Sequence[Step], margin: str = INDENT) -> Iterator[str]:
-        beside = ""
-        for index, step in enumerate(steps):
-            following = steps[index + 1] if index + 1 < len(steps) else None
-            if index and _both_sums(steps[index - 1], step):
-                continue
-            if not isinstance(step, Comment):
-                first, *rest = self.step(step, margin)
-                if sums := _both_sums(step, following):
-                    first = f"{margin}weight, moment = {', '.join(map(self.whole, sums))}"
-                yield from (first + beside, *rest)
-                beside = ""
-            elif step.heading or isinstance(following, Comment | None):
-                yield from [""] if step.heading and index > 0 else []
-                yield margin + comment(step.text)
-            else:
-                beside = f"  {comment(step.text)}"
-
-    def step(self, step: Step, margin: str) -> Iterator[str]:
-        if isinstance(step, Assign):  # never by `+=`, which would change an array that names share
-            yield f"{margin}{' = '.join(map(self, step.targets))} = {self.whole(step.value)}"
-        else:
-            yield from super().step(step, margin)
+        beside, written = "", None
+        for step, following in zip_longest(steps, steps[1:]):
+            match step, following:
+                case Comment(text, heading), _ if heading or isinstance(following, Comment | None):
+                    yield from [""] if heading and step is not steps[0] else []
+                    yield margin + comment(text)
+                case Comment(text), _:
+                    beside = f"  {comment(text)}"
+                case Assign([Var("weight")], weight), Assign([Var("moment")], moment):
+                    sums = f"{self.whole(weight)}, {self.whole(moment)}"
+                    yield f"{margin}weight, moment = {sums}{beside}"
+                    beside, written = "", following
+                case _ if step is not written:
+                    first, *rest = self.step(step, margin)
+                    yield from (first + beside, *rest)
+                    beside = ""
 
     def run(self, step: Run, margin: str) -> Iterator[str]:
         several = isinstance(self.kernels[step.kernel], SparseTable | DenseTable)
@@ -90,14 +80,6 @@ class _PythonSpelling(Spelling):
         groups = ", ".join(as_tuple(list(map(self, group))) for group in step.arguments)
         results = as_tuple(names) if several else names[0]
         yield f"{margin}{results} = {step.kernel}.{self.method}({groups})"
-
-    def operation(self, op: Op | Function, operands: Sequence[Expr]) -> Spelt:
-        match op, operands:
-            case Op.NOT, [Operation(Op.EQUAL, [left, right])]:
-                return f"{self.within(left, SUM)} != {self.within(right, SUM)}", COMPARISON
-            case Op.EQUAL, [left, right]:
-                return f"{self.within(left, SUM)} == {self.within(right, SUM)}", COMPARISON
-        return super().operation(op, operands)
 
     def call(self, name: str, operands: Sequence[Expr], *before: str) -> Spelt:
         self.needs.add(name)
@@ -108,7 +90,8 @@ class RowSpelling(_PythonSpelling):
     """For plain floats."""
 
     method = "of_row"
-    symbols = {**Spelling.symbols, Op.AND: "and", Op.OR: "or"}  # noqa: RUF012
+    symbols = {**Spelling.symbols, Op.AND: "and", Op.OR: "or", Op.NOT: "not "}  # noqa: RUF012
+    choice = "{then} if {test} else {otherwise}"
 
     def function(self, op: Op | Function) -> str:
         name = op.name.lower().replace("_", "")
@@ -122,13 +105,10 @@ class RowSpelling(_PythonSpelling):
                 self.needs.add(module)
                 name = f"{module}.{called.__name__}".removeprefix("builtins.")
                 return self.call("value_or_nan", operands, name)
-            case Op.NOT, [test] if getattr(test, "op", None) is not Op.EQUAL:
-                return f"not {self.within(test, COMPARISON)}", s.LOGICAL
+            case Op.NOT, [Operation(Op.LESS | Op.WITHIN) as test]:  # these need no brackets
+                return f"not {self(test)}", s.LOGICAL
             case Op.WITHIN, [x, low, high]:
                 return " <= ".join(self.within(each, SUM) for each in (low, x, high)), COMPARISON
-            case Op.WHERE, _:
-                condition, then, otherwise = (self.within(each, s.LOGICAL) for each in operands)
-                return f"{then} if {condition} else {otherwise}", s.CONDITIONAL
             case Op.MINIMUM | Op.MAXIMUM, _:
                 # Several times as fast as calling min or max.
                 a, b = (self.within(each, SUM) for each in operands)
@@ -160,6 +140,7 @@ class BatchSpelling(_PythonSpelling):
 
     method = "of_batch"
     symbols = {**Spelling.symbols, Op.NOT: "~"}  # noqa: RUF012
+    if_start = "if np.count_nonzero({test}):"
 
     def __init__(self, needs: set[str], kernels: Mapping[str, Kernel], like: str) -> None:
         super().__init__(needs, kernels)
@@ -181,9 +162,6 @@ class BatchSpelling(_PythonSpelling):
             kind, result = "Floats", self(procedure.results)
         head = f"def {procedure.name}({parameters}) -> {kind}:"
         return "\n".join([head, *self.lines(procedure.steps), f"{INDENT}return {result}"])
-
-    def condition(self, test: Expr) -> str:
-        return f"np.count_nonzero({self(test)})"
 
     def _is_zero(self, value: Expr) -> bool:
         return self.like == "zero" and value == 0

@@ -123,6 +123,7 @@ class SqlSpelling(Spelling):
     """NULL is NaN, and as a test it is false. An operation in `columns` is spelt by that name."""
 
     symbols = {**Spelling.symbols, Op.EQUAL: "=", Op.AND: "AND", Op.OR: "OR"}  # noqa: RUF012
+    is_nan, is_not_nan = "{x} IS NULL", "{x} IS NOT NULL"
 
     def __init__(self, remarks: dict[Expr, str], dialect: SqlDialect) -> None:
         super().__init__()
@@ -169,9 +170,7 @@ class SqlSpelling(Spelling):
     def operation(self, op: Op | Function, operands: Sequence[Expr]) -> Spelt:
         match op, operands:
             case Op.NOT, [Operation(Op.EQUAL, [x, same])] if x == same:
-                return f"{self.within(x, ATOM)} IS NULL", COMPARISON
-            case Op.EQUAL, [x, same] if x == same:
-                return f"{self.within(x, ATOM)} IS NOT NULL", COMPARISON
+                return super().operation(op, operands)
             case Op.NOT, [test]:
                 return f"{self.column(test)} = 0", COMPARISON
             case Op.AND | Op.OR, [first, last] if self._goes_on(first, op):
@@ -216,8 +215,6 @@ def _in_sql_terms(node: Operation) -> Value:
             return _P.where(x < low, low, _P.where(x > high, high, x))
         case Op.DIVIDE, [x, 0.0]:  # on a way through a kernel that no row takes
             return x
-        case Op.IS_FINITE, [x]:
-            return _P.equal(x, x)
         case Op.WHERE, [Operation(Op.NOT, [Operation(op) as test]), a, b] if op is not Op.EQUAL:
             return _P.where(test, b, a)
     return in_common_terms(DOUBLE, node)
