@@ -90,6 +90,7 @@ def native_source(system: System, scored: bool = False) -> NativeSource:
         results=len(results),
         digest=hashlib.sha256(ascii(names).encode()).hexdigest(),
         bodies=bodies,
+        is_short=len(work) <= _STEPS_PER_PART,
         shared=[*inputs, *main.locals] if long else [],
         vector=spell,
         numbers=numbers,
