@@ -7,7 +7,6 @@ from typing import TypeVar
 
 import click
 
-from fuzzylang.base import listing
 from fuzzylang.base.diagnostics import render
 from fuzzylang.cli.options import given, rule_encoding
 from fuzzylang.files import STANDARD_STREAM, file_error, read_source
@@ -99,8 +98,3 @@ def not_excluded(files: Iterable[str], named: Collection[str]) -> list[str]:
     if not kept:
         click.echo("`exclude` in pyproject.toml skips every file", err=True)
     return kept
-
-
-def refuse_two_streams(**paths: str | None) -> None:
-    if list(paths.values()).count(STANDARD_STREAM) > 1:
-        raise click.UsageError(f"Only one of {listing(list(paths))} can be standard input.")

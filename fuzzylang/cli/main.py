@@ -5,10 +5,10 @@ import io
 import os
 import signal
 import sys
-from collections.abc import Iterator
-from contextlib import ExitStack, contextmanager, redirect_stderr, redirect_stdout, suppress
+from contextlib import redirect_stderr, redirect_stdout, suppress
+from functools import partial
 from importlib import import_module
-from typing import Any, BinaryIO
+from typing import Any, BinaryIO, TextIO
 
 import click
 
@@ -33,16 +33,13 @@ class _Commands(click.Group):
         return None
 
     def main(self, *arguments: Any, **named: Any) -> Any:
-        with _portable_streams():
-            try:
-                return super().main(*arguments, **named)
-            except _ClosedPipe:
-                sys.exit(_PIPE_CLOSED)
+        with redirect_stdout(_portable(sys.stdout)), redirect_stderr(_portable(sys.stderr)):
+            return super().main(*arguments, **named)
 
     def invoke(self, ctx: click.Context) -> Any:
+        _exit_on_signals(ctx)
         try:
-            with _exiting_on_signals():
-                return super().invoke(ctx)
+            return super().invoke(ctx)
         except KeyboardInterrupt:
             ctx.exit(_INTERRUPTED)
         except BrokenPipeError:  # a named pipe that was given as the output
@@ -62,37 +59,27 @@ def main() -> None:
     """
 
 
-@contextmanager
-def _exiting_on_signals() -> Iterator[None]:
-    """Within the block a fatal signal raises `SystemExit`, so that half-written files are removed.
+def _exit_on_signals(context: click.Context) -> None:
+    """During the command a fatal signal raises `SystemExit`, so half-written files are removed.
 
     A signal that is already ignored, as under `nohup`, stays so.
     """
     known = [each for each in signal.Signals if each.name.removeprefix("SIG") in _FATAL_SIGNALS]
     numbers = [number for number in known if signal.getsignal(number) is signal.SIG_DFL]
 
-    def handle_all(handler: Any) -> None:
-        for number in numbers:
-            signal.signal(number, handler)
-
-    def leave(number: int, _frame: object) -> None:
+    def leave(received: int, _frame: object) -> None:
         # A closing terminal sends its signal twice, and the second would cut the clean-up short.
-        handle_all(lambda *_: None)
-        sys.exit(128 + number)
+        for number in numbers:
+            signal.signal(number, lambda *_: None)
+        sys.exit(128 + received)
 
-    handle_all(leave)
-    try:
-        yield
-    finally:
-        handle_all(signal.SIG_DFL)
-
-
-class _ClosedPipe(BaseException):
-    """The reader has gone. Like an interrupt, this passes the handlers of a file's errors."""
+    for number in numbers:
+        signal.signal(number, leave)
+        context.call_on_close(partial(signal.signal, number, signal.SIG_DFL))
 
 
-class _Stream(io.RawIOBase):
-    """Raises `_ClosedPipe` for EPIPE, and for EINVAL, which is what Windows reports."""
+class _Stream(io.BufferedIOBase):
+    """Holds nothing back, and ends the command quietly once the reader has gone."""
 
     def __init__(self, target: BinaryIO) -> None:
         self._target = target
@@ -107,37 +94,26 @@ class _Stream(io.RawIOBase):
         return self._target.fileno()
 
     def write(self, data: Any) -> int:
+        rest = memoryview(data)
         try:
-            written = self._target.write(data)
+            while rest:  # under `python -u` a write can succeed in part
+                rest = rest[self._target.write(rest) :]
             self._target.flush()
         except OSError as error:
-            if error.errno not in (errno.EPIPE, errno.EINVAL):
+            if error.errno not in (errno.EPIPE, errno.EINVAL):  # Windows reports the second
                 raise
             with suppress(io.UnsupportedOperation):  # a stream need not have a descriptor
                 if os.path.isfile(self.fileno()):
                     raise
                 # Python flushes its streams once more as it exits.
                 os.dup2(os.open(os.devnull, os.O_WRONLY), self.fileno())
-            raise _ClosedPipe from None
-        return written
+            sys.exit(_PIPE_CLOSED)
+        return len(data)
 
 
-@contextmanager
-def _portable_streams() -> Iterator[None]:
-    """Within the block, a character that a stream's encoding lacks is written as an escape."""
-    with ExitStack() as stack:
-        for stream, redirect in (sys.stdout, redirect_stdout), (sys.stderr, redirect_stderr):
-            if isinstance(stream, io.TextIOWrapper):
-                buffer = io.BufferedWriter(_Stream(stream.buffer))
-                text = io.TextIOWrapper(
-                    buffer, stream.encoding, "backslashreplace", line_buffering=True
-                )
-                stack.callback(_close, text)
-                stack.enter_context(redirect(text))
-        yield
-
-
-def _close(stream: io.TextIOWrapper) -> None:
-    # Commands flush what they write, so what fails here has been reported already.
-    with suppress(OSError, _ClosedPipe):
-        stream.close()
+def _portable(stream: TextIO) -> TextIO:
+    """The stream, on which a character that its encoding lacks is written as an escape."""
+    if not isinstance(stream, io.TextIOWrapper):
+        return stream
+    buffer: Any = _Stream(stream.buffer)
+    return io.TextIOWrapper(buffer, stream.encoding, "backslashreplace", write_through=True)

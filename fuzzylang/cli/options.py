@@ -11,10 +11,10 @@ from typing import Any
 
 import click
 
+from fuzzylang.base import FuzzyError, listing
 from fuzzylang.base.matching import Percent, TableOptions
 from fuzzylang.files import STANDARD_STREAM, Fallback, known_encoding
 from fuzzylang.formats.dialects import Dialect
-from fuzzylang.model import FuzzyError
 
 Declaration = Callable[[str], click.Parameter]
 """Makes the option or the argument of a parameter with this name."""
@@ -31,6 +31,10 @@ def as_command(**shared: Declaration) -> Callable[[Callable[..., None]], click.C
         parameters = [declare(name) for name, declare in (own | shared).items()]
 
         def call(**values: Any) -> None:
+            read = [name for name in own if name in ("file", "old", "new", "data")]
+            if sum(values[name] == STANDARD_STREAM for name in read) > 1:
+                names = listing([name.upper() for name in read])
+                raise click.UsageError(f"Only one of {names} can be standard input.")
             function(**{name: values[name] for name in own})
 
         return click.Command(None, callback=call, params=parameters, help=function.__doc__)

@@ -42,12 +42,8 @@ def as_floats(column: pa.Array) -> Floats:
     return np.asarray(column.cast(pa.float64(), safe=False))
 
 
-def as_mask(column: pa.Array) -> NDArray[np.bool_]:
-    return np.asarray(column)
-
-
 def matches(text: pa.Array, pattern: str) -> NDArray[np.bool_]:
-    return as_mask(pc.match_substring_regex(text, pattern))
+    return np.asarray(pc.match_substring_regex(text, pattern))
 
 
 def map_cells(text: pa.Array, meaning: Callable[[str], str | None]) -> Array:

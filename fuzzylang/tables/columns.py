@@ -12,7 +12,7 @@ from fuzzylang.base.matching import Labels, Percent, TableOptions, folded, perce
 from fuzzylang.files import PathLike
 from fuzzylang.model import Input, System, Variable
 from fuzzylang.tables import header
-from fuzzylang.tables.cells import Array, as_mask, joined, map_cells, matches, shown
+from fuzzylang.tables.cells import Array, joined, map_cells, matches, shown
 from fuzzylang.tables.numbers import PERCENT, ColumnUnit, NumberReader, is_number, split_units
 from fuzzylang.tables.opening import open_table
 from fuzzylang.tables.summaries import has_heading, without_summaries
@@ -151,7 +151,7 @@ class Columns:
     """
 
     def __init__(self, table: Table, blocks: Sequence[Block], values: dict[str, Array]) -> None:
-        self.values, self.file, self._row_noun = values, table.name, table.row_noun
+        self.values, self.file, self._table = values, table.name, table
         self.lines = _concatenate((block.lines for block in blocks), np.int64)
         # Skipped blank rows matter only where results stand beside the rows.
         self.notices = tuple(notice for notice in table.notices if notice.code != "skipped")
@@ -165,7 +165,7 @@ class Columns:
 
     def place(self, row: int) -> str:
         """Where the row with this index is, as a message says it."""
-        return f"{self._row_noun} {self.lines[row]}"
+        return self._table.place(self.lines[row])
 
 
 def read_columns(
@@ -317,7 +317,7 @@ def _holds_numbers(table: Table, blocks: list[Block], numbers: NumberReader, col
     amounts, units = split_units(text)
     if len(found := pc.value_counts(units.filter(is_number(amounts) & ~numeric))):
         unit = found[int(np.argmax(found.field("counts")))]["values"].as_py()
-        alike = is_number(amounts) & as_mask(pc.equal(units, unit))
+        alike = is_number(amounts) & np.asarray(pc.equal(units, unit))
         may_be_bare = numeric if unit == PERCENT else matches(text, "^0$")
         if stored + (alike | may_be_bare).sum() >= _SHARE_WITH_UNIT * total:
             numeric = alike | may_be_bare

@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from pyarrow.csv import ConvertOptions, ParseOptions, ReadOptions, read_csv
 
 from fuzzylang.base import plural
-from fuzzylang.tables.cells import Array, as_mask, count_lines, is_blank, shown
+from fuzzylang.tables.cells import Array, count_lines, is_blank, matches, shown
 from fuzzylang.tables.header import adopt_header, best_header, sample_size, usual_width
 from fuzzylang.tables.table import MAX_ROW_CHARACTERS, Block, Row, Table, TextChunk
 
@@ -51,7 +51,7 @@ def read_delimited(table: Table, chunks: Iterator[TextChunk], expected: Collecti
         last = header_line + count_lines(" ".join(table.header))
         line, text = last + 1, "".join(_lines(text)[last + 1 - line :])
     table.first_data_line = line
-    table.blocks = _ChunkParser(table, usual).blocks(chain([(line, text)], chunks))
+    table.blocks = _blocks(table, chain([(line, text)], chunks), max(usual, len(table.header)))
 
 
 def _rows(table: Table, chunk: TextChunk, separator: str, *, strict: bool) -> Iterator[Row]:
@@ -115,85 +115,77 @@ def _without_spaces_around_quotes(text: str, separator: str) -> str:
     return re.sub(f'(?<!{inside}) *+("(?:[^"]++|"")*+(?:"|\\Z))(?: *+(?!{inside}))?', r"\1", text)
 
 
-class _ChunkParser:
-    def __init__(self, table: Table, usual_width: int) -> None:
-        self._table, self._separator = table, table.separator
-        # Rows may end in empty cells that the header lacks.
-        self._names = [str(i) for i in range(max(usual_width, len(table.header)))]
-        self._parsing = ParseOptions(delimiter=table.separator, ignore_empty_lines=False)
-        types = dict.fromkeys(self._names, pa.string())
-        self._as_text = ConvertOptions(column_types=types, check_utf8=False)
-        mark = f"\\x{ord(table.separator):02x}"
-        cell = f'(?:"(?:[^"\\r\\n]|"")*"| *(?:[^ "{mark}\\r\\n][^{mark}\\r\\n]*)?)'
-        self._one_row_a_line = f"^(?:{cell}[{mark}\\r\\n])*$"
-
-    def blocks(self, chunks: Iterable[TextChunk]) -> Iterator[Block]:
-        unfinished: TextChunk | None = None
-        for line, text in chunks:
-            if unfinished:
-                line, text = unfinished[0], unfinished[1] + text
-            block, unfinished = self._with_arrow(line, text), None
-            if block is None:
-                block, unfinished = self._with_csv(line, text)
-            if len(block):
-                yield block
-            # Unlike a blank line, `""` is a cell even at the end. Data frames write NaN so.
-            filled = text.rstrip() if len(self._table.header) == 1 and not unfinished else ""
-            if filled == '""' or filled.endswith(('\n""', '\r""')):
-                yield Block.of_rows([(line + count_lines(filled), [""])])
-            if unfinished and len(unfinished[1]) > MAX_ROW_CHARACTERS:
-                break
+def _blocks(table: Table, chunks: Iterable[TextChunk], usual_width: int) -> Iterator[Block]:
+    """Rows may end in empty cells that the header lacks, which `usual_width` counts."""
+    unfinished: TextChunk | None = None
+    for line, text in chunks:
         if unfinished:
-            raise self._table.error("a quote is never closed", _QUOTE_HINT, unfinished[0])
+            line, text = unfinished[0], unfinished[1] + text
+        block, unfinished = _with_arrow(table, line, text, usual_width), None
+        if block is None:
+            block, unfinished = _with_csv(table, line, text)
+        if len(block):
+            yield block
+        # Unlike a blank line, `""` is a cell even at the end. Data frames write NaN so.
+        filled = text.rstrip() if len(table.header) == 1 and not unfinished else ""
+        if filled == '""' or filled.endswith(('\n""', '\r""')):
+            yield Block.of_rows([(line + count_lines(filled), [""])])
+        if unfinished and len(unfinished[1]) > MAX_ROW_CHARACTERS:
+            break
+    if unfinished:
+        raise table.error("a quote is never closed", _QUOTE_HINT, unfinished[0])
 
-    def _with_arrow(self, line: int, text: str) -> Block | None:
-        data = text.encode()
-        if b'"' in data:
-            whole = pa.scalar(data, pa.binary())
-            if not pc.match_substring_regex(whole, self._one_row_a_line).as_py():
-                return None
-        reading = ReadOptions(column_names=self._names, use_threads=False, block_size=len(data) + 1)
-        try:
-            parsed = read_csv(pa.BufferReader(data), reading, self._parsing, self._as_text)
-        except pa.ArrowInvalid:
-            return None
-        columns = [column.combine_chunks() for column in parsed.columns]
-        width = len(self._table.header)
-        if not all(_blank(column).all() for column in columns[width:]):
-            return None
-        columns, lines = columns[:width], line + np.arange(parsed.num_rows)
-        blank = np.ones(len(lines), bool)
-        for column in columns:
-            blank &= _blank(column)
-            if not blank.any():
-                return Block(columns, lines)
-        return Block([column.filter(~blank) for column in columns], lines[~blank])
 
-    def _with_csv(self, line: int, text: str) -> tuple[Block, TextChunk | None]:
-        """The finished rows of the text, and the row whose quote is still open at its end."""
-        rows: list[Row] = []
-        for start, cells in _rows(self._table, (line, text), self._separator, strict=True):
-            if not cells:
-                return Block.of_rows(rows), (start, "".join(_lines(text)[start - line :]))
-            rows.append((start, self._fitted(start, cells)))
-        return Block.of_rows(rows), None
+def _with_arrow(table: Table, line: int, text: str, usual_width: int) -> Block | None:
+    data, mark = text.encode(), f"\\x{ord(table.separator):02x}"
+    cell = f'(?:"(?:[^"\\r\\n]|"")*"| *(?:[^ "{mark}\\r\\n][^{mark}\\r\\n]*)?)'
+    one_row_a_line = f"^(?:{cell}[{mark}\\r\\n])*$"
+    if b'"' in data and not matches(pa.array([data], pa.binary()), one_row_a_line)[0]:
+        return None
+    names = list(map(str, range(usual_width)))
+    reading = ReadOptions(column_names=names, use_threads=False, block_size=len(data) + 1)
+    parsing = ParseOptions(delimiter=table.separator, ignore_empty_lines=False)
+    as_text = ConvertOptions(column_types=dict.fromkeys(names, pa.string()), check_utf8=False)
+    try:
+        parsed = read_csv(pa.BufferReader(data), reading, parsing, as_text)
+    except pa.ArrowInvalid:
+        return None
+    columns, width = [column.combine_chunks() for column in parsed.columns], len(table.header)
+    if not all(_blank(column).all() for column in columns[width:]):
+        return None
+    block = Block(columns[:width], line + np.arange(parsed.num_rows))
+    blank = np.ones(len(block), bool)
+    for column in block.columns:
+        blank &= _blank(column)
+        if not blank.any():
+            return block
+    return block.take(np.flatnonzero(~blank))
 
-    def _fitted(self, line: int, cells: list[str]) -> list[str]:
-        width = len(self._table.header)
-        if len(cells) >= width and is_blank(cells[width:]):
-            return cells[:width]
-        if len(cells) == width - 1 and not self._table.header[-1].strip():
-            return [*cells, ""]
-        if len(cells) > width:
-            hint = f"put quotes around a cell that holds {self._separator!r}"
-        else:
-            hint = "every row needs all its separators; delete the row if it is only a note"
-        hint += "\nif the layout was misjudged, pass --separator or --header-row"
-        count = plural(len(cells), "cell")
-        row = shown(self._separator.join(cells))
-        message = f"the row {row} has {count}, but the header has {width}"
-        raise self._table.error(message, hint, line)
+
+def _with_csv(table: Table, line: int, text: str) -> tuple[Block, TextChunk | None]:
+    """The finished rows of the text, and the row whose quote is still open at its end."""
+    rows: list[Row] = []
+    for start, cells in _rows(table, (line, text), table.separator, strict=True):
+        if not cells:
+            return Block.of_rows(rows), (start, "".join(_lines(text)[start - line :]))
+        rows.append((start, _fitted(table, start, cells)))
+    return Block.of_rows(rows), None
+
+
+def _fitted(table: Table, line: int, cells: list[str]) -> list[str]:
+    width = len(table.header)
+    if len(cells) >= width and is_blank(cells[width:]):
+        return cells[:width]
+    if len(cells) == width - 1 and not table.header[-1].strip():
+        return [*cells, ""]
+    if len(cells) > width:
+        hint = f"put quotes around a cell that holds {table.separator!r}"
+    else:
+        hint = "every row needs all its separators; delete the row if it is only a note"
+    hint += "\nif the layout was misjudged, pass --separator or --header-row"
+    row, count = shown(table.separator.join(cells)), plural(len(cells), "cell")
+    raise table.error(f"the row {row} has {count}, but the header has {width}", hint, line)
 
 
 def _blank(column: pa.Array) -> Array:
-    return ~as_mask(pc.binary_length(column).cast(pa.bool_())) | as_mask(pc.utf8_is_space(column))
+    return np.asarray(pc.or_(pc.equal(column, ""), pc.utf8_is_space(column)))

@@ -12,7 +12,7 @@ from fuzzylang.base import show
 from fuzzylang.base.matching import Percent, missing_words, name_key, percent_for
 from fuzzylang.model import FuzzyError
 from fuzzylang.semantics import Range
-from fuzzylang.tables.cells import Array, Floats, as_floats, as_mask, joined, matches, shown
+from fuzzylang.tables.cells import Array, Floats, as_floats, joined, matches, shown
 from fuzzylang.tables.table import Block, Table, TableFormat
 
 PERCENT = "%"
@@ -99,7 +99,7 @@ class ColumnUnit:
                 self._first = self._cell(block, marked)
                 if self.unit == PERCENT and not self.asked:
                     self._check_range(values[marked])
-            if (other := marked & as_mask(pc.not_equal(units, self.unit))).any():
+            if (other := marked & np.asarray(pc.not_equal(units, self.unit))).any():
                 self._refuse(self._first, self._cell(block, other))
         for look, cell in self._bare.items():
             if self.unit and not (self.unit == PERCENT and (self.asked or look is self.percent)):
@@ -142,7 +142,7 @@ class ColumnUnit:
 
 
 def _filled(text: pa.Array) -> Array:
-    return as_mask(pc.not_equal(text, ""))
+    return np.asarray(pc.not_equal(text, ""))
 
 
 def _hundredths(values: Floats) -> Floats:
@@ -189,8 +189,9 @@ class NumberReader:
         self._missing = pa.array(sorted(missing_words(table.options, numeric=True)))
         self._text_columns: set[int] = set()
         # Commas between cells are evidence that `1.234` has a decimal point.
-        has_commas = table.format.is_text and table.separator == "," and len(table.header) > 1
-        self._point_is_usual = has_commas or table.format is TableFormat.ARFF
+        has_commas = table.separator == "," and len(table.header) > 1
+        is_csv = table.format is TableFormat.DELIMITED and has_commas
+        self._point_is_usual = is_csv or table.format is TableFormat.ARFF
 
     def observe(self, block: Block, columns: Iterable[int], unread: bool = False) -> None:
         """Settles the mark by the first cell in these columns that only one mark explains.
@@ -260,7 +261,7 @@ class NumberReader:
         if block.stored:
             # The text of a cell that is formatted as a percentage has its points, such as `55%`.
             cells = block.text(column)
-            percent = ~np.isnan(stored) & as_mask(pc.ends_with(cells, PERCENT))
+            percent = ~np.isnan(stored) & np.asarray(pc.ends_with(cells, PERCENT))
             values[percent] = as_floats(pc.utf8_rtrim(cells.filter(percent), PERCENT))
             units = pc.if_else(percent, PERCENT, "" if units is None else units)
         return values, units, unreadable
@@ -283,7 +284,7 @@ class NumberReader:
         return None
 
     def _is_missing(self, text: pa.Array) -> Array:
-        return as_mask(pc.is_in(pc.utf8_lower(text), self._missing))
+        return np.asarray(pc.is_in(pc.utf8_lower(text), self._missing))
 
     def error(self, block: Block, column: int, rows: Array, advice: str = "") -> FuzzyError:
         """Why the first of these rows is unreadable."""

@@ -64,7 +64,7 @@ def open_table(
             read_parquet(table, _rewound(file, start, stack))
         else:
             _read_text(table, file, start, expected)
-        if table.format.is_edited_by_hand:
+        if table.format in TableFormat.EDITED_BY_HAND:
             table.blocks = _with_blank_rows(table, table.blocks)
         yield table
 
@@ -98,7 +98,7 @@ def _text_chunks(table: Table, chunks: Iterable[bytes]) -> Iterator[TextChunk]:
         for text, codec in _decoded(iter(chunks), table.options.encoding):
             if codec != "utf-8" or text.startswith(files.BYTE_ORDER_MARK):
                 table.byte_order_mark = True
-            text = rest + text
+            text = rest + (text.removeprefix(files.BYTE_ORDER_MARK) if line == 1 else text)
             is_guess = not (table.options.encoding or files.is_unicode(codec) or text.isascii())
             if is_guess and (word := _WORD_BEYOND_ASCII.search(text)):
                 page = files.code_page_name(codec)
@@ -108,7 +108,7 @@ def _text_chunks(table: Table, chunks: Iterable[bytes]) -> Iterator[TextChunk]:
             cut = max(text.rfind("\n"), text.rfind("\r", 0, -1)) + 1
             text, rest = text[:cut], text[cut:]
             if text:
-                yield line, text.removeprefix(files.BYTE_ORDER_MARK) if line == 1 else text
+                yield line, text
                 line += count_lines(text)
             if len(rest) > MAX_ROW_CHARACTERS:
                 message = f"a line may hold at most {MAX_ROW_CHARACTERS:,} characters"
@@ -120,7 +120,7 @@ def _text_chunks(table: Table, chunks: Iterable[bytes]) -> Iterator[TextChunk]:
         hint = "a table is delimited text, Parquet, xlsx, KEEL or ARFF"
         raise table.error(f"{error}, not a table", hint) from None
     if rest:
-        yield line, (rest.removeprefix(files.BYTE_ORDER_MARK) if line == 1 else rest) + "\n"
+        yield line, rest + "\n"
 
 
 def _decoded(chunks: Iterator[bytes], encoding: str | None) -> Iterator[tuple[str, str]]:

@@ -19,7 +19,7 @@ from fuzzylang.base.matching import folded
 from fuzzylang.model import Variable
 from fuzzylang.tables.cells import Array, Floats, joined, map_cells, matches
 from fuzzylang.tables.numbers import NumberReader
-from fuzzylang.tables.table import Block, Table
+from fuzzylang.tables.table import Block, Table, TableFormat
 
 _COLUMNS_COMPARED = 100
 _SAMPLE_ROWS = 200
@@ -62,7 +62,7 @@ def has_heading(block: Block, column: int) -> Array:
 
 def without_summaries(table: Table, variables: Sequence[Variable]) -> Iterator[Block]:
     """The table's blocks less their summary rows. A label of the variables heads none."""
-    if not table.format.is_edited_by_hand or not (blocks := list(table.blocks)):
+    if table.format not in TableFormat.EDITED_BY_HAND or not (blocks := list(table.blocks)):
         return table.blocks
     columns = range(min(len(table.header), _COLUMNS_COMPARED))
     labels = {folded(label) for v in variables if v.nominal for label in v.term_index}

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass, field
-from enum import Enum, auto
+from enum import Flag, auto
 from typing import NamedTuple
 
 import numpy as np
@@ -25,20 +25,14 @@ MAX_ROW_CHARACTERS = 4_000_000
 BLOCK_CELLS = 200_000
 
 
-class TableFormat(Enum):
+class TableFormat(Flag):
     DELIMITED = auto()
     ARFF = auto()
     PARQUET = auto()
     XLSX = auto()
-
-    @property
-    def is_text(self) -> bool:
-        return self in (TableFormat.DELIMITED, TableFormat.ARFF)
-
-    @property
-    def is_edited_by_hand(self) -> bool:
-        """Whether it may have blank rows and totals. Programs write neither."""
-        return self in (TableFormat.DELIMITED, TableFormat.XLSX)
+    TEXT = DELIMITED | ARFF
+    EDITED_BY_HAND = DELIMITED | XLSX
+    """These may have blank rows and totals. Programs write neither."""
 
 
 class Formatted(NamedTuple):
@@ -123,12 +117,8 @@ class Table:
     fraction_read: Callable[[int], float | None] = lambda rows: None
     notices: list[Diagnostic] = field(default_factory=list)
 
-    @property
-    def row_noun(self) -> str:
-        return "line" if self.format.is_text else "row"
-
     def place(self, line: int, column: int | None = None) -> str:
-        where = f"{self.row_noun} {line}"
+        where = f"line {line}" if self.format in TableFormat.TEXT else f"row {line}"
         return where if column is None else f"{where}, column {shown(self.header[column].strip())}"
 
     def error(

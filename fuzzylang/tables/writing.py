@@ -99,11 +99,9 @@ class _Writer:
         if marked := is_file and self.source.byte_order_mark:
             file.write(codecs.BOM_UTF8)
         for columns in chain([[pa.array([name]) for name in header]], (b.columns for b in blocks)):
-            cells = (self._cells(column, separator) for column in columns)
-            rows = pc.binary_join_element_wise(*cells, "", separator)
-            data = np.frombuffer(joined(rows), np.uint8).copy()
-            data[bounds(rows)[1:] - 1] = ord("\n")  # in place of each row's last separator
-            file.write(data.data)
+            *cells, last = (self._cells(column, separator) for column in columns)
+            ended = pc.binary_join_element_wise(last, "\n", "")
+            file.write(joined(pc.binary_join_element_wise(*cells, ended, separator)))
         # The source may have shown its code page only in a late row.
         if is_file and self.source.byte_order_mark and not marked and file.readable():
             _prepend(file, codecs.BOM_UTF8)
@@ -162,34 +160,35 @@ def extend_table(
     whose name is taken gets another one, and the table's notices say so.
     """
     table, form = reader.table, format_to_write(path)
+    is_text = table.format in TableFormat.TEXT
     header = [*table.header, *_new_headings(table, names)]
     # If the numbers that are read show no decimal mark, the results match the table's others.
     others = NumberReader(table)
     unread = set(range(len(table.header))).difference(reader.numeric_columns)
 
     def mark() -> str:
-        return (reader.numbers.mark or others.mark or ".") if table.format.is_text else "."
+        return (reader.numbers.mark or others.mark or ".") if is_text else "."
 
     def extended(block: Block, values: dict[str, Array]) -> Block:
-        if table.format.is_text and reader.numbers.mark is None:
+        if is_text and reader.numbers.mark is None:
             others.observe(block, unread, unread=True)
         computed = compute(values, len(block))
         columns, stored = list(block.columns), block.stored
         if form is TableFormat.PARQUET:
             as_floats = table.format is not TableFormat.PARQUET
         else:  # typed numbers are written with a point, so those that were text lose their comma
-            as_floats = reader.numbers.mark == "," and not table.format.is_text
+            as_floats = reader.numbers.mark == "," and not is_text
         for name, column in reader.columns.items():
             if as_floats and column in reader.numeric_columns:
                 columns[column] = _as_column(values[name])
-        if table.format.is_text and form is TableFormat.XLSX:
+        if is_text and form is TableFormat.XLSX:
             from fuzzylang.tables.xlsx import as_stored
 
             stored = [as_stored(column.to_pylist(), mark()) for column in block.columns]
         return Block([*columns, *(_as_column(computed[n]) for n in names)], block.lines, stored)
 
     blocks: Iterator[Block] = starmap(extended, reader)
-    if table.format.is_text and form.is_text:
+    if is_text and form is TableFormat.DELIMITED:
         blocks = _with_one_mark(reader, blocks, mark)
     first = next(blocks, None)
     if first is None:  # an empty block gives the columns their types

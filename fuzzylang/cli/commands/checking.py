@@ -253,7 +253,6 @@ def command_diff(
     from fuzzylang.analysis.cells.budget import checked_budget
     from fuzzylang.diff.rows import read_for_both
 
-    common.refuse_two_streams(OLD=old, NEW=new, DATA=data)
     before, after = (load_source(_version(name), options.given("dialect")) for name in (old, new))
     common.report([*before.notices, *after.notices])
     columns = None

@@ -72,7 +72,6 @@ def command_run(
     from fuzzylang.engine import compile
     from fuzzylang.tables.columns import stand_in
 
-    common.refuse_two_streams(FILE=file, DATA=data)
     destinations.refuse_to_overwrite(output, file, data)
     tables.check_destination(output, force)
     system = common.load_system(file)
@@ -142,7 +141,6 @@ def command_score(
     """
     from fuzzylang.learn import score
 
-    common.refuse_two_streams(FILE=file, DATA=data)
     system = common.load_system(file)
     answers = read_answers(system, data, target)
     scores = score(system, answers.values, answers.weights)
@@ -280,7 +278,6 @@ def command_report(
         watching.watch(
             paths, port or 0, page_or_error, lambda url: click.echo(f"{url} (Ctrl-C stops it)")
         )
-    common.refuse_two_streams(FILE=file, DATA=data)
     destinations.refuse_to_overwrite(output, file, data)
     check_suffix(output, "a web page", [".html", ".htm"])
     existing = destinations.content_of(output)

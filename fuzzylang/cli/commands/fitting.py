@@ -180,7 +180,6 @@ def command_tune(
     from fuzzylang.learn import Work
     from fuzzylang.learn.tuning import tune
 
-    common.refuse_two_streams(FILE=file, DATA=data)
     destinations.refuse_to_overwrite(output, data)
     system = common.load_system(file)
     destinations.check_rule_path(output)
