@@ -36,10 +36,6 @@ class Word(NamedTuple):
     span: Span
 
 
-def joined(first: Span, last: Span) -> Span:
-    return Span(first.line, first.column, last.end_line, last.end_column)
-
-
 def marked_dialect(comment: str) -> Dialect | None:
     """The dialect that a comment names, be it by fuzzylite's banner."""
     if _BANNER.search(comment):

@@ -10,7 +10,7 @@ from fuzzylang import model as m
 from fuzzylang.analysis.cells import stays_in_range
 from fuzzylang.base import MAX_RULES, Namer, distinct, placed_in
 from fuzzylang.files import file_error
-from fuzzylang.formats.dialects import BY_VALUE, LEFT_OUT, Dialect, Format
+from fuzzylang.formats.dialects import BY_VALUE, LEFT_OUT, Dialect, Format, format_of
 from fuzzylang.formats.differences import Coverage, EngineOptions, differences
 from fuzzylang.formats.exporting import fcl, fis, fll
 from fuzzylang.formats.exporting.outputs import OutputRewriter, RulePart
@@ -20,6 +20,7 @@ from fuzzylang.formats.formulas import coefficients, has_mixed_remainder
 from fuzzylang.formats.importing.draft import ImportedSource
 from fuzzylang.formats.rules import early_reads, level_reads, strength_hedges, sums_above_one
 
+_WRITERS = {Format.FCL: fcl, Format.FIS: fis, Format.FLL: fll}
 _LISTED_NAMES = 6
 _NEW_FLL_STEPS = 1000
 _NO_SAFE_STATES = "`convert --no-safe-states` removes all"
@@ -40,16 +41,18 @@ def write(
     system: m.System, kind: Format, dialect: Dialect | None
 ) -> tuple[m.System, str, tuple[m.Diagnostic, ...]]:
     """The system as the text says it, the text, and what to know about it in its engine."""
-    targets = (each for each in (*fcl.TARGETS, *fis.TARGETS, fll.TARGET) if each.format is kind)
-    export = Export(next(t for t in targets if dialect in (None, t.dialect)), system.source)
-    lines = {Format.FCL: fcl.lines, Format.FIS: fis.lines, Format.FLL: fll.lines}[kind]
+    writer, source = _WRITERS[kind], system.source
+    target = next(each for each in writer.TARGETS if dialect in (None, each.dialect))
+    export = Export(target, source)
+    if isinstance(source, ImportedSource) and format_of(source.name) is kind:
+        export.origin = source
     if kind is Format.FCL and dialect is None:
         message = "this is fuzzylite's FCL, which jFuzzyLogic cannot read"
         hint = "choose with `--dialect jfuzzylogic`, `iec` or `fuzzylite`"
         export.notice("form", message, hint=hint)
-    with placed_in(system.source):
+    with placed_in(source):
         lowered = _lower(system, export)
-        text = "".join(f"{line}\n" for line in lines(lowered, export))
+        text = "".join(f"{line}\n" for line in writer.lines(lowered, export))
     return lowered, text, tuple(export.notices.values())
 
 

@@ -6,7 +6,7 @@ from collections.abc import Iterable, Iterator, Mapping
 from fuzzylang import model as m
 from fuzzylang.base import Namer, show
 from fuzzylang.formats import dialects
-from fuzzylang.formats.dialects import Dialect, Format
+from fuzzylang.formats.dialects import JFUZZYLOGIC_NAMES, STANDARD_NAMES, Dialect, Format
 from fuzzylang.formats.exporting.layout import blocks, comment_lines, named_comments, write_rule
 from fuzzylang.formats.exporting.target import FUZZYLITE_WORDS, Export, Target, identifier
 from fuzzylang.formats.formulas import JFUZZYLOGIC, write_formula
@@ -15,61 +15,44 @@ from fuzzylang.formats.importing.fcl import KEYS
 from fuzzylang.formats.scanning import DIALECT_MARKS
 from fuzzylang.formats.shapes import FLL_SHAPES, JFUZZYLOGIC_SHAPES, fuzzylite_definition
 
-_STRUCTURE = (
-    "FUNCTION_BLOCK VAR_INPUT VAR_OUTPUT FUZZIFY DEFUZZIFY RULEBLOCK END_FUNCTION_BLOCK END_VAR"
-    " END_FUZZIFY END_DEFUZZIFY END_RULEBLOCK RULE RANGE"
-)
+_BLOCKS = "FUNCTION_BLOCK", "FUZZIFY", "DEFUZZIFY", "RULEBLOCK"
+_ENDS = [f"END_{block}" for block in (*_BLOCKS, "VAR")]
+_STRUCTURE = *_BLOCKS, *_ENDS, "VAR_INPUT", "VAR_OUTPUT", "RULE", "RANGE"
 _OF_JFUZZYLOGIC = (
     "ACCU ACT AND OR NOT IF IS THEN WITH TERM METHOD DEFAULT NC REAL NSUM FUNCTION SINGLETONS"
     " VERY SOMEWHAT EXTREMELY SELDOM ENABLED"
 )
 _JFUZZYLOGIC_WORDS = {
-    *f"{_STRUCTURE} {_OF_JFUZZYLOGIC}".split(),
-    *(name for names in dialects.JFUZZYLOGIC_NAMES.values() for name in names),
+    *_STRUCTURE,
+    *_OF_JFUZZYLOGIC.split(),
+    *(name for names in JFUZZYLOGIC_NAMES.values() for name in names),
     *(spelling.name for spelling in JFUZZYLOGIC_SHAPES.values()),
     *map(str.upper, JFUZZYLOGIC.functions),
 }
 _STANDARD_WORDS = _JFUZZYLOGIC_WORDS | {"VAR", "OPTION", "OPTIONS", "END_OPTION", "END_OPTIONS"}
 
 
-def _standard_identifier(name: str) -> str:
+def _for_standard(name: str) -> str:
     """In the standard an underscore stands only between two letters or digits."""
     name = re.sub("_+", "_", identifier(name, lambda _: False)).rstrip("_")
     return f"{name}_1" if name.upper() in _STANDARD_WORDS else name
 
 
-def _reserved_by_fuzzylite(word: str) -> bool:
-    return word in FUZZYLITE_WORDS or word.upper() in _STRUCTURE.split()
+def _for_jfuzzylogic(name: str) -> str:
+    return identifier(name, lambda word: word.upper() in _JFUZZYLOGIC_WORDS)
 
 
+def _for_fuzzylite(name: str) -> str:
+    return identifier(name, lambda word: word in FUZZYLITE_WORDS or word.upper() in _STRUCTURE)
+
+
+_SHAPES = JFUZZYLOGIC_SHAPES.keys() | {m.Points}
+_MORE = "FLL and fuzzylite's FCL can express more"
+_OTHERS = "FCL with `--dialect jfuzzylogic` or `fuzzylite` can express more"
 TARGETS = (
-    Target(
-        "fuzzylite's FCL",
-        Format.FCL,
-        Dialect.FUZZYLITE,
-        FLL_SHAPES,
-        dialects.FUZZYLITE_FCL_NAMES,
-        lambda name: identifier(name, _reserved_by_fuzzylite),
-    ),
-    Target(
-        "jFuzzyLogic's FCL",
-        Format.FCL,
-        Dialect.JFUZZYLOGIC,
-        {*JFUZZYLOGIC_SHAPES, m.Points},
-        dialects.JFUZZYLOGIC_NAMES,
-        lambda name: identifier(name, lambda word: word.upper() in _JFUZZYLOGIC_WORDS),
-        "FLL and fuzzylite's FCL can express more",
-    ),
-    Target(
-        "the standard's FCL",
-        Format.FCL,
-        Dialect.IEC,
-        {m.Points},
-        dialects.STANDARD_NAMES,
-        _standard_identifier,
-        "FCL with `--dialect jfuzzylogic` or `fuzzylite` can express more",
-        fold=str.lower,
-    ),
+    Target(Format.FCL, Dialect.FUZZYLITE, FLL_SHAPES, dialects.FUZZYLITE_FCL_NAMES, _for_fuzzylite),
+    Target(Format.FCL, Dialect.JFUZZYLOGIC, _SHAPES, JFUZZYLOGIC_NAMES, _for_jfuzzylogic, _MORE),
+    Target(Format.FCL, Dialect.IEC, {m.Points}, STANDARD_NAMES, _for_standard, _OTHERS, str.lower),
 )
 
 

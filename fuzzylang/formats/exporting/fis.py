@@ -41,9 +41,9 @@ _OCTAVE_NAMES = {key: FIS_NAMES[key] for key in _IN_OCTAVE} | {Norm.PROBOR: ("al
 _MORE = "FLL can express more"
 _OTHERS = f"{_MORE}, and so can FIS with `--dialect fuzzylite` or `octave`"
 TARGETS = (
-    Target("MATLAB's FIS", Format.FIS, Dialect.MATLAB, _SHAPES, _MATLAB_NAMES, _spell, _OTHERS),
-    Target("Octave's FIS", Format.FIS, Dialect.OCTAVE, _SHAPES, _OCTAVE_NAMES, _unspaced, _MORE),
-    Target("FIS", Format.FIS, Dialect.FUZZYLITE, FIS_SHAPES, FIS_NAMES, _spell, "write .fll"),
+    Target(Format.FIS, Dialect.MATLAB, _SHAPES, _MATLAB_NAMES, _spell, _OTHERS),
+    Target(Format.FIS, Dialect.OCTAVE, _SHAPES, _OCTAVE_NAMES, _unspaced, _MORE),
+    Target(Format.FIS, Dialect.FUZZYLITE, FIS_SHAPES, FIS_NAMES, _spell, "write .fll"),
 )
 
 

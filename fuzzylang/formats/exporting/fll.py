@@ -11,10 +11,11 @@ from fuzzylang.model import Inference, Norm, Output, System, Variable
 from fuzzylang.semantics import TSUKAMOTO, WEIGHTED
 
 _BLOCK_KEYS = "conjunction", "disjunction", "implication"
-TARGET = Target("FLL", Format.FLL, Dialect.FUZZYLITE, FLL_SHAPES, FLL_NAMES, identifier)
+TARGETS = [Target(Format.FLL, Dialect.FUZZYLITE, FLL_SHAPES, FLL_NAMES, identifier)]
 
 
 def lines(system: System, export: Export) -> Iterator[str]:
+    name_of = export.target.name_of
     yield from comment_lines([*system.comments, *system.settings.comments], "#")
     yield f"Engine: {identifier(system.name) if system.name else ''}".rstrip()
     for variable in system.variables.values():
@@ -22,7 +23,7 @@ def lines(system: System, export: Export) -> Iterator[str]:
     for name, operators, rules in blocks(system, _BLOCK_KEYS, export):
         yield from (f"RuleBlock: {name}".rstrip(), "  enabled: true")
         for key in _BLOCK_KEYS:
-            yield f"  {key}: {TARGET.name_of(operators.get(key, getattr(Inference(), key)))}"
+            yield f"  {key}: {name_of(operators.get(key, getattr(Inference(), key)))}"
         yield "  activation: General"
         for rule in rules:
             yield from comment_lines(named_comments(rule), "  #")
@@ -30,7 +31,7 @@ def lines(system: System, export: Export) -> Iterator[str]:
 
 
 def _variable(variable: Variable, system: System, export: Export) -> Iterator[str]:
-    settings = variable.settings
+    settings, name_of = variable.settings, export.target.name_of
     yield from comment_lines(variable.comments, "#")
     yield f"{variable.role.title()}Variable: {variable.name}"
     yield "  enabled: true"
@@ -42,8 +43,8 @@ def _variable(variable: Variable, system: System, export: Export) -> Iterator[st
         aggregation = options.aggregation if weighs else settings.aggregation
         unstated = weighs and aggregation is Norm.SUM
         detail = "Tsukamoto" if method in TSUKAMOTO else "TakagiSugeno" if weighs else options.steps
-        yield f"  aggregation: {'none' if unstated else TARGET.name_of(aggregation)}"
-        yield f"  defuzzifier: {TARGET.name_of(method)} {detail or ''}".rstrip()
+        yield f"  aggregation: {'none' if unstated else name_of(aggregation)}"
+        yield f"  defuzzifier: {name_of(method)} {detail or ''}".rstrip()
         yield f"  default: {'nan' if variable.default is None else show(float(variable.default))}"
         yield "  lock-previous: false"
     for term in variable.terms:

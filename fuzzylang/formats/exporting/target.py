@@ -6,7 +6,7 @@ from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import contextmanager
 from dataclasses import dataclass, field
 
-from fuzzylang.formats.dialects import BY_VALUE, Dialect, Format, Operator, Spellings, format_of
+from fuzzylang.formats.dialects import BY_VALUE, Dialect, Format, Operator, Spellings
 from fuzzylang.formats.differences import EngineOptions
 from fuzzylang.formats.formulas import FUZZYLITE
 from fuzzylang.formats.importing.draft import ImportedSource, RuleBlock
@@ -29,7 +29,6 @@ _LISTED_REFUSALS = 20
 class Target:
     """It has the shapes and the operators that it has names for. `spell` makes a name legal."""
 
-    name: str
     format: Format
     dialect: Dialect
     shapes: Collection[type[Shape]]
@@ -38,6 +37,10 @@ class Target:
     remedy: str = ""
     fold: Callable[[str], str] = str
     """Names that it makes alike are one name there."""
+
+    @property
+    def name(self) -> str:
+        return "FLL" if self.format is Format.FLL else f"{self.dialect.engine}'s {self.format.name}"
 
     def name_of(self, operator: Operator | None) -> str:
         assert operator, "a lowered output has every setting that is written"
@@ -70,20 +73,14 @@ class Target:
 class Export:
     target: Target
     source: Source | None
+    origin: ImportedSource | None = None
+    """The source, if it is an engine's file of the format that is being written."""
     options: dict[str, EngineOptions] = field(default_factory=dict)
     """What the file is to tell its engine about each output."""
     blocks: Sequence[RuleBlock] = ()
     """The rule blocks of the origin, if they are kept."""
     _refusals: dict[str, Diagnostic] = field(default_factory=dict)
     notices: dict[str, Diagnostic] = field(default_factory=dict)
-
-    @property
-    def origin(self) -> ImportedSource | None:
-        """The source, if it is an engine's file of the format that is being written."""
-        source = self.source
-        if isinstance(source, ImportedSource) and format_of(source.name) is self.target.format:
-            return source
-        return None
 
     def cannot(self, what: str, span: Span | None, hint: str = "") -> FuzzyError:
         message = f"{self.target.name} cannot express {what}"

@@ -20,7 +20,7 @@ from fuzzylang.formats.importing.draft import Choice, Draft, RuleBlock, Variable
 from fuzzylang.formats.importing.rules import WrittenConclusion, rules_of
 from fuzzylang.formats.polylines import beside
 from fuzzylang.formats.rules import Antecedent, grouped, with_modifiers
-from fuzzylang.formats.scanning import NUMBER, Cursor, Page, Word, joined, undefined
+from fuzzylang.formats.scanning import NUMBER, Cursor, Page, Word, undefined
 from fuzzylang.model import FuzzyError, Span, Term
 from fuzzylang.model.terms import Hedges
 from fuzzylang.semantics import WEIGHTED
@@ -83,15 +83,15 @@ _SPELLINGS = shapes.by_name(*shapes.FIS_SHAPES.values(), *_SHOULDERS.values())
 
 
 class _Section(NamedTuple):
-    """`entries` holds each line's key, empty for a rule, with a cursor at its value."""
+    """`entries` holds each line's key, empty for a rule, a cursor at its value, and its span."""
 
     kind: str
     span: Span
-    entries: list[tuple[Word, Cursor]]
+    entries: list[tuple[str, Cursor, Span]]
 
     def text(self, key: str) -> Word | None:
-        for word, value in reversed(self.entries):
-            if word.text.lower() == key.lower():
+        for name, value, _ in reversed(self.entries):
+            if name == key.lower():
                 return _read_text(Cursor(value.page, value.position, value.end))
         return None
 
@@ -110,7 +110,7 @@ def read(source: m.Source, dialect: Dialect | None) -> Draft:
     page.limit(r"\[\s*+(?:in|out)put", MAX_VARIABLES, "variables")
     page.limit(r"\bmf[0-9]*+\s*+=", MAX_TERMS, "terms in one variable", per=r"\[\s*+(?:in|out)put")
     system, *others = sections = _sections(page)
-    rows = [row for section in others if section.kind == "rules" for _, row in section.entries]
+    rows = [row for section in others if section.kind == "rules" for _, row, _ in section.entries]
     dialect = dialect or (Dialect.OCTAVE if Dialect.OCTAVE in page.marks else None)
     draft = Draft(page, dialect or _evident_dialect(page, sections, rows), span=system.span)
     draft.dialect_stated = dialect is not None
@@ -172,16 +172,16 @@ def _sections(page: Page) -> list[_Section]:
                 raise FuzzyError.of(message, span, hint)
             last_numbers[kind] = number
             sections.append(_Section(kind, span, []))
-        elif sections[-1].kind == "rules":
-            sections[-1].entries.append((Word("", span), line))
         else:
-            sections[-1].entries.append((_key(line, sections[-1].kind), line))
+            key = "" if sections[-1].kind == "rules" else _key(line, sections[-1].kind)
+            sections[-1].entries.append((key, line, span))
     if not sections:
         raise FuzzyError.of("this file is empty", hint="a FIS file starts with `[System]`")
     return sections
 
 
-def _key(line: Cursor, kind: str) -> Word:
+def _key(line: Cursor, kind: str) -> str:
+    """Reads `Key=`, and gives the key in lower case."""
     key = line.word("a key or a section such as `[Input1]`")
     name = key.text.lower()
     if name.startswith("typered") or re.fullmatch(r"mf[0-9]+[ul]", name):
@@ -191,7 +191,7 @@ def _key(line: Cursor, kind: str) -> Word:
         hint = suggest(key.text, _KEYS[kind])
         raise FuzzyError.of(f"`{key.text}` is no key of this section", key.span, hint)
     line.expect("=")
-    return key
+    return name
 
 
 def _system(draft: Draft, section: _Section) -> dict[str, Choice]:
@@ -199,8 +199,8 @@ def _system(draft: Draft, section: _Section) -> dict[str, Choice]:
     name = section.text("Name")
     draft.name = name.text if name else ""
     draft.comments.extend(draft.page.comments(section.span))
-    if section.entries:
-        draft.settings_comments.extend(draft.page.comments(section.entries[-1][0].span))
+    for _, _, span in section.entries:
+        draft.settings_comments.extend(draft.page.comments(span))
     for kind in (section.text("Type"), section.text("mfType")):
         if kind and "2" in kind.text:
             raise FuzzyError.of(_TYPE_2, kind.span)
@@ -211,9 +211,7 @@ def _system(draft: Draft, section: _Section) -> dict[str, Choice]:
 def _fill(draft: Draft, variable: VariableDraft, section: _Section, inputs: Sequence[str]) -> None:
     page = draft.page
     variable.comments.extend(page.comments(section.span))
-    for word, value in section.entries:
-        key = word.text.lower()
-        span = joined(word.span, page.span(value.end, value.end))
+    for key, value, span in section.entries:
         with placed_in(span=span):
             if _MF_KEY.fullmatch(key):
                 term = _read_term(value, draft, inputs, f"mf{len(variable.terms) + 1}")

@@ -16,7 +16,7 @@ from fuzzylang.formats import polylines
 from fuzzylang.formats.dialects import BY_VALUE, Dialect, Format, format_of
 from fuzzylang.formats.importing.draft import Choice, Draft, RuleBlock, as_membership
 from fuzzylang.formats.rules import MODIFIERS, Antecedent, grouped, with_modifiers, write_condition
-from fuzzylang.formats.scanning import MAGNITUDE, Cursor, Page, Word, joined
+from fuzzylang.formats.scanning import MAGNITUDE, Cursor, Page, Word
 from fuzzylang.model import And, Conclusion, FuzzyError, Is, Or, Rule, Span
 from fuzzylang.semantics import STRICT_T_NORMS, TSUKAMOTO
 
@@ -171,7 +171,7 @@ class RuleParser:
         return with_modifiers(None if anything else proposition, modifiers, cursor.since(start))
 
     def _naming(self, kind: type[_Naming], role: str) -> tuple[_Naming, tuple[str, ...]]:
-        cursor = self.cursor
+        cursor, start = self.cursor, self.cursor.position
         variable = cursor.word(f"the name of {role}")
         cursor.expect_keyword("is")
         modifiers: list[str] = []
@@ -181,8 +181,11 @@ class RuleParser:
             if is_term or len(modifiers) > MAX_NESTING:
                 break
             modifiers.append(spelt)
-        span = joined(variable.span, term.span)
-        spans = {"span": span, "variable_span": variable.span, "term_span": term.span}
+        spans = {
+            "span": cursor.since(start),
+            "variable_span": variable.span,
+            "term_span": term.span,
+        }
         return kind(variable.text, term.text, **spans), tuple(modifiers)
 
 
