@@ -167,6 +167,7 @@ DIALECT = choice(Dialect, "Whose reading of an imported file applies where engin
 ENCODING = option(
     "NAME", "The encoding of a file that has no byte-order mark, such as cp1250.", type=_encoding
 )
+RULE_FILE = {"dialect": DIALECT, "encoding": ENCODING}
 TABLE = {
     "separator": option(
         "CHAR", "What stands between the table's cells, such as ';' or tab.", type=_separator

@@ -53,12 +53,8 @@ def map_cells(text: pa.Array, meaning: Callable[[str], str | None]) -> Array:
     return np.asarray(meanings[encoded.indices.to_numpy()])
 
 
-def bounds(text: pa.Array) -> NDArray[np.int32]:
-    """Where each cell of a text column starts in its data, and where the last one ends."""
-    return np.frombuffer(text.buffers()[1], np.int32)[text.offset : text.offset + len(text) + 1]
-
-
 def joined(text: pa.Array) -> bytes:
     """The UTF-8 of a text column's cells, end to end, at the cost of one copy."""
-    edges = bounds(text)
-    return bytes(memoryview(text.buffers()[2])[edges[0] : edges[-1]])
+    _, offsets, data = text.buffers()
+    edges = np.frombuffer(offsets, np.int32)[text.offset :]
+    return bytes(memoryview(data)[edges[0] : edges[len(text)]])

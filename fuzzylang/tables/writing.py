@@ -15,7 +15,7 @@ import pyarrow.compute as pc
 
 from fuzzylang.base.matching import TableOptions, unused_name
 from fuzzylang.files import STANDARD_STREAM, PathLike, check_suffix, replacing, suffix_of
-from fuzzylang.tables.cells import Array, as_text, bounds, joined, matches
+from fuzzylang.tables.cells import Array, as_text, joined, matches
 from fuzzylang.tables.columns import ColumnReader
 from fuzzylang.tables.numbers import NumberReader
 from fuzzylang.tables.table import Block, Table, TableFormat
@@ -29,7 +29,7 @@ _FORMATS = {
 }
 _PIECE_BYTES = 1 << 20
 
-_FORMULA_STARTS = np.isin(np.arange(256), list(b"=+-@\t\r"))
+_FORMULA_STARTS = pa.array(list("=+-@\t\r"))
 _FORMULA = r"(?s)^[\t\r]*[-+=@].*[\pL\pN]"
 # Signed numbers with or without a unit, telephone numbers and handles.
 _HARMLESS = (
@@ -123,12 +123,8 @@ class _Writer:
 
 
 def _formulas(text: pa.Array) -> Array:
-    """Which cells a spreadsheet would take for formulas. Their first bytes clear most at once."""
-    starts, ends = bounds(text)[:-1], bounds(text)[1:]
-    suspect: Array = starts < ends
-    if suspect.any():
-        first_bytes = np.frombuffer(text.buffers()[2], np.uint8).take(starts, mode="clip")
-        suspect &= _FORMULA_STARTS[first_bytes]
+    """Which cells a spreadsheet would take for formulas. Their first characters clear most."""
+    suspect = np.array(pc.is_in(pc.utf8_slice_codeunits(text, 0, 1), _FORMULA_STARTS))
     cells = text.filter(suspect)
     if joined(cells).translate(None, b"0123456789.,") == b"-" * len(cells):
         return np.zeros_like(suspect)  # only negative numbers, which a pattern is slow to clear

@@ -49,12 +49,7 @@ _TARGETS: dict[str, tuple[str, ...]] = {
 }
 
 
-@options.as_command(
-    **_TARGET_OPTIONS,
-    force_exclude=options.FORCE_EXCLUDE,
-    dialect=options.DIALECT,
-    encoding=options.ENCODING,
-)
+@options.as_command(**_TARGET_OPTIONS, force_exclude=options.FORCE_EXCLUDE, **options.RULE_FILE)
 def command_compile(
     paths: tuple[str, ...] = argument(metavar="FILE", nargs=-1, required=True),
     output: str | None = options.destination(

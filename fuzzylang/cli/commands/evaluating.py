@@ -91,7 +91,7 @@ def command_run(
         click.echo(run.summary(), err=True)
 
 
-@options.as_command(dialect=options.DIALECT, encoding=options.ENCODING)
+@options.as_command(**options.RULE_FILE)
 def command_explain(
     file: str = argument(),
     assignments: tuple[str, ...] = options.SET,

@@ -60,7 +60,7 @@ def _format(path: str, check: bool) -> bool:
     return changed
 
 
-@options.as_command(dialect=options.DIALECT, encoding=options.ENCODING)
+@options.as_command(**options.RULE_FILE)
 def command_convert(
     file: str = argument(),
     output: str = options.destination(
@@ -124,7 +124,7 @@ def _distance(text: str) -> tuple[float, bool]:
     raise click.BadParameter(f"{text!r} is no distance above 0, such as 2% or 0.5")
 
 
-@options.as_command(dialect=options.DIALECT, encoding=options.ENCODING)
+@options.as_command(**options.RULE_FILE)
 def command_simplify(
     file: str = argument(),
     output: str = options.destination("Write here; it may be FILE."),
