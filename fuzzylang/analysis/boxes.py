@@ -124,26 +124,15 @@ class SearchSpace:
 
     @classmethod
     def of(
-        cls,
-        system: m.System,
-        output: m.Output | None = None,
-        givens: Givens | None = None,
-        *,
-        missing: bool = False,
+        cls, system: m.System, output: m.Output | None = None, givens: Givens | None = None
     ) -> "SearchSpace":
-        """An input that cannot affect the `output` keeps only its first value.
-
-        With `missing`, the others may also be missing.
-        """
+        """An input that cannot affect the `output` keeps only its first value."""
         read = {each.name for each in (system.inputs_of(output) if output else system.inputs)}
+        dimensions = (Dimension.of(system, variable, givens) for variable in system.inputs)
+        return cls(tuple(each if each.name in read else each.first_value for each in dimensions))
 
-        def dimension(variable: m.Input) -> Dimension:
-            found = Dimension.of(system, variable, givens)
-            if variable.name not in read:
-                return found.first_value
-            return replace(found, missing=True) if missing else found
-
-        return cls(tuple(map(dimension, system.inputs)))
+    def with_missing(self) -> "SearchSpace":
+        return SearchSpace(tuple(replace(each, missing=True) for each in self.dimensions))
 
     def widened(self, share: float) -> "SearchSpace":
         """With each interval longer at both ends by this share of its width."""

@@ -6,7 +6,7 @@ from collections.abc import Hashable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import cached_property, partial
-from typing import Any, NamedTuple
+from typing import Any
 
 import numpy as np
 
@@ -36,7 +36,8 @@ ChangedRules = Sequence[tuple[Version, Sequence[int]]]
 """For stages of either system, the indices of the rules that have no equal in the other."""
 
 
-class Change(NamedTuple):
+@dataclass(frozen=True)
+class Change:
     """The two values of an output or a score at one input. None is no value."""
 
     point: Point
@@ -178,7 +179,7 @@ class ChangeSearch:
             {(v.name, v.default, v.missing_term) for v in x.inputs_of(y)} for x, y in self._versions
         )
         suspects = {name for name, _, _ in old ^ new}
-        space = SearchSpace(tuple(replace(x, missing=True) for x in self._space.dimensions))
+        space = self._space.with_missing()
         for name in sorted(space.index, key=lambda name: name not in suspects)[:_MISSING_INPUTS]:
             if self.largest.differs:
                 return

@@ -44,7 +44,7 @@ class _CompiledChain:
 
     def __init__(self, system: System) -> None:
         self.view, self.model = LocalView(system), model_of(system)
-        self.space = SearchSpace.of(system, missing=True)
+        self.space = SearchSpace.of(system).with_missing()
         self.placed = {each.name for each in system.inputs if each.range and each.missing_term}
         """The inputs for which being missing is one more atom."""
         self.survey = _Evaluated(self, sample(self.space, _SURVEYED))
@@ -338,7 +338,7 @@ class ChainFiring(LinkedFiring):
             outside = [not part_in(cube | any_others) for cube in self._cubes(seen)]
             # Ranking boxes by their size tries the large ones first.
             closed, shares = question.barred(seen, budget) | outside, boxes.shares()
-            return Estimate(np.where(closed, 0.0, 1 + shares.sum(0)), None, shares)
+            return Estimate(boxes, np.where(closed, 0.0, 1 + shares.sum(0)), shares)
 
         def completed(points: Array) -> _Evaluated:
             rows = runner.run(points, budget)

@@ -11,7 +11,7 @@ import numpy as np
 from fuzzylang import model as m
 from fuzzylang.analysis.boxes import Boxes, SearchSpace, combinations
 from fuzzylang.analysis.cells.local import Point
-from fuzzylang.engine import Evaluation, Model, Trace, encoded
+from fuzzylang.engine import Evaluation, Trace
 from fuzzylang.semantics.arrays import Column
 from fuzzylang.semantics.intervals import Array
 
@@ -110,22 +110,6 @@ def peaks(
 
 def point_at(table: Mapping[str, Column], row: int) -> Point:
     return {name: column[row : row + 1].item() for name, column in table.items()}
-
-
-def measured(
-    model: Model, table: Mapping[str, Column], references: Iterable[m.Reference]
-) -> dict[str, Column]:
-    """Inputs as they are given, outputs and scores, by their keys. A label is its index."""
-    system, evaluation, found = model.system, model.evaluate(table), {}
-    for each in references:
-        variable = system.variables[each.variable]
-        if isinstance(variable, m.Input):
-            found[each.key] = encoded(variable, table[each.key])
-        elif isinstance(each, m.Score):
-            found[each.key] = score_in(system, table, evaluation, each)
-        else:
-            found[each.key] = encoded(variable, evaluation.of(each.key).ravel())
-    return found
 
 
 def score_in(

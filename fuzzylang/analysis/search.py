@@ -41,15 +41,18 @@ _NO_WITNESS = Witness(None, -np.inf)
 
 
 class Estimate(NamedTuple):
-    """An upper bound for each box. Infinity is always one.
+    """An upper bound for each of the boxes. Infinity is always one.
 
-    `boxes` may be smaller ones that hold the same maxima. `spread` may tell, as (axis, box), how
-    much of the uncertainty comes from each side. Without it, sides are tried out.
+    A bound may answer with smaller boxes that hold the same maxima. `spread` may tell, as
+    (axis, box), how much of the uncertainty comes from each side. Where it is NaN, sides are tried.
     """
 
+    boxes: Boxes
     upper: Array
-    boxes: Boxes | None = None
-    spread: Array = None
+    spread: Array = np.nan
+
+    def take(self, index: Array) -> "Estimate":
+        return Estimate(self.boxes[index], self.upper[index], self.spread[:, index])
 
 
 Bound = Callable[[Boxes], Estimate]
@@ -68,18 +71,9 @@ class SearchResult(NamedTuple):
     open_box: Boxes | None = None
 
 
-class _Queue(NamedTuple):
-    boxes: Boxes
-    upper: Array
-    spread: Array
-
-    def take(self, index: Array) -> "_Queue":
-        return _Queue(self.boxes[index], self.upper[index], self.spread[:, index])
-
-
-def _joined(parts: Sequence[_Queue]) -> _Queue:
+def _joined(parts: Sequence[Estimate]) -> Estimate:
     boxes, uppers, spreads = zip(*parts, strict=True)
-    return _Queue(Boxes.joined(boxes), np.hstack(uppers), np.hstack(spreads))
+    return Estimate(Boxes.joined(boxes), np.hstack(uppers), np.hstack(spreads))
 
 
 def probing(objective: Objective) -> Probe:
@@ -118,7 +112,7 @@ def centred(
 
     axes, chosen = boxes.space.free_numeric, np.flatnonzero(wanted & ~boxes.discrete_sides.any(0))
     if not (axes and len(chosen)):
-        return Estimate(upper)
+        return Estimate(boxes, upper)
     slopes = slopes_of(boxes[chosen], [boxes.space.dimensions[k].name for k in axes])
     sides, anchors = np.ix_(np.array(axes), chosen), boxes.low[:, chosen]
     low, high = boxes.low[sides], boxes.high[sides]
@@ -139,7 +133,7 @@ def centred(
     narrowed.high[sides] = np.where(falling, low, high)
     spread = np.full(boxes.low.shape, np.nan)
     spread[sides] = rise + fall
-    return Estimate(upper, narrowed, spread)
+    return Estimate(narrowed, upper, spread)
 
 
 def maximize(
@@ -168,7 +162,7 @@ def maximize(
             return threshold
         return best.value + gap * abs(best.value) if best.value < np.inf else np.inf
 
-    queue = _Queue(space.whole, np.full(1, np.inf), np.full(space.whole.low.shape, np.nan))
+    queue = Estimate(space.whole, np.full(1, np.inf), np.full(space.whole.low.shape, np.nan))
     closed, stuck, weights = -np.inf, [], emphasis(space, preferred or space.free)
     with np.errstate(all="ignore"), suppress(OutOfBudget):
         queue = _estimate(bound, space.whole, queue.upper)
@@ -223,13 +217,13 @@ def find_point(space: SearchSpace, bound: Bound, probe: Probe, budget: Budget) -
     return None
 
 
-def _estimate(bound: Bound, boxes: Boxes, known: Array) -> _Queue:
+def _estimate(bound: Bound, boxes: Boxes, known: Array) -> Estimate:
     found = bound(boxes)
-    spread = np.full(boxes.low.shape, np.nan) if found.spread is None else found.spread
-    return _Queue(found.boxes or boxes, np.fmin(found.upper, known), spread)
+    spread = np.full(boxes.low.shape, found.spread)
+    return Estimate(found.boxes, np.fmin(found.upper, known), spread)
 
 
-def _presplit(few: _Queue, connected: Collection[int]) -> _Queue:
+def _presplit(few: Estimate, connected: Collection[int]) -> Estimate:
     """A round costs nearly the same for one box as for dozens, so a few are divided in advance."""
     while 2 * len(few.boxes) <= _PROBED:
         spread = np.where(few.boxes.shares(connected) > 0, few.spread, 0.0)
@@ -237,13 +231,13 @@ def _presplit(few: _Queue, connected: Collection[int]) -> _Queue:
             break
         axes = spread.argmax(0)
         spread[axes, np.arange(len(axes))] /= 2
-        few = _Queue(few.boxes.halves(axes, connected), np.tile(few.upper, 2), np.tile(spread, 2))
+        few = Estimate(few.boxes.halves(axes, connected), np.tile(few.upper, 2), np.tile(spread, 2))
     return few
 
 
 def _divide(
-    parents: _Queue, sides: Array, bound: Bound, goal: float, connected: Collection[int]
-) -> _Queue:
+    parents: Estimate, sides: Array, bound: Bound, goal: float, connected: Collection[int]
+) -> Estimate:
     """Halves each box along the side with the most spread, or else the one that gains most."""
     if not (count := len(parents.boxes)):
         return parents

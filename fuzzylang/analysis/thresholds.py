@@ -89,7 +89,7 @@ class Thresholds:
             for part, (truth, _, _) in read.items():
                 side = spread[space.index[self._sources[part].name]]
                 np.maximum(side, (truth.high - truth.low) * readers[part][leading], out=side)
-            return Estimate(np.maximum(low, high).min(0), None, spread)
+            return Estimate(boxes, np.maximum(low, high).min(0), spread)
 
         points = sample(space, _SAMPLES)
         margins = objective(points)

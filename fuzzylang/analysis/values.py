@@ -94,7 +94,7 @@ class ValueSearch:
             found = encloser.formula(boxes, term)
             doubtful = found.undefined | ~np.isfinite(found.high - found.low)
             may_fire = encloser.activation(boxes, rules).high > 0
-            return Estimate(np.where(doubtful & may_fire, np.inf, 0.0))
+            return Estimate(boxes, np.where(doubtful & may_fire, np.inf, 0.0))
 
         budget.spend(len(self._system.rules) * self._starts.shape[1])
         sizes = size(self._starts)

@@ -4,6 +4,7 @@ from collections import Counter
 from collections.abc import Callable, Hashable, Iterable, Iterator, Mapping
 from dataclasses import replace
 from enum import Enum
+from functools import cache
 from typing import TYPE_CHECKING
 
 from fuzzylang.analysis.cells import Budget, OutOfBudget, Point
@@ -15,7 +16,7 @@ from fuzzylang.diff.regions import CellChanges, GapChanges
 from fuzzylang.diff.rows import changed_rows, columns_differ, telling_scores
 from fuzzylang.model import FuzzyError, Internal, Outside, Reference, System, Variable, renamed
 from fuzzylang.rewrite.equivalence import Proof, snaps_alike
-from fuzzylang.rewrite.pairing import Pair, Side, pairs_of
+from fuzzylang.rewrite.pairing import Pair, Side
 from fuzzylang.syntax import print_name, print_point
 
 if TYPE_CHECKING:
@@ -115,9 +116,9 @@ class Comparison:
         self.inputs: dict[str, list[str]] = {}
         self._proof, self._proof_in_range = Proof(old, new), Proof(old, new, in_range=True)
         self._models, self._most, self._steps = ModelPair(old, new), most, _BOUND_STEPS * budget
-        self._changed_rules: dict[str, ChangedRules | None] = {}
+        self._pairs, self._rules_behind = self._proof.pairs, cache(self._changed_rules)
         self._seeds: dict[str, list[Point]] = {}
-        self.outputs = [OutputComparison(pair, names) for pair in pairs_of(old, new)]
+        self.outputs = [OutputComparison(pair, names) for pair in self._pairs.values()]
         self.results = [each for each in self.outputs if not each.internal]
         for each in self.outputs:
             self._compare(each)
@@ -161,7 +162,7 @@ class Comparison:
             readers = (reader.name for reader in chains.readers[pair.name])
             if pair.old.output.role == pair.new.output.role and all(map(proof.same_value, readers)):
                 return
-        terms = term_changes(pair)
+        terms = term_changes(pair, self._pairs)
         for name, line in () if found.same else input_lines(pair, terms):
             if line not in self.inputs.setdefault(name, []):
                 self.inputs[name].append(line)
@@ -178,7 +179,7 @@ class Comparison:
         found.same_in_range = self._proof_in_range.same_value(pair.name)
         changed = _changed_stages(pair, terms, proof)
         found.add("stage", (f"follows the change in {print_name(name)}" for name in changed))
-        only_follows = _own_changes(pair) == []
+        only_follows = _own_changes(pair, terms) == []
         peaks = [] if found.same_in_range or only_follows else _describe(found, terms, self._most)
         depends = not found.same_in_range and (changed or pair.levels)
         if depends and not all(always_fires(side.system, side.output, False) for side in pair):
@@ -215,20 +216,18 @@ class Comparison:
         shown = [largest.lost, largest.gained, *(each.change for each in found.sizes.values())]
         return [change.point for change in shown if change]
 
-    def _rules_behind(self, pair: Pair) -> ChangedRules | None:
+    def _changed_rules(self, pair: Pair) -> ChangedRules | None:
         """The changed rules of an output and its earlier stages. Where none fires, it is the same.
 
         None means that more has changed than rules and terms.
         """
-        if pair.name not in self._changed_rules:
-            parts, proof = [_own_changes(pair)], self._proof_in_range
-            for name in sorted(x for x in pair.stages if not proof.passes_same(x, pair)):
-                stage = pair.stage(name)
-                parts.append(self._rules_behind(stage) if stage and _passed_alike(stage) else None)
-            # A stage may be reached on several paths.
-            distinct = {id(each): each for part in parts for each in part or ()}
-            self._changed_rules[pair.name] = None if None in parts else list(distinct.values())
-        return self._changed_rules[pair.name]
+        parts, proof = [_own_changes(pair, term_changes(pair, self._pairs))], self._proof_in_range
+        for name in sorted(x for x in pair.stages if not proof.passes_same(x, pair)):
+            stage = self._pairs.get(name)
+            parts.append(self._rules_behind(stage) if stage and _passed_alike(stage) else None)
+        # A stage may be reached on several paths.
+        distinct = {id(each): each for part in parts for each in part or ()}
+        return None if None in parts else list(distinct.values())
 
 
 def _changed_stages(pair: Pair, terms: Mapping[str, TermChanges], proof: Proof) -> list[str]:
@@ -338,10 +337,9 @@ def _passed_alike(stage: Pair) -> bool:
     return not (by_value and numbers) or snaps_alike(stage)
 
 
-def _own_changes(pair: Pair) -> ChangedRules | None:
+def _own_changes(pair: Pair, terms: Mapping[str, TermChanges]) -> ChangedRules | None:
     if not _same_frame(pair):
         return None
-    terms = term_changes(pair)
     redefined = {
         (name, term) for name in (pair.name, *pair.inputs) for term in terms[name].redefined
     }

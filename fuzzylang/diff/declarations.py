@@ -24,18 +24,15 @@ class TermChanges(NamedTuple):
     renamed: Mapping[str, str]
     redefined: frozenset[str]
 
-    def new_name(self, old: str) -> str:
-        return self.renamed.get(old, old)
-
 
 _NONE = TermChanges({}, frozenset())
 
 
-def term_changes(pair: Pair) -> dict[str, TermChanges]:
+def term_changes(pair: Pair, pairs: Mapping[str, Pair]) -> dict[str, TermChanges]:
     """For the output, and each input and stage that it reads directly."""
     changes = {name: _term_changes(pair, *versions) for name, versions in pair.inputs.items()}
     for name in pair.name, *pair.levels:
-        stage = pair.stage(name)
+        stage = pairs.get(name)
         changes[name] = _term_changes(stage, stage.old.output, stage.new.output) if stage else _NONE
     return changes
 

@@ -134,7 +134,7 @@ def comparison_json(comparison: Comparison, names: tuple[str, str]) -> str:
         "remarks": [*guesses, *comparison.internals, *comparison.remarks],
         "data": comparison.rows and _rows_data(comparison.rows),
     }
-    return json.dumps(document, indent=2, allow_nan=False)
+    return json.dumps(document, indent=2, allow_nan=False, default=_change_data)
 
 
 def _output_data(found: OutputComparison) -> dict[str, Any]:
@@ -147,29 +147,23 @@ def _output_data(found: OutputComparison) -> dict[str, Any]:
         "changes": [{"kind": kind, "text": _one_line(text)} for kind, text in found.described],
         "undecided": found.undecided,
         **_size_data(largest),
-        "lost": _change_data(largest.lost),
-        "gained": _change_data(largest.gained),
+        "lost": largest.lost,
+        "gained": largest.gained,
         "scores": {x.label: _size_data(y) for x, y in found.sizes.items() if isinstance(x, Score)},
     }
 
 
-def _size_data(largest: Largest) -> dict[str, Any]:
-    change, allowance = _change_data(largest.change), largest.allowance or None
-    return {"largest": change, "bound": largest.bound, "allowance": allowance}
+def _size_data(found: Largest) -> dict[str, Any]:
+    return {"largest": found.change, "bound": found.bound, "allowance": found.allowance or None}
 
 
 def _rows_data(rows: RowChanges) -> dict[str, Any]:
-    outputs = {
-        name.key: found._asdict() | {"example": _change_data(found.example)}
-        for name, found in rows.outputs.items()
-    }
+    outputs = {name.key: found._asdict() for name, found in rows.outputs.items()}
     allowances = {name.key: amount for name, amount in rows.allowances.items()}
     return rows._asdict() | {"outputs": outputs, "allowances": allowances}
 
 
-def _change_data(change: Change | None) -> dict[str, Any] | None:
-    if change is None:
-        return None
+def _change_data(change: Change) -> dict[str, Any]:
     witness = {name: as_result(value) for name, value in change.point.items()}
     size = as_result(change.size)
     return {"old": change.old, "new": change.new, "size": size, "witness": witness}

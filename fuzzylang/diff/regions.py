@@ -1,7 +1,7 @@
 """Where the rules conclude something else, and where conflicts and gaps open or close."""
 
 from collections import Counter, defaultdict
-from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
+from collections.abc import Iterable, Iterator, Mapping, Sequence
 from dataclasses import replace
 from itertools import islice, starmap
 from typing import NamedTuple
@@ -68,8 +68,7 @@ class CellChanges:
         self._cells = Cells(self._system)
         self._space = self._cells.space
         self._algebra = Algebra(self._system, pair.new.inference)
-        self._old = self._rules(pair.old, "old ", lambda n: terms[n.variable].new_name(n.term))
-        self._new = self._rules(pair.new, "", lambda n: n.term)
+        self._old, self._new = map(self._rules, pair)
         self._changes = self._changes_by_consequent()
         self._changed = self._space.union(self._changes.values())
         self.peaks: list[Point] = []
@@ -202,10 +201,12 @@ class CellChanges:
         plain = (m.Term(t.name) if new.nominal else replace(t, partitioned=False) for t in terms)
         return m.Input(new.name, bounds, tuple(plain))
 
-    def _rules(
-        self, side: Side, prefix: str, name_for: Callable[[m.Naming], str]
-    ) -> list[_CoveringRule]:
-        rules = []
+    def _rules(self, side: Side) -> list[_CoveringRule]:
+        def name_for(naming: m.Naming) -> str:
+            renamed = self._terms[naming.variable].renamed if side is self._pair.old else {}
+            return renamed.get(naming.term, naming.term)
+
+        rules, prefix = [], "old " if side is self._pair.old else ""
         for index, rule, conclusion in (each for each in side.rules if each[1].cf):
             condition = m.rebuilt(rule.antecedent, m.Is, lambda p: m.Is(p.variable, name_for(p)))
             cover = self._cells.cover(condition, side.inference)
@@ -250,18 +251,12 @@ class CellChanges:
 
     def _conflicts(self, rules: list[_CoveringRule]) -> Region:
         """The cells with two terms, or with a term and its complement."""
-        space = self._space
-        covers = defaultdict(list)
+        space, union = self._space, self._space.union
+        plain, denied = defaultdict[str, list[Region]](list), defaultdict[str, list[Region]](list)
         for cover, term, negated in (rule.stance for rule in rules):
-            covers[term, negated].append(cover)
-        regions = {key: space.union(each) for key, each in covers.items()}
-        plain = {term: region for (term, negated), region in regions.items() if not negated}
-        denied = [
-            space.intersection([plain.get(term, 0), region])
-            for (term, negated), region in regions.items()
-            if negated
-        ]
-        return space.union([*denied, *self._shared(list(plain.values()))])
+            (denied if negated else plain)[term].append(cover)
+        both = [space.intersection([union(plain.get(x, ())), union(denied[x])]) for x in denied]
+        return union([*both, *self._shared(list(map(union, plain.values())))])
 
     def _shared(self, regions: Sequence[Region]) -> Iterator[Region]:
         """Where any two meet; taken by halves, as a Sugeno output has too many pairs."""
@@ -275,9 +270,8 @@ class CellChanges:
         """Whether the two sides' rules for a consequent are proved to add up to the same."""
         if self._pair.levels:  # they are labels here, but unlike labels they can hold together
             return False
-        name, inference = self._pair.name, self._pair.new.inference
-        keys = "conjunction", "disjunction", "aggregation"
-        settings = m.Settings(**{key: getattr(inference, key) for key in keys})
+        name, norms = self._pair.name, self._pair.new.inference
+        settings = m.Settings(norms.conjunction, norms.disjunction, aggregation=norms.aggregation)
         output = m.Output(name, None, (m.Term("it"),), settings)
 
         def system_of(rules: list[_CoveringRule]) -> m.System:

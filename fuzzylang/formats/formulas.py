@@ -133,11 +133,7 @@ def write_formula(expression: m.Expression, notation: Notation) -> str:
     first, *others = expression.children
     text = write_formula(first, notation) if not isinstance(first, m.Sum) else operand(first)
     for part in others:
-        sign, size = "+", part
-        if isinstance(part, m.Negative):
-            sign, size = "-", part.operand
-        elif isinstance(part, m.Number) and part.value < 0:
-            sign, size = "-", m.negate(part)
+        sign, size = "-" if part.has_minus else "+", part.unsigned
         written = write_formula(size, notation) if isinstance(size, m.Binary) else operand(size)
         text += f" {sign} {written}"
     return text

@@ -78,7 +78,7 @@ def _names(taken: list[grammar.Token], declarations: list[Declaration]) -> Itera
         yield from _terms(nominal, taken[-2])
     elif opener == "table" and "when" not in keywords:
         roles = _READ if taken[1:] else (Output,)
-        yield from _variables(_other_than(declarations, taken[1::2]), *roles)
+        yield from _variables(declarations, *roles, used=taken[1::2])
     elif opener in (*grammar.RULE_OPENERS, "table"):
         if "is" in after_a_name:
             concluding = "then" in keywords or "always" in keywords
@@ -109,13 +109,13 @@ def _names(taken: list[grammar.Token], declarations: list[Declaration]) -> Itera
             for word, shape in SHAPES.items():
                 yield Offer(word, kind=Kind.Function, detail=signature(shape))
         if opener != Input.role:
-            yield from _operands(_other_than(declarations, [taken[1]]))
+            yield from _operands(declarations, taken[1])
         elif last.text == "=":
             yield Offer("missing", kind=Kind.Keyword, detail="holds where the input has no value")
 
 
-def _operands(declarations: Iterable[Declaration]) -> Iterator[Offer]:
-    yield from _variables([each for each in declarations if each.ranged], *_READ)
+def _operands(declarations: Iterable[Declaration], *used: grammar.Token) -> Iterator[Offer]:
+    yield from _variables([each for each in declarations if each.ranged], *_READ, used=used)
     yield from (Offer(word, kind=Kind.Function) for word in (*FUNCTIONS, "score"))
 
 
@@ -140,10 +140,13 @@ def _entries(
         yield from _terms(declarations, columns, used=entries)
 
 
-def _variables(declarations: Sequence[Declaration], *roles: type[Variable]) -> Iterator[Offer]:
+def _variables(
+    declarations: Sequence[Declaration], *roles: type[Variable], used: Iterable[grammar.Token] = ()
+) -> Iterator[Offer]:
+    left_out = set(map(_name, used))
     for role in roles:
         for each in declarations:
-            if issubclass(each.role, role):
+            if issubclass(each.role, role) and each.name not in left_out:
                 yield Offer(each.name, kind=Kind.Variable, detail=describe_variable(each))
 
 
@@ -156,13 +159,6 @@ def _terms(
             for term in each.term_spans:
                 if term not in left_out:
                     yield Offer(term, kind=Kind.EnumMember, detail=describe_term(each, term))
-
-
-def _other_than(
-    declarations: Iterable[Declaration], named: Iterable[grammar.Token]
-) -> list[Declaration]:
-    names = set(map(_name, named))
-    return [each for each in declarations if each.name not in names]
 
 
 def _name(token: grammar.Token) -> str | None:

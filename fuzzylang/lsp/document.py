@@ -36,10 +36,6 @@ class Symbol(NamedTuple):
     variable: str
     term: str | None = None
 
-    @property
-    def name(self) -> str:
-        return self.term or self.variable
-
 
 @dataclass(frozen=True, eq=False)
 class Document:
@@ -123,9 +119,8 @@ class Document:
         for declaration in self.reading.declarations:
             terms = [name for name in declaration.term_spans if symbol.term in (None, name)]
             if declaration.name == symbol.variable and (terms or symbol.term is None):
-                lines = [
-                    f"    {describe_term(declaration, name)}" for name in terms[:_LISTED_TERMS]
-                ]
+                listed = terms[:_LISTED_TERMS]
+                lines = [f"    {describe_term(declaration, name)}" for name in listed]
                 more = ["    # ..."] if terms[_LISTED_TERMS:] else []
                 yield "\n".join([f"{describe_variable(declaration)} {{", *lines, *more, "}"])
 
@@ -143,7 +138,8 @@ class Document:
             message = "mend the file's errors first, or a use of the name could be missed"
             raise FuzzyError.of(message)
         if span := self._mention_at(params.position):
-            return types.PrepareRenamePlaceholder(self.range(span), self.mentions[span].name)
+            variable, term = self.mentions[span]
+            return types.PrepareRenamePlaceholder(self.range(span), term or variable)
         return None
 
     def rename(self, params: types.RenameParams) -> types.WorkspaceEdit | None:

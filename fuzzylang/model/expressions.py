@@ -26,6 +26,16 @@ class Expression(Located):
         for child in self.children:
             yield from child.references()
 
+    @property
+    def has_minus(self) -> bool:
+        return isinstance(self, Negative) or (isinstance(self, Number) and self.value < 0)
+
+    @property
+    def unsigned(self) -> "Expression":
+        if isinstance(self, Negative):
+            return self.operand
+        return negate(self) if self.has_minus else self
+
     def evaluate(self, inputs: Inputs, p: Primitives = FLOATS) -> Value:
         """The value at these inputs; NaN if any step is undefined or overflows."""
         value = _value(self, inputs, p)

@@ -4,6 +4,7 @@ import math
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from enum import StrEnum
+from functools import cached_property
 
 from fuzzylang.base import Commented, FuzzyError, Span, choice, name, number, parts, set_field, show
 from fuzzylang.model.expressions import Expression, Number, Reference, Score
@@ -167,3 +168,7 @@ class Scenario(Commented):
         if not self.expectations:
             hint = "add a line such as `expect fan > 70`"
             raise FuzzyError.of(f"the test `{self.name}` expects nothing", self.span, hint)
+
+    @cached_property
+    def given_values(self) -> dict[str, float | str | Interval | None]:
+        return {given.variable: given.value for given in self.givens}

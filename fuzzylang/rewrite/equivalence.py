@@ -3,25 +3,24 @@
 It goes stage by stage, each given that it reads the same from those before.
 """
 
-from collections import Counter
-from collections.abc import Hashable, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Hashable
 from contextlib import suppress
 from functools import cache
 
+from fuzzylang import model as m
 from fuzzylang.analysis.cells import Budget, OutOfBudget, redundant, stays_in_range
 from fuzzylang.analysis.gaps import always_fires
-from fuzzylang.model import Expression, FuzzyError, Input, Norm, Output, OutputKind, Outside, System
-from fuzzylang.model.expressions import linear_form
 from fuzzylang.rewrite.algebra import Algebra
 from fuzzylang.rewrite.pairing import Pair, Side, pairs_of
-from fuzzylang.rewrite.pruning import Backer, backers, inert
+from fuzzylang.rewrite.pruning import inert
 from fuzzylang.rewrite.restating import Mismatch, Renamings, plain_form, restated
 
 _Rules = Counter[tuple[float, int]]
 """Each as a certainty factor and a skeleton."""
 
 
-def same_outputs(old: System, new: System) -> bool:
+def same_outputs(old: m.System, new: m.System) -> bool:
     """Whether the two are proved to have the same results, with equal values at every input.
 
     False means only that no proof was found. One is found for rules and operands in another
@@ -32,12 +31,12 @@ def same_outputs(old: System, new: System) -> bool:
     return before == after and all(map(Proof(old, new).same_value, sorted(after)))
 
 
-def confirmed(old: System, new: System) -> System:
+def confirmed(old: m.System, new: m.System) -> m.System:
     """The result of a rewrite, once it is proved to have kept the outputs, internal ones too."""
     if not all(map(Proof(old, new).same_value, (output.name for output in old.outputs))):
         message = "the rewritten rules could not be proved to give the same outputs"
         hint = "nothing was changed; this is a limit of fuzzylang, not a fault in the file"
-        raise FuzzyError.of(message, hint=hint).placed(old.source)
+        raise m.FuzzyError.of(message, hint=hint).placed(old.source)
     return new
 
 
@@ -48,16 +47,16 @@ class Proof:
     ones that have a term. What one stage passes to another may be out of range or missing even so.
     """
 
-    def __init__(self, old: System, new: System, in_range: bool = False) -> None:
+    def __init__(self, old: m.System, new: m.System, in_range: bool = False) -> None:
         self._in_range = in_range
-        self._pairs = {pair.name: pair for pair in pairs_of(old, new)}
+        self.pairs = pairs_of(old, new)
         self._renamings: dict[str, Renamings | None] = {}
         self._same_value = cache(self._prove_value)
         self._same_as_written = cache(self._prove_as_written)
 
     def same_value(self, name: str) -> bool:
         """False means only that no proof was found."""
-        return name in self._pairs and self._same_value(name)
+        return name in self.pairs and self._same_value(name)
 
     def passes_same(self, stage: str, reader: Pair) -> bool:
         """Whether an earlier stage gives a reader the same, in each way that it is read."""
@@ -66,7 +65,7 @@ class Proof:
         return stage not in reader.levels or self._same_activations(stage, reader) is not None
 
     def _prove_value(self, name: str) -> bool:
-        pair = self._pairs[name]
+        pair = self.pairs[name]
         idle_before, idle_after = map(_idle_reads, pair)
         if self._reads_same(name) is None or idle_before != idle_after:
             return False
@@ -84,9 +83,9 @@ class Proof:
     def _reads_same(self, name: str) -> Renamings | None:
         """None unless all that the stage reads is the same, and is missing in the same rows."""
         if name not in self._renamings:
-            behind = self._pairs[name].new.system.chains.behind[name]
+            behind = self.pairs[name].new.system.chains.behind[name]
             # In the order of computing, so that a long chain needs no deep recursion.
-            for each, pair in self._pairs.items():
+            for each, pair in self.pairs.items():
                 if each not in self._renamings and (each in behind or each == name):
                     self._renamings[each] = self._compare_sources(pair)
         return self._renamings[name]
@@ -115,7 +114,7 @@ class Proof:
     def _passes_same_value(self, name: str, reader: Pair) -> bool:
         if not all(name in side.inputs for side in reader) or not self.same_value(name):
             return False
-        stage = self._pairs[name]
+        stage = self.pairs[name]
         if stage.new.output.nominal:
             return True
         # A stage's value may be infinite, which only `clamp` admits.
@@ -126,7 +125,7 @@ class Proof:
         """For each term that the old rules read, a new one with the same activation; or None."""
         if not all(name in side.levels for side in reader) or self._reads_same(name) is None:
             return None
-        stage = self._pairs[name]
+        stage = self.pairs[name]
         before, after = (side.output.term_index for side in stage)
 
         def same(terms: dict[str, str]) -> bool:
@@ -150,11 +149,11 @@ class Proof:
         """Whether the declarations are alike and each conclusion has the same activation."""
         renamings = self._renamings[name] or {}
         unchanged = all(old == new for terms in renamings.values() for old, new in terms.items())
-        return unchanged and not self._in_range and _same_rules(self._pairs[name])
+        return unchanged and not self._in_range and _same_rules(self.pairs[name])
 
     def _same_restated(self, pair: Pair) -> bool:
         # A `FuzzyError` comes where restating takes a variable past the limits of size.
-        with suppress(Mismatch, FuzzyError):
+        with suppress(Mismatch, m.FuzzyError):
             return _same_rules(restated(pair, self._in_range, self._renamings[pair.name] or {}))
         return False
 
@@ -164,10 +163,10 @@ class Proof:
         if beyond and any(variable.needs_value for variable in system.inputs_of(side.output)):
             return True
 
-        def has_value(stage: Output) -> bool:
+        def has_value(stage: m.Output) -> bool:
             admitted = stage.nominal or (
-                system.kind(stage) is OutputKind.MAMDANI
-                and system.outside(stage.as_input()) is not Outside.MISSING
+                system.kind(stage) is m.OutputKind.MAMDANI
+                and system.outside(stage.as_input()) is not m.Outside.MISSING
             )
             return admitted and (stage.default is not None or always_fires(system, stage, beyond))
 
@@ -175,7 +174,7 @@ class Proof:
         return not all(has_value(each) for each in earlier if each.name in system.chains.by_value)
 
 
-def _stand_in(variable: Input) -> Hashable:
+def _stand_in(variable: m.Input) -> Hashable:
     """What rules see of it where it is missing."""
     if variable.nominal:
         return variable.missing_term or variable.default
@@ -187,7 +186,7 @@ def _idle_reads(side: Side) -> set[tuple[str, str]]:
     return {
         (term.name, name)
         for term in side.used(side.output)
-        if isinstance(term.definition, Expression) and (form := linear_form(term.definition))
+        if isinstance(term.definition, m.Expression) and (form := m.linear_form(term.definition))
         for name, slope in form[0].items()
         if not slope and name in side.inputs and side.inputs[name].missing_term
     }
@@ -205,17 +204,18 @@ def _same_rules(pair: Pair) -> bool:
     if _frame(old) != _frame(new):
         return False
     algebra = Algebra(old.system, old.inference)
-    before, after = (backers(side.system, side.output, algebra) for side in pair)
-    changed = [key for key in before | after if _tally(before[key]) != _tally(after[key])]
+    before, after = (_tallies(side, algebra) for side in pair)
+    changed = dict.fromkeys(key for key in before | after if before[key] != after[key])
     budget = Budget()
-    compare = _same_maximum if old.inference.aggregation is Norm.MAX else _same_addends
+    compare = _same_maximum if old.inference.aggregation is m.Norm.MAX else _same_addends
     try:
-        for side, found in (old, before), (new, after):
-            rules = {each.rule for key in changed for each in found[key]}
-            idle = inert(side.system, side.output, sorted(rules), budget) if rules else set()
-            for key in changed:
-                found[key] = [each for each in found[key] if each.rule not in idle]
-        if not all(compare(algebra, _tally(before[k]), _tally(after[k]), budget) for k in changed):
+        for side, tallies in (old, before), (new, after):
+            suspects = {index for index, _, conclusion in side.rules if conclusion in changed}
+            idle = inert(side.system, side.output, sorted(suspects), budget) if suspects else set()
+            for index, rule, conclusion in side.rules:
+                if index in idle and conclusion in changed:
+                    del tallies[conclusion][rule.cf, algebra.skeleton(rule.antecedent, side.system)]
+        if not all(compare(algebra, before[key], after[key], budget) for key in changed):
             return False
     except OutOfBudget:
         return False
@@ -232,8 +232,12 @@ def _frame(side: Side) -> Hashable:
     return inputs, side.declaration
 
 
-def _tally(found: Sequence[Backer]) -> _Rules:
-    return Counter((each.cf, each.skeleton) for each in found)
+def _tallies(side: Side, algebra: Algebra) -> defaultdict[m.Conclusion, _Rules]:
+    """The rules that draw each conclusion."""
+    found: defaultdict[m.Conclusion, _Rules] = defaultdict(Counter)
+    for _, rule, conclusion in side.rules:
+        found[conclusion][rule.cf, algebra.skeleton(rule.antecedent, side.system)] += 1
+    return found
 
 
 def _same_maximum(algebra: Algebra, first: _Rules, second: _Rules, budget: Budget) -> bool:

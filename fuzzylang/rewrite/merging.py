@@ -51,12 +51,10 @@ class Merger:
                 tables[key].append((self._parts[index].literals, [index]))
         self.merges: dict[int, list[int]] = {}
         """For the first rule of each merge, all its rules."""
-        self._merged: dict[int, _Literals] = {}
         for (freely, _), table in tables.items():
-            for clauses, members in self._smallest(table, freely):
+            for _, members in self._smallest(table, freely):
                 if len(members) > 1:
                     self.merges[min(members)] = sorted(members)
-                    self._merged[min(members)] = clauses
 
     def merged(self) -> System:
         """The system with each merge in the place of its first rule."""
@@ -72,10 +70,11 @@ class Merger:
         """The one rule that a merge makes."""
         rule, *others = (self._system.rules[index] for index in self.merges[first])
         parts = self._parts[first]
+        clauses = reduce(or_, (self._parts[index].literals for index in self.merges[first]))
         operands = list(parts.operands)
         for variable, position in parts.clauses.items():
             places = self._system.variables[variable].term_index
-            literals = self._listed(self._merged[first] & self._about[variable])
+            literals = self._listed(clauses & self._about[variable])
             literals.sort(key=lambda literal: places[literal.term.name])
             operands[position] = any_of(literal.condition() for literal in literals)
         antecedent = And(tuple(operands), tuple(parts.weights)) if operands[1:] else operands[0]

@@ -78,28 +78,20 @@ def _with_sign_outside(negated: Collection[str], formula: m.Expression) -> m.Exp
             return m.Negative(formula)
         case m.Negative(operand):
             return _opposite(operand)
-        case m.Sum(operands) if _has_minus(operands[0]):
+        case m.Sum(operands) if operands[0].has_minus:
             return m.Negative(m.Sum(tuple(map(_opposite, operands))))
         case m.Binary("*" | "/" as operator, left, right):
-            bare = m.Binary(operator, _unsigned(left), _unsigned(right))
-            return m.Negative(bare) if _has_minus(left) != _has_minus(right) else bare
-        case m.Binary("^", base, m.Number(power)) if power.is_integer() and _has_minus(base):
+            bare = m.Binary(operator, left.unsigned, right.unsigned)
+            return m.Negative(bare) if left.has_minus != right.has_minus else bare
+        case m.Binary("^", base, m.Number(power)) if power.is_integer() and base.has_minus:
             bare = replace(formula, left=_opposite(base))
             return m.Negative(bare) if power % 2 else bare
-        case m.Call(function, [argument]) if function in _ODD_FUNCTIONS and _has_minus(argument):
+        case m.Call(function, [argument]) if function in _ODD_FUNCTIONS and argument.has_minus:
             return m.Negative(m.Call(function, (_opposite(argument),)))
         case m.Call(function, [argument]) if function in _EVEN_FUNCTIONS:
-            return m.Call(function, (_unsigned(argument),))
+            return m.Call(function, (argument.unsigned,))
     return formula
-
-
-def _has_minus(formula: m.Expression) -> bool:
-    return isinstance(formula, m.Negative) or (isinstance(formula, m.Number) and formula.value < 0)
 
 
 def _opposite(formula: m.Expression) -> m.Expression:
     return formula.operand if isinstance(formula, m.Negative) else m.negate(formula)
-
-
-def _unsigned(formula: m.Expression) -> m.Expression:
-    return _opposite(formula) if _has_minus(formula) else formula

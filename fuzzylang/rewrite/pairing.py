@@ -81,38 +81,22 @@ class Side:
 class Pair:
     def __init__(self, old: Side, new: Side) -> None:
         self.old, self.new, self.name = old, new, new.output.name
+        self.stages = old.stages | new.stages
+        self.levels = {*old.levels, *new.levels}
+        """The earlier stages that either side reads by activation."""
+        by_value = old.system.chains.by_value, new.system.chains.by_value
+        self.inputs = _versions(*by_value, new.inputs | old.inputs)
+        """Both versions of each value that either side reads; the same twice, if there is one."""
 
     def __iter__(self) -> Iterator[Side]:
         return iter((self.old, self.new))
 
     @cached_property
-    def inputs(self) -> dict[str, tuple[m.Input, m.Input]]:
-        """Both versions of each value that either side reads; the same twice, if there is one."""
-        old, new = (side.system.chains.by_value for side in self)
-        return _versions(old, new, self.new.inputs | self.old.inputs)
-
-    @cached_property
     def system_inputs(self) -> dict[str, tuple[m.Input, m.Input]]:
-        """The same for the systems' own inputs that the output depends on, through any stages."""
+        """Both versions of the systems' own inputs that it depends on, through any stages."""
         old, new = ({v.name: v for v in side.system.inputs} for side in self)
         read = {v.name for side in self for v in side.system.inputs_of(side.output)}
         return _versions(old, new, read)
-
-    @cached_property
-    def levels(self) -> set[str]:
-        """The earlier stages that either side reads by activation."""
-        return {*self.old.levels, *self.new.levels}
-
-    @cached_property
-    def stages(self) -> set[str]:
-        return self.old.stages | self.new.stages
-
-    def stage(self, name: str) -> "Pair | None":
-        """Another output, if both systems have it."""
-        old, new = (side.system.variables.get(name) for side in self)
-        if isinstance(old, m.Output) and isinstance(new, m.Output):
-            return Pair(Side(self.old.system, old), Side(self.new.system, new))
-        return None
 
     def outsides(self, name: str) -> tuple[m.Outside, m.Outside]:
         old, new = self.inputs[name]
@@ -133,11 +117,11 @@ def _versions(
     return {name: (old.get(name) or new[name], new.get(name) or old[name]) for name in names}
 
 
-def pairs_of(old: m.System, new: m.System) -> list[Pair]:
+def pairs_of(old: m.System, new: m.System) -> dict[str, Pair]:
     """The outputs that both have, internal ones too, each after those that it reads in `new`."""
     before = {output.name: output for output in old.outputs}
     common = (output for output in new.chains.stages if output.name in before)
-    return [Pair(Side(old, before[output.name]), Side(new, output)) for output in common]
+    return {y.name: Pair(Side(old, before[y.name]), Side(new, y)) for y in common}
 
 
 def hull(first: Range, second: Range) -> Range:

@@ -1,11 +1,10 @@
 """What each rule adds to an output, and which rules can be deleted without changing one."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import replace
 from enum import Enum, auto
-from typing import NamedTuple
 
 from fuzzylang import model as m
 from fuzzylang.analysis.cells import Budget, Firing, OutOfBudget, find, redundant
@@ -66,17 +65,17 @@ def _unneeded(system: m.System, output: m.Output, hopeful: set[int], budget: Bud
         idle = inert(system, output, concluded, budget)
         if inference.aggregation is m.Norm.MAX:
             algebra = Algebra(system, inference)
-            for found in backers(system, output, algebra).values():
-                active = [each for each in found if each.rule not in idle]
-                free = hopeful.intersection(each.rule for each in active)
-                if not free or len(active) < 2:
+            for indices in system.concluding(output).values():
+                active = [index for index in indices if index not in idle]
+                if hopeful.isdisjoint(active) or len(active) < 2:
                     continue
-                active.sort(key=lambda each: -len(system.rules[each.rule].conclusions))
-                space, regions = algebra.regions([each.skeleton for each in active])
-                removable = {i for i, each in enumerate(active) if each.rule in free}
-                cfs = [each.cf for each in active]
-                for position in redundant(space, regions, cfs, budget, removable):
-                    spare[active[position].rule] += 1
+                active.sort(key=lambda index: -len(system.rules[index].conclusions))
+                rules = [system.rules[index] for index in active]
+                skeletons = [algebra.skeleton(rule.antecedent, system) for rule in rules]
+                space, regions = algebra.regions(skeletons)
+                removable = {k for k, index in enumerate(active) if index in hopeful}
+                found = redundant(space, regions, [x.cf for x in rules], budget, removable)
+                spare.update(active[k] for k in found)
     return idle | {index for index, number in spare.items() if number == concluded[index]}
 
 
@@ -91,23 +90,6 @@ def _readers(system: m.System) -> Counter[tuple[str, str]]:
         read = output.formula_variables - system.chains.by_activation
         readers.update((output.name, name) for name in read)
     return readers
-
-
-class Backer(NamedTuple):
-    rule: int
-    cf: float
-    skeleton: int
-
-
-def backers(
-    system: m.System, output: m.Output, algebra: Algebra
-) -> defaultdict[m.Conclusion, list[Backer]]:
-    """The rules that draw each conclusion."""
-    found = defaultdict(list)
-    for index, conclusion in system.conclusions(output):
-        rule = system.rules[index]
-        found[conclusion].append(Backer(index, rule.cf, algebra.skeleton(rule.antecedent, system)))
-    return found
 
 
 def inert(system: m.System, output: m.Output, indices: Iterable[int], budget: Budget) -> set[int]:

@@ -26,7 +26,10 @@ def parse_source(source: Source) -> System:
     """Like `parse`, for text that already has a name."""
     from fuzzylang.syntax.reader import read
 
-    return read(source).checked()
+    parsed = read(source)
+    if parsed.system is None:
+        raise FuzzyError(*parsed.errors)
+    return parsed.system
 
 
 def format_source(source: Source, confirm: bool = True) -> str:
@@ -37,7 +40,7 @@ def format_source(source: Source, confirm: bool = True) -> str:
         # Windows checkouts keep their line ends, or `--check` could never pass on them.
         return printer.print_file(system, in_written_order=True).replace("\n", source.line_end)
 
-    system = read(source).checked()
+    system = parse_source(source)
     text = formatted(system)
     if text == source.text or not confirm:
         return text

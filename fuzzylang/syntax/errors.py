@@ -2,6 +2,7 @@
 
 import unicodedata
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 from itertools import chain, islice, pairwise
 
 from fuzzylang.base.diagnostics import closest
@@ -24,6 +25,7 @@ _LOOK_ALIKES = {
     "|": "or",
     "!": "not",
 }
+_KINDS = {NAME: "a name", STRING: "a name", NUMBER: "a number", END_OF_FILE: "a new statement"}
 _QUALITIES = "continuous", "odd", "even"
 _TAKE_A_VALUE = "cf", "weight", "default", "within"
 _EXAMPLES = {
@@ -129,14 +131,8 @@ def expectation(context: ErrorContext) -> str:
     expected = context.expected
     if END_OF_FILE in expected:
         expected = expected & {"and", "cf", END_OF_FILE}
-    words = {
-        NAME: "a name",
-        STRING: "a name",
-        NUMBER: "a number",
-        END_OF_FILE: "a new statement",
-    }
     hidden = {"+", "-", "*", "/", "%", "^", "somewhat", "extremely", "seldom"}
-    options = {words.get(kind) or f"`{kind}`" for kind in expected - hidden}
+    options = {_KINDS.get(kind) or f"`{kind}`" for kind in expected - hidden}
     *others, last = sorted(options, key=lambda option: (option[0] == "`", option))
     listed = f"{', '.join(others)} or {last}" if others else last
     return f"expected {listed}, not {shown(context.token)}"
@@ -233,11 +229,9 @@ def unclosed(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:
         opening, closing = blocks[-1], "}"
     else:
         return
-    hint = f"add `{closing}`"
-    fix = Fix(f"Add `{closing}`", (Edit(context.gap, ")" if closing == ")" else "\n}"),))
-    related = (Related(f"expected `{closing}` here", context.gap),)
-    message = f"this `{opening.text}` is never closed"
-    yield Diagnostic(message, opening.span, hint, SYNTAX, related=related, fixes=(fix,))
+    edit = Edit(context.gap, ")" if closing == ")" else "\n}")
+    found = error(f"this `{opening.text}` is never closed", opening.span, f"add `{closing}`", edit)
+    yield replace(found, related=(Related(f"expected `{closing}` here", context.gap),))
 
 
 def reserved_name(context: ErrorContext, token: Token) -> Iterator[Diagnostic]:

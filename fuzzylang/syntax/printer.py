@@ -300,11 +300,7 @@ def _expression(expression: m.Expression, needed: int) -> str:
 
 
 def _addend(expression: m.Expression) -> str:
-    if isinstance(expression, m.Negative):
-        return f"- {_expression(expression.operand, _PRODUCT)}"
-    if isinstance(expression, m.Number) and expression.value < 0:
-        return f"- {_expression(m.negate(expression), _PRODUCT)}"
-    return f"+ {_expression(expression, _PRODUCT)}"
+    return f"{'-' if expression.has_minus else '+'} {_expression(expression.unsigned, _PRODUCT)}"
 
 
 def print_value(value: Value) -> str:

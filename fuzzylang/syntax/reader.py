@@ -83,11 +83,6 @@ class ParsedFile(BuildState):
         ordered = _in_order(self.errors)[:MAX_ERRORS]
         self.errors = [replace(error, source=source) for error in ordered + stopped]
 
-    def checked(self) -> m.System:
-        if self.system is None:
-            raise m.FuzzyError(*self.errors)
-        return self.system
-
     def _read_rules(self, all_spans: bool) -> None:
         """The trees of other statements are kept, as their meaning depends on the whole file."""
         self.listed = {} if all_spans else listed_rules(self.source.lines)

@@ -237,7 +237,7 @@ def claim_lines(survey: Survey, run: TestRun) -> Iterator[str]:
     def carries_over(outcome: TestOutcome) -> bool:
         read = (x for each in outcome.scenario.expectations for x in each.references())
         seen = all(x.variable in known and not isinstance(x, Score) for x in read)
-        has_missing = any(each.value is None for each in outcome.scenario.givens)
+        has_missing = None in outcome.scenario.given_values.values()
         tried = survey.exhaustive and (survey.with_missing or not has_missing)
         return seen and tried and outcome.verdict is Verdict.PROVED
 
@@ -260,9 +260,8 @@ def claim_lines(survey: Survey, run: TestRun) -> Iterator[str]:
 
 def _between_codes(survey: Survey, outcome: TestOutcome) -> Iterator[str]:
     """A test says nothing of the code that is nearest to a value that it gives."""
-    values = {each.variable: each.value for each in outcome.scenario.givens}
     for variable, coding in zip(survey.system.inputs, survey.inputs, strict=True):
-        x = values.get(variable.name)
+        x = outcome.scenario.given_values.get(variable.name)
         if not isinstance(x, float):
             continue
         if coding.low < x < coding.high and coding.value(coding.code(x)) != x:

@@ -107,7 +107,7 @@ class _SinglePrecision(CodeUnderTest):
         """A target may have `compiled` another system in its place, such as one with guards."""
         super().__init__(system)
         self._interpreter, self._progress = Interpreter(compiled or system, SINGLE), progress
-        self._space = SearchSpace.of(system, missing=True)
+        self._space = SearchSpace.of(system).with_missing()
         self._tried: dict[bytes, tuple[Array, Results, dict[str, Array]]] = {}
         for output in system.outputs:
             for label in output.labels:
@@ -286,7 +286,8 @@ def _with_errors(system: System, values: Array, shares: Array) -> Iterator[float
 
 
 def _scattered(system: System) -> Array:
-    space, random = SearchSpace.of(system, missing=len(system.inputs) > 1), np.random.RandomState(0)
+    space, random = SearchSpace.of(system), np.random.RandomState(0)
+    space = space.with_missing() if len(system.inputs) > 1 else space
     points = sample(space, 256)
     # The sample comes kind by kind, and the first rows should have some of each.
     chosen = np.resize(random.permutation(points.shape[1]), _SCATTERED_ROWS)
@@ -301,10 +302,9 @@ def chosen_rows(system: System) -> Array:
     missing = np.hstack([np.eye(count, dtype=bool), np.ones((count, 1), bool)])
     found = [np.where(missing, np.nan, space.numbers(system, space.whole.centres))]
     for scenario in system.tests:
-        givens = {each.variable: each.value for each in scenario.givens}
-        space = SearchSpace.of(system, None, givens)
+        space = SearchSpace.of(system, None, scenario.given_values)
         # The ends of a few inputs are crossed, those that are given first. Others follow in turn.
-        given = {space.index[name] for name in givens}
+        given = {space.index[name] for name in scenario.given_values}
         order = sorted(range(count), key=lambda k: (k not in space.free, k not in given))
         at_top = combinations([(0.0, 1.0)] * _CROSSED_INPUTS)[np.argsort(order) % _CROSSED_INPUTS]
         found.append(space.numbers(system, np.where(at_top, space.last_values, space.whole.low)))

@@ -4,7 +4,7 @@ import math
 import time
 from collections.abc import Callable, Iterable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from typing import Any
 
 from fuzzylang import model as m
@@ -55,7 +55,8 @@ def run_tests(
         return TestOutcome(scenario, judgements, time.perf_counter() - start)
 
     subjects = (subject(test, each) for test in system.tests for each in test.expectations)
-    return TestRun(system, tuple(map(outcome, system.tests)), partial(_unfired, system, subjects))
+    unfired = cache(partial(_unfired, system, subjects))
+    return TestRun(system, tuple(map(outcome, system.tests)), unfired)
 
 
 def judge(subject: Subject) -> Failure | Doubt | None:
@@ -109,11 +110,10 @@ def _only_within_ranges(subject: Subject) -> bool:
     The formula of an expectation sees the input unclamped.
     """
     system, claim, read = subject.system, subject.expectation, set(subject.read)
-    for given in subject.scenario.givens:
-        value = given.value
+    for name, value in subject.scenario.given_values.items():
         ends_with_range = isinstance(value, m.Interval) and math.isinf(value.high - value.low)
         if not ends_with_range:
-            read.discard(given.variable)
+            read.discard(name)
     free = [each for each in system.inputs if each.range and each.name in read]
     in_formula = {each.key for each in claim.references()}
     if any(system.outside(v) is not m.Outside.CLAMP or v.name in in_formula for v in free):

@@ -12,7 +12,7 @@ from fuzzylang.analysis import sampling
 from fuzzylang.analysis.bounds.enclosures import Encloser, SharedBounds
 from fuzzylang.analysis.boxes import Boxes, Dimension, SearchSpace
 from fuzzylang.analysis.cells import Budget, Point
-from fuzzylang.engine import CrispValue, Model, as_result, compile
+from fuzzylang.engine import CrispValue, Model, as_result, compile, encoded
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.intervals import Array
 from fuzzylang.testing.verdicts import Doubt, Failure, Observation
@@ -38,8 +38,18 @@ class CodeUnderTest:
     def measure(
         self, space: SearchSpace, points: Array, read: Iterable[m.Reference]
     ) -> Mapping[str, Array]:
-        """By the references' keys. A label is its index, and NaN is no value."""
-        return sampling.measured(self.model, space.table(points), read)
+        """By the references' keys. An input is as given, a label is its index, and NaN is none."""
+        table = space.table(points)
+        evaluation, found = self.model.evaluate(table), {}
+        for each in read:
+            variable = self.system.variables[each.variable]
+            if isinstance(variable, m.Input):
+                found[each.key] = encoded(variable, table[each.key])
+            elif isinstance(each, m.Score):
+                found[each.key] = sampling.score_in(self.system, table, evaluation, each)
+            else:
+                found[each.key] = encoded(variable, evaluation.of(each.key).ravel())
+        return found
 
     def _starts(self, name: str, space: SearchSpace, count: int) -> Array:
         starts = sampling.sample(space, self.points or count)
@@ -91,8 +101,7 @@ class Subject:
 
     def _dimension(self, variable: m.Input) -> Dimension:
         """An input that the claim itself computes with is missing only if it is given so."""
-        givens = {given.variable: given.value for given in self.scenario.givens}
-        found = Dimension.of(self.system, variable, givens)
+        found = Dimension.of(self.system, variable, self.scenario.given_values)
         if variable.name not in self.read:
             return found.first_value
         return replace(found, missing=False) if variable.name in self.named else found

@@ -40,11 +40,10 @@ class Symmetry(NamedTuple):
 def symmetries(system: m.System) -> Iterator[Symmetry]:
     """Those that its tests claim."""
     for test in system.tests:
-        givens = {given.variable: given.value for given in test.givens}
         for each in (each for each in test.expectations if each.symmetry):
             output = system.output(each.variable)
             sign = -1 if each.relation is m.Relation.ODD else 1
-            space = SearchSpace.of(system, output, givens)
+            space = SearchSpace.of(system, output, test.given_values)
             yield Symmetry(output, sign, space, each.tolerance or 0)
 
 

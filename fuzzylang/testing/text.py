@@ -14,7 +14,7 @@ from fuzzylang.model import Expectation, Expression, FuzzyError, Interval, Syste
 from fuzzylang.syntax import place_of, print_name, print_point, print_rule
 from fuzzylang.syntax.printer import print_expectation, print_value
 from fuzzylang.testing import verdicts
-from fuzzylang.testing.verdicts import Doubt, Failure, Judgement, Observation, TestOutcome, TestRun
+from fuzzylang.testing.verdicts import Failure, Judgement, Observation, TestOutcome, TestRun
 
 _RULES_A_POINT = 4
 _NO_SAFE_STATE = (
@@ -70,20 +70,28 @@ def _judgement_lines(
 
 def detail_lines(judgement: Judgement, everything: bool = False) -> Iterator[str]:
     """Where an expectation fails and by which rules, or what is left to prove."""
-    if judgement.failure:
-        yield from _failure_lines(judgement.expectation, judgement.failure, everything)
-    if judgement.doubt:
-        yield from indented(_doubt_lines(judgement.expectation, judgement.doubt))
-
-
-def _doubt_lines(expectation: Expectation, doubt: Doubt) -> Iterator[str]:
-    if doubt.box:
-        sides = (f"{print_name(name)} {_side_text(*side)}" for name, side in doubt.box.items())
-        yield f"least is known at {', '.join(sides)}"
-    if doubt.within is not None:
-        offer = replace(expectation, tolerance=doubt.within)
-        yield f"this can be proved: {print_expectation(offer)}"
-    yield "try a larger --budget, or add `sampled` to do without a proof"
+    claim, most = judgement.expectation, None if everything else _RULES_A_POINT
+    if failure := judgement.failure:
+        for seen in failure.observations:
+            yield f"  {observation_text(claim, failure, seen)}"
+            causes = list(cause_lines(seen.output, most))
+            if seen.output.status is OutputStatus.MISSING:
+                causes.append(_NO_SAFE_STATE)
+            for name, stage in reversed(list(seen.earlier.items())):
+                causes += [f"from {output_line(name, stage)}", *indented(cause_lines(stage, most))]
+            yield from indented(indented(causes))
+        if failure.remedy:
+            settings = ", ".join(f"{key} = {value}" for key, value in failure.remedy.items())
+            yield "  `min` and `max` make an output dip between the cells of a table"
+            yield f"  with `settings {{ {settings} }}`, no dip was found"
+    if doubt := judgement.doubt:
+        if doubt.box:
+            sides = (f"{print_name(name)} {_side_text(*side)}" for name, side in doubt.box.items())
+            yield f"  least is known at {', '.join(sides)}"
+        if doubt.within is not None:
+            offer = replace(claim, tolerance=doubt.within)
+            yield f"  this can be proved: {print_expectation(offer)}"
+        yield "  try a larger --budget, or add `sampled` to do without a proof"
 
 
 def _side_text(*values: CrispValue) -> str:
@@ -113,22 +121,6 @@ def observation_text(expectation: Expectation, failure: Failure, seen: Observati
     return text
 
 
-def _failure_lines(expectation: Expectation, failure: Failure, everything: bool) -> Iterator[str]:
-    most = None if everything else _RULES_A_POINT
-    for seen in failure.observations:
-        yield f"  {observation_text(expectation, failure, seen)}"
-        causes = list(cause_lines(seen.output, most))
-        if seen.output.status is OutputStatus.MISSING:
-            causes.append(_NO_SAFE_STATE)
-        for name, stage in reversed(list(seen.earlier.items())):
-            causes += [f"from {output_line(name, stage)}", *indented(cause_lines(stage, most))]
-        yield from indented(indented(causes))
-    if failure.remedy:
-        settings = ", ".join(f"{key} = {value}" for key, value in failure.remedy.items())
-        yield "  `min` and `max` make an output dip between the cells of a table"
-        yield f"  with `settings {{ {settings} }}`, no dip was found"
-
-
 def summary(judgement: Judgement) -> str:
     expectation, failure = judgement.expectation, judgement.failure
     expected = f"expected {print_expectation(expectation)}"
@@ -143,12 +135,12 @@ def summary(judgement: Judgement) -> str:
 
 
 def _coverage_lines(run: TestRun) -> Iterator[str]:
-    rules = run.system.rules
-    if not run.unfired:
+    rules, unfired = run.system.rules, run.unfired()
+    if not unfired:
         yield "the tests fired every rule"
         return
-    yield f"no test fired {len(run.unfired):,} of {plural(len(rules), 'rule')}:"
-    for index in run.unfired:
+    yield f"no test fired {len(unfired):,} of {plural(len(rules), 'rule')}:"
+    for index in unfired:
         yield f"  {place_of(run.system, index)}: {print_rule(rules[index])}"
 
 

@@ -120,7 +120,7 @@ class _Trend(Obligation):
         encloser = self.subject.encloser()
 
         def bound(boxes: Boxes) -> Estimate:
-            return Estimate(self._steepest(encloser, boxes) * (self.width or 1.0))
+            return Estimate(boxes, self._steepest(encloser, boxes) * (self.width or 1.0))
 
         def probe(boxes: Boxes) -> tuple[Array, Array]:
             pairs = self.paired(boxes.centres, boxes.low[self.axis], boxes.high[self.axis])
@@ -189,7 +189,7 @@ class _Trend(Obligation):
                 between = first.with_side(axis, start, end)[near]
                 steepest = np.maximum(self._steepest(encloser, between), 0.0)
                 upper[near] = np.fmin(upper[near], steepest * (end - start)[near])
-            return Estimate(np.where(found.undefined.reshape(2, -1).any(0), np.inf, upper))
+            return Estimate(boxes, np.where(found.undefined.reshape(2, -1).any(0), np.inf, upper))
 
         return maximize(pairs, bound, probing(self.objective), threshold, encloser.budget)
 

@@ -173,7 +173,7 @@ class _Jump(Obligation):
         def bound(boxes: Boxes) -> Estimate:
             found = encloser.enclose(boxes)
             jump = np.where(found.jumps, found.value.high - found.value.low, 0.0)
-            return Estimate(np.where(found.value.undefined, np.inf, jump))
+            return Estimate(boxes, np.where(found.value.undefined, np.inf, jump))
 
         def probe(boxes: Boxes) -> tuple[Array, Array]:
             encloser.budget.spend(_STEPS_A_PROBE * (10 if integrated else 1))

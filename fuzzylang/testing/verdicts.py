@@ -3,7 +3,6 @@
 from collections.abc import Callable, Mapping
 from dataclasses import dataclass, field
 from enum import StrEnum
-from functools import cached_property
 
 from fuzzylang.analysis.cells import Point
 from fuzzylang.engine import CrispValue
@@ -120,12 +119,8 @@ class TestOutcome:
 class TestRun:
     system: System
     outcomes: tuple[TestOutcome, ...]
-    find_unfired: Callable[[], tuple[int, ...]] = field(repr=False, compare=False)
-
-    @cached_property
-    def unfired(self) -> tuple[int, ...]:
-        """The indices of the rules that fired for nothing that a test depends on."""
-        return self.find_unfired()
+    unfired: Callable[[], tuple[int, ...]] = field(repr=False, compare=False)
+    """Finds the indices of the rules that fired for nothing that a test depends on."""
 
     def count(self, verdict: Verdict) -> int:
         return sum(outcome.verdict is verdict for outcome in self.outcomes)

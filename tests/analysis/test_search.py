@@ -16,7 +16,7 @@ def find_in_disc(centre, radius, steps=10**8):
         return (np.linalg.norm(points - centre, axis=0) < radius) * 1.0
 
     def bound(boxes):
-        return Estimate(inside(np.clip(centre, boxes.low, boxes.high)))
+        return Estimate(boxes, inside(np.clip(centre, boxes.low, boxes.high)))
 
     return find_point(PLANE, bound, probing(inside), Budget(steps))
 

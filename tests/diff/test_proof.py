@@ -225,7 +225,7 @@ def test_whatever_is_proved_holds(data):
     with suppress(fuzzylang.FuzzyError):
         new = data.draw(edited(old))
     assume(new)
-    for pair, in_range in itertools.product(pairs_of(old, new), (False, True)):
+    for pair, in_range in itertools.product(pairs_of(old, new).values(), (False, True)):
         if Proof(old, new, in_range).same_value(pair.name):
             narrower = [
                 a if a.nominal or a.range[1] - a.range[0] <= b.range[1] - b.range[0] else b

@@ -8,6 +8,7 @@ import pytest
 
 import fuzzylang
 from fuzzylang import parse
+from fuzzylang.analysis.changes import Change
 from fuzzylang.diff import Comparison, DiffVerdict, comparison_text
 from tests.testing.test_claims import LOAN, votes
 
@@ -95,7 +96,7 @@ def test_a_bound_covers_a_label_that_no_longer_stands_for_a_missing_value():
     if k is open then y is a  if k is unknown then y is b"""
     new = text.replace("k { open, unknown = missing }", "k default open { open, unknown }")
     largest = Comparison(parse(text), parse(new)).outputs[0].largest
-    assert largest.change == ({"k": None}, 5, 1)
+    assert largest.change == Change({"k": None}, 5, 1)
     assert largest.bound >= 4
     assert not Comparison(parse(text), parse(text.replace("unknown", "nil"))).outputs[0].undecided
 

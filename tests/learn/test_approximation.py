@@ -135,7 +135,7 @@ def test_a_table_without_a_proof_is_refused(monkeypatch):
 def test_a_hopeless_proof_is_given_up_early(monkeypatch):
     budget = Budget(10**7)
     monkeypatch.setattr(approximation, "Budget", lambda _: budget)
-    monkeypatch.setattr(surfaces, "ChangeBound", lambda *_: lambda x: Estimate(np.ones(len(x))))
+    monkeypatch.setattr(surfaces, "ChangeBound", lambda *_: lambda x: Estimate(x, np.ones(len(x))))
     with pytest.raises(fuzzylang.FuzzyError, match="but that was not proved"):
         near(LINE)
     assert budget.left > 10**7 / 2

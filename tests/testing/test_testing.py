@@ -82,7 +82,7 @@ def test_many_inputs_are_no_obstacle():
 def test_a_rule_counts_as_fired_only_for_an_output_that_is_checked():
     text = FAN + "output lamp { on } always lamp is on\n"
     text += "test t { given temperature in [0, 20] expect fan < 51 }"
-    assert run_tests(fuzzylang.parse(text)).unfired == (2, 3, 4)
+    assert run_tests(fuzzylang.parse(text)).unfired() == (2, 3, 4)
 
 
 def test_the_examples_pass(cli):
@@ -146,8 +146,8 @@ def test_an_internal_is_tested_over_the_real_inputs():
 
 
 def test_a_test_fires_the_rules_of_the_stages_behind_its_output():
-    assert boiler("given cold = 10, wind = 10 expect burner > 0").unfired == (1, 2, 3, 6)
-    assert boiler("given cold = 10, wind = 10 expect loss = 8").unfired == (1, 2, 3, 4, 5, 6)
+    assert boiler("given cold = 10, wind = 10 expect burner > 0").unfired() == (1, 2, 3, 6)
+    assert boiler("given cold = 10, wind = 10 expect loss = 8").unfired() == (1, 2, 3, 4, 5, 6)
 
 
 def test_a_failure_names_stages_and_cells():

@@ -79,6 +79,9 @@ class StageBounds:
         """`earlier` has the largest jump that rounding makes in each stage before this one."""
         self.system, self.output, self.votes = system, output, VoteArrays(system, output, earlier)
         self._defuzzify = _defuzzifier(output, self.votes) if self.votes.sets else _never_fired
+        tie = DOUBLE.sum_tie if self.votes.inference.aggregation is Norm.SUM else 0.0
+        self.rounding_jump = float(self.votes.rounding_jumps.max()) + tie
+        """The largest in the activations that it passes on. A sum near 1 is passed on as 1."""
         formulas = {each.key for term in output.terms for each in term.references()}
         self.sources: list[SignalKey] = sorted(formulas.union(*self.votes.reads), key=str)
         by_value = system.chains.by_value
@@ -98,12 +101,6 @@ class StageBounds:
             merged = votes.inference.aggregation is Norm.MAX
             rules += 100 + 20 * (len(votes.sets) if merged else rules)
         return 16 + rules + len(votes.clauses)
-
-    @property
-    def rounding_jump(self) -> float:
-        """The largest in the activations that it passes on. A sum near 1 is passed on as 1."""
-        summed = self.votes.inference.aggregation is Norm.SUM
-        return float(self.votes.rounding_jumps.max()) + (DOUBLE.sum_tie if summed else 0.0)
 
     def enclose(
         self, read: Mapping[SignalKey, Enclosure], count: int, budget: Budget, scored: bool

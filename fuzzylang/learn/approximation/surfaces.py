@@ -141,7 +141,7 @@ class Surface:
         def only_one_may_have_a_value(boxes: Boxes) -> Estimate:
             old, new = (encloser.enclose(boxes).value.absent for encloser in enclosers)
             maybe = (old.maybe | new.maybe) & ~(old.surely & new.surely)
-            return Estimate(np.where(maybe, np.inf, 0.0))
+            return Estimate(boxes, np.where(maybe, np.inf, 0.0))
 
         # The bound of a change holds only where both have a value, so that is shown first.
         for each in only_one_may_have_a_value, bound:

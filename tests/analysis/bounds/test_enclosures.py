@@ -8,9 +8,10 @@ import fuzzylang
 from fuzzylang import model as m
 from fuzzylang.analysis.bounds.enclosures import Encloser
 from fuzzylang.analysis.boxes import Boxes, SearchSpace
-from fuzzylang.analysis.sampling import measured, sample
+from fuzzylang.analysis.sampling import sample
 from fuzzylang.engine import activations
 from fuzzylang.semantics.arrays import ARRAYS
+from fuzzylang.testing.subjects import CodeUnderTest
 from tests import reference, strategies
 
 BOXES, POINTS = 24, 12
@@ -82,7 +83,7 @@ def test_values_and_slopes_lie_in_their_enclosures(system):
 
 def check_readings(system, output):
     """Against the reference, stage by stage, with inputs that may be missing."""
-    random, space = np.random.default_rng(2), SearchSpace.of(system, output, missing=True)
+    random, space = np.random.default_rng(2), SearchSpace.of(system, output).with_missing()
     ends = [sample(space, 80, seed)[:, -2 * BOXES :: 2] for seed in (0, 1)]
     ends[1] = np.where(random.random(ends[0].shape) < 0.5, *ends)
     boxes = Boxes(space, np.minimum(*ends), np.maximum(*ends))
@@ -150,11 +151,7 @@ def test_so_do_scores_and_formulas_of_them(system):
 
 def check_subject(system, output, subject):
     """On boxes between points of a sample, so that some are missing in part or in full."""
-    model, random, space = (
-        fuzzylang.compile(system),
-        np.random.default_rng(3),
-        SearchSpace.of(system),
-    )
+    code, random, space = CodeUnderTest(system), np.random.default_rng(3), SearchSpace.of(system)
     ends = [random.choice(sample(space, 120, seed), BOXES, axis=1) for seed in (0, 1)]
     share = random.choice([0, 0.01, 0.3, 1], ends[0].shape)
     ends[1] = space.clip(ends[0] + share * (ends[1] - ends[0]))
@@ -166,9 +163,9 @@ def check_subject(system, output, subject):
     )
 
     def at(points):
-        table = space.table(points.reshape(len(points), -1))
+        columns = code.measure(space, points.reshape(len(points), -1), subject.references())
         with np.errstate(all="ignore"):
-            values = subject.evaluate(measured(model, table, subject.references()), ARRAYS)
+            values = subject.evaluate(columns, ARRAYS)
         return np.broadcast_to(values, POINTS * BOXES).reshape(POINTS, BOXES)
 
     values, (low, high) = at(points), output.range or (0, 1)
@@ -194,7 +191,7 @@ def test_a_missing_input_is_one_more_place():
         always heat is on"""
     )
     heat = system.outputs[1]
-    space = SearchSpace.of(system, heat, {"t": m.Interval(0, 10)}, missing=True)
+    space = SearchSpace.of(system, heat, {"t": m.Interval(0, 10)}).with_missing()
     present, missing = (space.whole.halves(np.array([0]))[[k]] for k in (0, 1))
     assert (present.low[0, 0], present.high[0, 0]) == (0, 10)
     assert space.point(missing.low[:, 0])["t"] is None
