@@ -29,7 +29,7 @@ _FORMATS = {
 }
 _PIECE_BYTES = 1 << 20
 
-_FORMULA_STARTS = pa.array(list("=+-@\t\r"))
+_FORMULA_STARTS = list("=+-@\t\r")
 _FORMULA = r"(?s)^[\t\r]*[-+=@].*[\pL\pN]"
 # Signed numbers with or without a unit, telephone numbers and handles.
 _HARMLESS = (
@@ -124,7 +124,7 @@ class _Writer:
 
 def _formulas(text: pa.Array) -> Array:
     """Which cells a spreadsheet would take for formulas. Their first characters clear most."""
-    suspect = np.array(pc.is_in(pc.utf8_slice_codeunits(text, 0, 1), _FORMULA_STARTS))
+    suspect = np.array(pc.is_in(pc.utf8_slice_codeunits(text, 0, 1), pa.array(_FORMULA_STARTS)))
     cells = text.filter(suspect)
     if joined(cells).translate(None, b"0123456789.,") == b"-" * len(cells):
         return np.zeros_like(suspect)  # only negative numbers, which a pattern is slow to clear
