@@ -4,7 +4,6 @@ from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import suppress
 from dataclasses import replace
-from enum import Enum, auto
 from functools import cached_property, partial
 from itertools import chain, groupby, islice
 from typing import NamedTuple
@@ -54,15 +53,12 @@ class Claims:
         return self._sets.get(conclusion) or sum(1 << i for i in self.groups[conclusion])
 
 
-class Repetition(Enum):
-    SAME = auto()
-    WITHIN_ONE = auto()
-    WITHIN_SEVERAL = auto()
-
-
 class Repeat(NamedTuple):
-    kind: Repetition
+    """Each partner has the `same` cells as a claim, or more, unless they cover it `together`."""
+
     partners: list[int]
+    same: bool = False
+    together: bool = False
 
 
 def copies(claims: Claims) -> Iterator[tuple[int, Repeat]]:
@@ -71,7 +67,7 @@ def copies(claims: Claims) -> Iterator[tuple[int, Repeat]]:
     for position, rule in enumerate(claims.rules):
         written = rule.antecedent, frozenset(rule.conclusions), claims.listed[position].conclusion
         if (original := first.setdefault(written, position)) != position:
-            yield position, Repeat(Repetition.SAME, [original])
+            yield position, Repeat([original], same=True)
 
 
 def repeats(claims: Claims, budget: Budget) -> Iterator[tuple[int, Repeat]]:
@@ -96,14 +92,14 @@ def repeats(claims: Claims, budget: Budget) -> Iterator[tuple[int, Repeat]]:
             fresh = []
             for position in equally_strong:
                 if partners := first_few(family.equal(position, originals, budget)):
-                    yield position, Repeat(Repetition.SAME, partners)
+                    yield position, Repeat(partners, same=True)
                 else:
                     originals |= 1 << position
                     fresh.append(position)
             for position in fresh:
                 others = originals ^ 1 << position
                 if partners := first_few(family.around(position, others, budget)):
-                    yield position, Repeat(Repetition.WITHIN_ONE, partners)
+                    yield position, Repeat(partners)
                 else:
                     left.append(position)
         remaining.append(left)
@@ -119,7 +115,7 @@ def repeats(claims: Claims, budget: Budget) -> Iterator[tuple[int, Repeat]]:
         for position in sorted(spare):
             met = family.meeting(position, staying, budget)
             partners = first_few(other for other in met if strengths[other] >= strengths[position])
-            yield position, Repeat(Repetition.WITHIN_SEVERAL, partners)
+            yield position, Repeat(partners, together=True)
 
 
 class Opponent(NamedTuple):
@@ -164,7 +160,7 @@ class Conflicts:
     def witness(self, position: int, other: Opponent, budget: Budget) -> Point:
         """The peak of a shared cell if both rules fire there, or else a place where both do."""
         if not other.shares_cell:
-            return self._fully_true.where_all_fire((other.position, position), budget) or {}
+            return self.fully_true.where_all_fire((other.position, position), budget) or {}
         cells = self.claims.cells
         cube = self.claims.family.common(position, other.position, budget)
         peak = cells.peak(cells.space.meet(cube, cells.reachable) or cube)
@@ -176,25 +172,25 @@ class Conflicts:
                 return self._firing.where_all_fire((other.position, position), budget) or peak
         return peak
 
-    def common_core(self, first: int, second: int, budget: Budget) -> tuple[Firing, Cube]:
-        """A large cube in which two claims are both fully true, or 0 if none is certain."""
-        firing, space = self._fully_true, self._fully_true.space
-        both = space.intersection([firing.surely[first], firing.surely[second]])
-        return firing, 0 if self._chained else next(summarise(space, both, budget), 0)
+    def common_core(self, first: int, second: int, budget: Budget) -> Cube:
+        """A large cube of `fully_true` that two claims share, or 0 if none is certain."""
+        space, surely = self.fully_true.space, self.fully_true.surely
+        both = space.intersection([surely[first], surely[second]])
+        return 0 if self._chained else next(summarise(space, both, budget), 0)
 
     @cached_property
     def _firing(self) -> Firing:
         return firing_of(self.claims.system, self.claims.output, self.claims.rules)
 
     @cached_property
-    def _fully_true(self) -> Firing:
+    def fully_true(self) -> Firing:
         claims, rules = self.claims, [replace(rule, cf=1) for rule in self.claims.rules]
         return firing_of(claims.system, claims.output, rules, [FULL] * len(rules))
 
     @cached_property
     def _cores(self) -> Family:
         """Where each claim's condition may be fully true."""
-        return Family(self._fully_true.space, self._fully_true.maybe, self._budget)
+        return Family(self.fully_true.space, self.fully_true.maybe, self._budget)
 
     def opponents(self, position: int, rivals: int, budget: Budget, most: int) -> list[Opponent]:
         """The rivals that a claim meets, with those that vote last."""
@@ -231,7 +227,7 @@ class Conflicts:
             return not self._chained or self._firing.where_all_fire(pair, budget) is not None
         if self.claims.family.common(*pair, budget):
             return False
-        return self._fully_true.where_all_fire(pair, budget) is not None
+        return self.fully_true.where_all_fire(pair, budget) is not None
 
 
 def possible_opponents(

@@ -1,6 +1,7 @@
 """Conditions in a file's own terms that fit parts of the real inputs, such as those of a gap."""
 
-from collections.abc import Iterator, Sequence
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Sequence
 from functools import lru_cache, reduce
 from operator import or_
 from typing import NamedTuple
@@ -8,22 +9,13 @@ from typing import NamedTuple
 from fuzzylang.analysis.cells import Budget, Cube, Firing, bits, summarise
 from fuzzylang.analysis.cells.firing import Axis
 from fuzzylang.analysis.cells.memberships import FULL, extremes, peak, support_level
+from fuzzylang.base import listing
 from fuzzylang.model import Condition, Inference, Is, Norm, Not, Term, all_of, any_of
-from fuzzylang.semantics import STRICT_T_NORMS, Range
+from fuzzylang.semantics import MISSING_PLACE, STRICT_T_NORMS, Range
+from fuzzylang.syntax import print_condition, print_interval, print_places
 
 # Beside a curve, a gap begins at a faint activation, and so takes in the feet of the terms around.
 _NEGLIGIBLE = 0.01
-
-
-class BoxSide(NamedTuple):
-    """What a cube allows of one variable, or of the activation of a stage's term.
-
-    There is a `condition` only if its terms peak there. Labels have no `intervals`.
-    """
-
-    source: str | Is
-    condition: Condition | None
-    intervals: tuple[Range, ...]
 
 
 class _Clauses(NamedTuple):
@@ -34,16 +26,32 @@ class _Clauses(NamedTuple):
     typical: bool
 
 
-def box_sides(firing: Firing, cube: Cube) -> list[BoxSide]:
-    """A cube as `print_box` takes it."""
-    sides = []
+def print_box(firing: Firing, cube: Cube, name_terms: bool = True) -> str:
+    """Such as `temp is mild (temp = 20)`, if such terms peak there. It is empty for all inputs."""
+    parts, details = [], []
+    idle: dict[str, list[Is]] = defaultdict(list)
     for number, fit in _fits(firing, cube).items():
         axis = firing.axes[number]
-        intervals = axis.intervals(firing.space.atoms(cube, number))
-        condition = fit.clauses[0] if fit.typical else None
         source = firing.view.source(axis.variable)
-        sides.append(BoxSide(source, condition, () if axis.variable.nominal else intervals))
-    return sides
+        intervals = axis.intervals(firing.space.atoms(cube, number))
+        if isinstance(source, Is) and intervals == ((0, 0),):
+            idle[source.variable].append(source)
+        elif axis.variable.nominal or (fit.typical and name_terms):
+            parts.append(print_condition(fit.clauses[0]))
+            if axis.variable.range and intervals[0][0] != MISSING_PLACE:
+                details.append(_print_numbers(source, intervals))
+        else:
+            parts.append(_print_numbers(source, intervals))
+    parts += [f"`{print_condition(any_of(terms))}` = 0" for terms in idle.values()]
+    text = " and ".join(parts)
+    return f"{text} ({', '.join(details)})" if details else text
+
+
+def _print_numbers(source: str | Is, intervals: Sequence[Range]) -> str:
+    texts = ["missing" if each[0] == MISSING_PLACE else print_interval(each) for each in intervals]
+    relation = "in" if any(text[0] in "[(" for text in texts) else "="
+    values = f"({listing(texts, 'or')})" if len(texts) > 1 else texts[0]
+    return f"{print_places.print_source(source)} {relation} {values}"
 
 
 def listing_order(firing: Firing, cube: Cube) -> tuple[int, int, list[int]]:
@@ -119,7 +127,7 @@ def _fit(axis: Axis, atoms: int, name: str) -> _Clauses:
     typical = _covering(peaking, atoms)
     chosen = typical or _covering(present, atoms)
     clauses = [named(chosen)] if chosen else []
-    support = _union([present[term] for term in chosen]) or axis.all
+    support = _union(present[term] for term in chosen) or axis.all
 
     # What is wholly true or wholly false on the atoms narrows the clause at no cost.
     for term, own in present.items():
@@ -129,20 +137,20 @@ def _fit(axis: Axis, atoms: int, name: str) -> _Clauses:
     cores = {term: axis.reaching(term.name, FULL) for term in absent}
     if excluded := [term for term, core in cores.items() if core & support or not chosen]:
         clauses.append(Not(named(excluded)))
-        support &= ~_union(list(cores.values()))
+        support &= ~_union(cores.values())
     return _Clauses(clauses, support, bool(typical or (peaking and excluded and not chosen)))
 
 
 def _covering(supports: dict[Term, int], atoms: int) -> list[Term]:
     """Few of the terms, in their order, that together cover the atoms; none if they cannot."""
-    if atoms & ~_union(list(supports.values())):
+    if atoms & ~_union(supports.values()):
         return []
     kept = list(supports)
     for candidate in sorted(kept, key=lambda term: -(supports[term] & ~atoms).bit_count()):
-        if not atoms & ~_union([supports[term] for term in kept if term is not candidate]):
+        if not atoms & ~_union(supports[term] for term in kept if term is not candidate):
             kept.remove(candidate)
     return kept
 
 
-def _union(sets: Sequence[int]) -> int:
+def _union(sets: Iterable[int]) -> int:
     return reduce(or_, sets, 0)

@@ -6,13 +6,10 @@ from functools import partial
 from typing import NamedTuple
 
 from fuzzylang import model as m
-from fuzzylang.analysis.cells import Budget, Cube, Firing, LocalView, OutOfBudget, Point, Region
-from fuzzylang.analysis.cells.faintness import least_activations
+from fuzzylang.analysis import cells, conditions
+from fuzzylang.analysis.cells import POSITIVE, Budget, Cube, Firing, Level, OutOfBudget, Point
 from fuzzylang.analysis.cells.levels import Bounds, bounding
 from fuzzylang.analysis.cells.linked import LinkedFiring
-from fuzzylang.analysis.cells.memberships import POSITIVE, Level, level_set
-from fuzzylang.analysis.cells.search import common, summarise, widen
-from fuzzylang.analysis.conditions import listing_order
 from fuzzylang.semantics import Nowhere, remainder, roundest
 
 _REGIONS = 8
@@ -56,7 +53,7 @@ def firing_of(
 
 def giving_values(system: m.System, output: m.Output) -> Firing:
     """Where each rule about an output gives it a value. Its gaps are those of the output."""
-    levels = least_activations(system, output)
+    levels = cells.least_activations(system, output)
     return firing_of(system, output, [system.rules[k] for k in levels], list(levels.values()))
 
 
@@ -64,7 +61,7 @@ def always_fires(
     system: m.System, output: m.Output, beyond: bool, steps: int = _PROOF_STEPS
 ) -> bool:
     """Whether some rule is proved to give a value, whatever the earlier stages pass on."""
-    levels, inference = least_activations(system, output), system.inference(output)
+    levels, inference = cells.least_activations(system, output), system.inference(output)
     rules, least = [system.rules[index] for index in levels], list(levels.values())
     with suppress(OutOfBudget):
         firing = Firing(system, rules, inference, beyond=beyond, whole=False, least=least)
@@ -85,8 +82,8 @@ def find_gap(firing: Firing, budget: Budget, steps: int = 0) -> Gap | None:
     seed, more = 0, None
     with suppress(OutOfBudget):
         while point is not None and len(witnesses) < _REGIONS:
-            seed = common(space, firing.cube_at(point), unfired, rest)
-            if not seed or (cube := widen(space, seed, unfired, rest)) in witnesses:
+            seed = cells.common(space, firing.cube_at(point), unfired, rest)
+            if not seed or (cube := cells.widen(space, seed, unfired, rest)) in witnesses:
                 break
             witnesses[cube] = point
             point = firing.where_none_fires(rest, list(witnesses))
@@ -95,7 +92,7 @@ def find_gap(firing: Firing, budget: Budget, steps: int = 0) -> Gap | None:
         witnesses[seed] = first
     with suppress(OutOfBudget):
         witnesses = dict(firing.described(cube, row, rest) for cube, row in witnesses.items())
-    cubes = sorted(witnesses, key=partial(listing_order, firing))
+    cubes = sorted(witnesses, key=partial(conditions.listing_order, firing))
     # The best witness is one where not even a curve's tail gives a value.
     points = [witnesses[cube] for cube in cubes] or [first]
     witness = next((each for each in points if not firing.under_floor(each)), points[0])
@@ -150,12 +147,10 @@ def _termless_value(variable: m.Input, terms: Sequence[m.Term]) -> float | None:
     low, high = variable.bounds
     places = [low, high, *(x for term in terms for x in term.shape.knots())]
     window = min(places) - (high - low), max(places) + (high - low)
-    supports = [part for term in terms for part in level_set(term, POSITIVE, window)]
-    holes = remainder(window, [(low, high), *supports])
-    nearest = [(max(a - high, low - b), b < low, (a, b)) for a, b in holes]
-    if not nearest:
+    supports = [part for term in terms for part in cells.level_set(term, POSITIVE, window)]
+    if not (holes := remainder(window, [(low, high), *supports])):
         return None
-    _, below, (start, end) = min(nearest)
+    _, below, start, end = min((max(a - high, low - b), b < low, a, b) for a, b in holes)
     # A term's foot is the plainest example. An open end is a float that nobody would type.
     foot = end if below else start
     return foot if foot in places else roundest((start, end))
@@ -184,12 +179,12 @@ def new_gaps(
     there as `old NAME`. An earlier stage counts as an input. `inputs` pairs the two versions of all
     that the rules read, over one range. It can be left out if only terms have moved.
     """
-    views = LocalView(old), LocalView(new)
+    views = cells.LocalView(old), cells.LocalView(new)
     pairs = list(zip(views[0].inputs, views[1].inputs, strict=True) if inputs is None else inputs)
     old_names: dict[m.Is, str] = {}
     merged = tuple(_merged(first, second, old_names) for first, second in pairs)
     rules = _rules(views[0], output, old_names), _rules(views[1], output, {})
-    inferences = [s.inference(o) for s in (old, new) for o in s.outputs if o.name == output]
+    inferences = [each.inference(each.output(output)) for each in (old, new)]
     same_norms = len({(each.conjunction, each.disjunction) for each in inferences}) == 1
     same_labels = all(set(first.labels) == set(second.labels) for first, second in pairs)
     giving, lacking = (1, 0) if closed else (0, 1)
@@ -210,10 +205,10 @@ def new_gaps(
     # At a label that a version does not have, it has no gap.
     unknown = [_unknown(fires, [pair[side] for pair in pairs]) for side in (giving, lacking)]
 
-    def lost(own: list[Region], others: list[Region]) -> Iterator[Cube]:
+    def lost(own: list[cells.Region], others: list[cells.Region]) -> Iterator[Cube]:
         valued = fires.space.union([unknown[0], *(own[k] for k in mine)])
         region = fires.space.difference(valued, [unknown[1], *(others[k] for k in theirs)])
-        return summarise(fires.space, region, budget)
+        return cells.summarise(fires.space, region, budget)
 
     found = False
     for cube in lost(fires.surely, silent.maybe):
@@ -241,7 +236,7 @@ def _merged(old: m.Input, new: m.Input, old_names: dict[m.Is, str]) -> m.Input:
     return m.Input(new.name, new.range, tuple(terms))
 
 
-def _rules(view: LocalView, name: str, term_names: dict[m.Is, str]) -> _Rules:
+def _rules(view: cells.LocalView, name: str, term_names: dict[m.Is, str]) -> _Rules:
     """Each rule, alike whatever it concludes, with the activation from which it gives a value."""
 
     def renamed(part: m.Is) -> m.Is:
@@ -249,12 +244,12 @@ def _rules(view: LocalView, name: str, term_names: dict[m.Is, str]) -> _Rules:
         return m.Is(local.variable, term_names.get(local, local.term))
 
     system, stub = view.system, (m.Conclusion(name, "any"),)
-    output = next(each for each in system.outputs if each.name == name)
-    levels = ((system.rules[k], level) for k, level in least_activations(system, output).items())
+    least = cells.least_activations(system, system.output(name))
+    levels = ((system.rules[index], level) for index, level in least.items())
     return [(m.Rule(m.rebuilt(r.antecedent, m.Is, renamed), stub, r.cf), x) for r, x in levels]
 
 
-def _unknown(firing: Firing, inputs: list[m.Input]) -> Region:
+def _unknown(firing: Firing, inputs: list[m.Input]) -> cells.Region:
     """Where an input has a label that these versions of the inputs lack."""
     slabs = []
     for number, (axis, own) in enumerate(zip(firing.axes, inputs, strict=True)):

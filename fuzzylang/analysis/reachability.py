@@ -13,14 +13,11 @@ from functools import cache, cached_property, lru_cache, partial
 
 import numpy as np
 
+from fuzzylang.analysis import cells
 from fuzzylang.analysis.bounds.enclosures import Encloser, Readings
 from fuzzylang.analysis.boxes import Boxes, SearchSpace
-from fuzzylang.analysis.cells import Budget, Cube, LocalView, OutOfBudget, Point, Region, bits, find
-from fuzzylang.analysis.cells.faintness import firing_level
+from fuzzylang.analysis.cells import Budget, Cube, Level, OutOfBudget, Point, Region, bits, regions
 from fuzzylang.analysis.cells.linked import LinkedFiring
-from fuzzylang.analysis.cells.memberships import Level
-from fuzzylang.analysis.cells.regions import weight
-from fuzzylang.analysis.cells.search import common, widen
 from fuzzylang.analysis.sampling import sample, scatter
 from fuzzylang.analysis.search import Estimate, approach, find_point, probing, rounded
 from fuzzylang.analysis.thresholds import Thresholds
@@ -43,7 +40,7 @@ class _CompiledChain:
     """Runs the compiled code at points of `space`, in which any input may be missing."""
 
     def __init__(self, system: System) -> None:
-        self.view, self.model = LocalView(system), model_of(system)
+        self.view, self.model = cells.LocalView(system), model_of(system)
         self.space = SearchSpace.of(system).with_missing()
         self.placed = {each.name for each in system.inputs if each.range and each.missing_term}
         """The inputs for which being missing is one more atom."""
@@ -65,7 +62,7 @@ def seen_to_fire(system: System, output: Output) -> set[int]:
     return {
         index
         for index, activations in _runner_of(system).survey.trace.activations(output)
-        if firing_level(system.rules[index], system, inference).reached(activations.max())
+        if cells.firing_level(system.rules[index], system, inference).reached(activations.max())
     }
 
 
@@ -169,7 +166,7 @@ class ChainFiring(LinkedFiring):
         for number in space.narrowed(cube):
             if number >= len(self.system.inputs) and view.inputs[number].name not in view.owners:
                 for atom in bits(space.atoms(cube, number)):
-                    if not common(space, region, space.slab(number, 1 << atom), budget):
+                    if not cells.common(space, region, space.slab(number, 1 << atom), budget):
                         cube &= ~space.bit(number, atom)
         return cube, point
 
@@ -209,7 +206,7 @@ class ChainFiring(LinkedFiring):
         space, wanted = self.space, question.region
         budget = budget.share(budget.left // _QUESTION_DIVISOR)
         region = space.intersection([wanted, self.possible(question.missing)])
-        if not find(space, region, budget):
+        if not cells.find(space, region, budget):
             return None
         if (row := self._best(question, self._runner.survey)) is not None:
             return row
@@ -218,9 +215,9 @@ class ChainFiring(LinkedFiring):
             share = budget.share(budget.left // _SOLVING_DIVISOR)
             goals: list[Cube] = []
             for _ in range(_GOALS):
-                if not (seed := find(space, space.difference(region, goals), share)):
+                if not (seed := cells.find(space, space.difference(region, goals), share)):
                     break
-                goals.append(widen(space, seed, wanted, share))
+                goals.append(cells.widen(space, seed, wanted, share))
                 if (row := self._solve(question, seed, goals[-1], share)) is not None:
                     return row
         return self._divide(replace(question, region=region), budget)
@@ -279,7 +276,7 @@ class ChainFiring(LinkedFiring):
             for slabs in self._unseen(self.view.numbers[stage.name]):
                 for slab in slabs:
                     if (slab, missing) not in self._unproduced:
-                        if not common(space, region, slab, budget):
+                        if not cells.common(space, region, slab, budget):
                             continue
                         share = budget.share(budget.left // _NARROWING_DIVISOR)
                         self._unproduced[slab, missing] = self._avoids(stage, slab, missing, share)
@@ -321,13 +318,14 @@ class ChainFiring(LinkedFiring):
         space = SearchSpace(tuple(dimensions))
         others = space.index.keys() - question.inputs
         other_axes = [space.index[name] for name in others]
-        steps = _STEPS_PER_CUBE + weight(question.region)
+        steps = _STEPS_PER_CUBE + regions.weight(question.region)
         any_others = sum(self.space.fields[number] for number in other_axes)
 
         @cache
         def part_in(cube: Cube) -> Cube:
             budget.spend(steps)
-            return common(self.space, cube, self.space.restrict(question.region, cube), budget)
+            within = self.space.restrict(question.region, cube)
+            return cells.common(self.space, cube, within, budget)
 
         @cache
         def others_in(part: Cube) -> Array:
@@ -366,7 +364,7 @@ class ChainFiring(LinkedFiring):
                 possible = (seen.values[key].high > 0 for key in keys)
                 atoms = sum(may.astype(object) << atom for atom, may in enumerate(possible))
             else:
-                x, starts = seen.values[keys[0]], [start for start, _ in axis.atoms[1:]]
+                x, starts = seen.values[keys[0]], axis.starts[1:]
                 first, last = np.searchsorted(starts, [x.low, x.high], "right").astype(object)
                 atoms = (2 << last) - (1 << first)
             if absent and variable.name in self._runner.placed:

@@ -40,6 +40,8 @@ class _PartBounds(NamedTuple):
 
 _Read = dict[m.Is, _PartBounds]
 _Values = Mapping[SignalKey, Intervals]
+_Addends = list[tuple[m.Is, m.Term, bool]]
+"""The memberships of the terms that some parts name or, given True, what they lack of 1."""
 
 
 class Thresholds:
@@ -184,13 +186,13 @@ class Thresholds:
         """
         conjunction, inference = isinstance(group, m.And), self._inference
         norm = inference.conjunction if conjunction else inference.disjunction.dual
-        by_input: dict[str, list[_Addend]] = defaultdict(list)
+        by_input: dict[str, _Addends] = defaultdict(list)
         for operand in group.operands if norm in _SETTLED_BY_SUMS and not group.weighted else ():
             negated = isinstance(operand, m.Not)
             if isinstance(part := operand.children[0] if negated else operand, m.Is):
                 source = self._sources[part]
                 if isinstance((term := source.term(part.term)).definition, m.Polyline):
-                    by_input[source.name].append(_Addend(part, term, conjunction != negated))
+                    by_input[source.name].append((part, term, conjunction != negated))
         if not (sums := [addends for addends in by_input.values() if addends[1:]]):
             return None
         operands = [bounding(each, inference, self._known, ARRAYS) for each in group.operands]
@@ -199,29 +201,21 @@ class Thresholds:
             ends = zip(*[operand(read) for operand in operands], strict=True)
             found = np.array([group.combine(end, inference, ARRAYS) for end in ends])
             for addends in sums:
-                _, x, missing = read[addends[0].part]
-                found[:, _reach_one(addends, x) & ~missing] = 0.0 if conjunction else 1.0
+                found[:, _reach_one(addends, read)] = 0.0 if conjunction else 1.0
             return found[0], found[1]
 
         return bounds
 
 
-class _Addend(NamedTuple):
-    """The membership of the term that a `part` names or, if `mirrored`, what it lacks of 1."""
-
-    part: m.Is
-    term: m.Term
-    mirrored: bool
-
-
-def _reach_one(addends: list[_Addend], x: Intervals) -> Array:
+def _reach_one(addends: _Addends, read: _Read) -> Array:
     """Marks the boxes in which, from each corner to the next, two of them add up to 1 or more."""
-    places = sorted({*EVERYWHERE, *(place for each in addends for place in corners(each.term))})
+    parts, terms, mirrored = map(list, zip(*addends, strict=True))
+    _, x, missing = read[parts[0]]
+    places = sorted({*EVERYWHERE, *(place for term in terms for place in corners(term))})
     points = np.array(places)[:, None].clip(x.low, x.high).clip(*EVERYWHERE)
-    degrees = np.array([each.term.membership(points, ARRAYS) for each in addends])
-    mirrored = [each.mirrored for each in addends]
+    degrees = np.array([term.membership(points, ARRAYS) for term in terms])
     degrees[mirrored] = 1 - degrees[mirrored]
     ends = degrees[:, :-1], degrees[:, 1:]
     highest_two = np.argsort(sum(ends), axis=0)[-2:]
     sums = [np.take_along_axis(end, highest_two, 0).sum(0) for end in ends]
-    return np.all(np.minimum(*sums) >= 1 - DOUBLE.sum_tie / 2, axis=0)
+    return np.all(np.minimum(*sums) >= 1 - DOUBLE.sum_tie / 2, axis=0) & ~missing

@@ -4,10 +4,8 @@ Import this only when the structure of the rules leaves such a question open, as
 Each search returns None only with a proof, and otherwise raises `OutOfBudget`.
 """
 
-from collections.abc import Sequence
 from dataclasses import replace
 from functools import lru_cache, partial
-from typing import NamedTuple
 
 import numpy as np
 
@@ -26,13 +24,10 @@ _STARTS = 1024
 _HUGE = 1e4
 """Where no bound exists, so many times the largest ordinary value of a formula counts as a pole."""
 
-
-class Fault(NamedTuple):
-    """An input, the output's `result` there, and the `value` that is at fault."""
-
-    point: Point
-    result: float
-    value: float
+Fault = tuple[Point, float]
+"""An input, and the output's result there."""
+Breakdown = tuple[Point, float, float]
+"""The same, with the value of the formula."""
 
 
 class ValueSearch:
@@ -81,7 +76,7 @@ class ValueSearch:
             raise OutOfBudget
         return None
 
-    def breakdown(self, term: Term, rules: Sequence[int], budget: Budget) -> Fault | None:
+    def breakdown(self, term: Term, rules: list[int], budget: Budget) -> Breakdown | None:
         """An input at which one of the rules fires, and the formula is NaN or near a pole."""
         space, encloser = self._space, self._encloser
         encloser.budget = budget
@@ -111,7 +106,7 @@ class ValueSearch:
             point = search.best.point
         point = climb(space, size, point[:, None], huge).point
         values, _ = self._formula(point[:, None], term, rules)
-        return self._fault(point)._replace(value=float(values[0]))
+        return *self._fault(point), float(values[0])
 
     def _results(self, points: Array) -> tuple[Array, Array]:
         """Its values, and where they come from rules."""
@@ -119,7 +114,7 @@ class ValueSearch:
         ruled = ~(evaluation.lacking[name] | evaluation.unfired[name])
         return np.broadcast_to(evaluation.of(name), points.shape[1]), ruled
 
-    def _formula(self, points: Array, term: Term, rules: Sequence[int]) -> tuple[Array, Array]:
+    def _formula(self, points: Array, term: Term, rules: list[int]) -> tuple[Array, Array]:
         """Its values, and where one of the rules fires while nothing is missing."""
         formula, output, table = term.definition, self._output, self._space.table(points)
         assert isinstance(formula, Expression)
@@ -133,8 +128,7 @@ class ValueSearch:
         return values, fires & ~evaluation.lacking[output.name] & ~evaluation.unfired[output.name]
 
     def _fault(self, point: Array) -> Fault:
-        result = float(self._results(point[:, None])[0][0])
-        return Fault(self._space.point(point), result, result)
+        return self._space.point(point), float(self._results(point[:, None])[0][0])
 
 
 # The formulas of an output are examined one after the other, and share its search.

@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from functools import cached_property
-from typing import Any, NamedTuple
+from typing import Any
 
 from fuzzylang.analysis import gaps
 from fuzzylang.analysis.cells import Budget, Cells, Firing, OutOfBudget, Region, least_activations
@@ -13,14 +13,6 @@ from fuzzylang.analysis.cells.memberships import POSITIVE
 from fuzzylang.analysis.claims import Claims, Repeat, copies, repeats
 from fuzzylang.model import Output, Rule, System, Term, Variable
 from fuzzylang.rewrite.pruning import Deletion, deletions
-
-
-class Unsettled(NamedTuple):
-    """A search that ran out of budget. `output` names the output whose verdict it leaves open."""
-
-    codes: tuple[str, ...]
-    about: Rule | Variable | Term
-    output: str
 
 
 @dataclass
@@ -35,7 +27,10 @@ class Analysis:
     """Whether a rule has a `lint: allow` comment with this code."""
 
     def __post_init__(self) -> None:
-        self.unsettled: list[Unsettled] = []
+        self.unsettled: list[tuple[Rule | Variable | Term, tuple[str, ...]]] = []
+        """For each search that ran out of budget, what it was about and the codes it was for."""
+        self.left_open: set[tuple[str, str]] = set()
+        """The same as pairs of an output's name and a code."""
         self.firings: dict[object, Firing] = {}
         self.outputs = [OutputAnalysis(self, output) for output in self.system.outputs]
 
@@ -46,19 +41,17 @@ class Analysis:
     @cached_property
     def voting(self) -> set[str]:
         """The inputs and stages that only the rules of additive outputs read."""
-        system = self.system
         read: dict[bool, set[str]] = {True: set(), False: set()}
         for each in self.outputs:
-            read[each.additive].update(s.name for s in system.chains.sources(each.output))
+            read[each.additive].update(s.name for s in self.system.chains.sources(each.output))
         return read[True] - read[False]
 
     @cached_property
     def deletions(self) -> dict[int, Deletion]:
         """For each rule that never fires or that repeats others: whether it can go."""
         suspects = {rule for each in self.outputs for rule in each.silent}
-        suspects.update(
-            each.claims.listed[claim].rule for each in self.outputs for claim in each.repeats
-        )
+        for each in self.outputs:
+            suspects.update(each.claims.listed[claim].rule for claim in each.repeats)
         return deletions(self.system, sorted(suspects), Budget(self.steps))
 
 
@@ -86,8 +79,8 @@ class OutputAnalysis:
         try:
             yield budget or Budget(self._analysis.steps)
         except OutOfBudget:
-            search = Unsettled(codes, about or self.output, self.output.name)
-            self._analysis.unsettled.append(search)
+            self._analysis.unsettled.append((about or self.output, codes))
+            self._analysis.left_open.update((self.output.name, code) for code in codes)
 
     @cached_property
     def firing(self) -> Firing:

@@ -161,17 +161,15 @@ def _shown(
     """The findings to report as one. A rule gets one for each code, whatever its outputs."""
     hidden: set[int] = set()
     for code, findings in found.items():
-        by_rule: dict[int, list[Finding]] = {}
+        groups: dict[int, list[Finding]] = {}
         for finding in findings:
             if silencer.silences(code, finding.about):
                 continue
             if code in _EXCLUSIVE and id(finding.about[-1]) in hidden:
                 continue
-            if isinstance(finding.about[-1], Rule):
-                by_rule.setdefault(id(finding.about[-1]), []).append(finding)
-            else:
-                yield code, [finding]
-        yield from ((code, group) for group in by_rule.values())
+            key = finding.about[-1] if isinstance(finding.about[-1], Rule) else finding
+            groups.setdefault(id(key), []).append(finding)
+        yield from ((code, group) for group in groups.values())
         if code in _EXCLUSIVE:
             hidden.update(id(finding.about[-1]) for finding in findings)
 

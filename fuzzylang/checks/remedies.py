@@ -9,7 +9,7 @@ from typing import NamedTuple
 from fuzzylang import model as m
 from fuzzylang.analysis import conditions
 from fuzzylang.analysis.cells import Budget, Cube, Level, OutOfBudget, common, firing_level
-from fuzzylang.analysis.cells.firing import Firing, Threshold
+from fuzzylang.analysis.cells.firing import Firing
 from fuzzylang.analysis.claims import possible_opponents
 from fuzzylang.analysis.gaps import Gap, gap_left
 from fuzzylang.checks.analysis import Analysis
@@ -139,13 +139,13 @@ def _cells_in(gap: Firing, cube: Cube, empty: list[EmptyCell], budget: Budget) -
     """The empty cells that a cube of a gap lies in, if they fire only where a rule for it would."""
     if not (rules := [cell.rule for cell in empty]):
         return []
-    halves = [Threshold(rule, gap.inference, _HALF) for rule in rules]
-    cuts = {axis.variable.name: [start for start, _ in axis.atoms] for axis in gap.axes}
+    halves = [(rule, gap.inference, _HALF) for rule in rules]
+    cuts = {axis.variable.name: axis.starts for axis in gap.axes}
     firing = Firing(gap.system, rules, gap.inference, also=halves, cuts=cuts)
     space, region = firing.space, firing.cube_around(gap, cube)
     support = firing.cube_around(gap, conditions.fitted_support(gap, cube))
     # Among wide terms, every cell would fire a little. Those that reach a half are the cause.
-    for fired in [firing.regions(half)[0] for half in halves], firing.surely:
+    for fired in [firing.regions(*half)[0] for half in halves], firing.surely:
         if met := [k for k, each in enumerate(fired) if common(space, region, each, budget)]:
             break
     beyond = space.complement(support)

@@ -74,7 +74,7 @@ def verdict(
         findings = [f for about, code in asked for f in found.get(code, ()) if f.output == about]
         if not all(finding.only_a_note for finding in findings):
             return Outcome.FAULT, findings
-        if any((s.output, code) in asked for s in analysis.unsettled for code in s.codes):
+        if analysis.left_open.intersection(asked):
             return Outcome.UNDECIDED, findings
         if findings:
             return Outcome.NOTES, findings

@@ -10,7 +10,7 @@ from fuzzylang import model as m
 from fuzzylang.analysis.cells import Budget, Cells, Cube, OutOfBudget, Point, Region
 from fuzzylang.analysis.cells.search import common, count, find, summarise, widen
 from fuzzylang.analysis.claims import MAX_PARTNERS, Claim, Claims, Conflicts, cores_are_cells
-from fuzzylang.analysis.conditions import box_sides
+from fuzzylang.analysis.conditions import print_box
 from fuzzylang.analysis.gaps import NewGap, new_gaps
 from fuzzylang.base import listing, plural, show
 from fuzzylang.diff.declarations import TermChanges
@@ -19,7 +19,7 @@ from fuzzylang.rewrite.equivalence import Proof
 from fuzzylang.rewrite.pairing import Pair, Side, hull
 from fuzzylang.rewrite.restating import input_form
 from fuzzylang.syntax import place_of, print_conclusion, print_condition, print_name, print_rule
-from fuzzylang.syntax.print_places import print_box, print_cells, print_point, print_where
+from fuzzylang.syntax.print_places import print_cells, print_point, print_where
 
 _PROOFS = 50
 _COUNTING_DIVISOR = 4
@@ -391,7 +391,7 @@ class GapChanges:
     def _gap_text(self, verb: str, gap: NewGap) -> str:
         firing, cube = gap.firing, gap.cube
         self.witnesses.append(firing.point(cube))
-        place = print_box(box_sides(firing, cube))
+        place = print_box(firing, cube)
         line = f"gap {verb} {print_where(place)}"
         narrowed = (firing.axes[axis].variable.name for axis in firing.space.narrowed(cube))
         stages = [print_name(name) for name in narrowed if name in self._pair.stages]

@@ -14,14 +14,13 @@ from threadpoolctl import threadpool_limits
 
 from fuzzylang import engine, model as m
 from fuzzylang.analysis.cells import Budget, Firing, OutOfBudget
-from fuzzylang.analysis.conditions import box_sides
+from fuzzylang.analysis.conditions import print_box
 from fuzzylang.analysis.gaps import DESCRIPTION_DIVISOR, find_gap
 from fuzzylang.base import plural, printable
 from fuzzylang.learn.examples import Examples, input_table, note, too_few_rows
 from fuzzylang.learn.scoring import Error, gives_probabilities, measure, score
 from fuzzylang.learn.work import Work
 from fuzzylang.semantics.arrays import Column, Integers
-from fuzzylang.syntax.print_places import print_box
 
 LEARNED_BY = "Learned by"
 
@@ -174,7 +173,7 @@ def gap_lines(system: m.System) -> list[str]:
         return unsettled
     if not gap or not gap.cubes:
         return unsettled if gap else []
-    place = print_box(box_sides(firing, gap.cubes[0]))
+    place = print_box(firing, gap.cubes[0])
     more = ", and elsewhere" if gap.cubes[1:] else ""
     return [f"No `if` rule fires where {place}{more}. There {fallback}."]
 

@@ -1,12 +1,11 @@
-"""Places among the inputs, as messages print them: points, intervals, cells and boxes."""
+"""Places among the inputs, as messages print them: points, intervals and cells."""
 
-from collections import defaultdict
-from collections.abc import Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping
 from functools import lru_cache
 
-from fuzzylang.base import listing, show, significant
-from fuzzylang.model import Condition, Given, Is, any_of
-from fuzzylang.semantics import MISSING_PLACE, Range, after, before
+from fuzzylang.base import show, significant
+from fuzzylang.model import Condition, Given, Is
+from fuzzylang.semantics import Range, after, before
 from fuzzylang.syntax.names import print_name
 from fuzzylang.syntax.printer import print_condition, print_given
 
@@ -54,34 +53,6 @@ def print_where(*places: str) -> str:
 def print_source(source: str | Is) -> str:
     """A variable's name. The activation of a stage's term is named by the condition on it."""
     return print_name(source) if isinstance(source, str) else f"`{print_condition(source)}`"
-
-
-def print_box(sides: Iterable[tuple[str | Is, Condition | None, Sequence[Range]]]) -> str:
-    """Such as `temp is mild (temp = 20)`. It is empty if the box has no sides.
-
-    A side has what it limits, a condition that names it if there is one, and its numbers.
-    """
-    parts, details = [], []
-    idle: dict[str, list[Is]] = defaultdict(list)
-    for source, condition, intervals in sides:
-        if isinstance(source, Is) and list(intervals) == [(0, 0)]:
-            idle[source.variable].append(source)
-        elif condition is None:
-            parts.append(_print_numbers(source, intervals))
-        else:
-            parts.append(print_condition(condition))
-            if intervals and intervals[0][0] != MISSING_PLACE:
-                details.append(_print_numbers(source, intervals))
-    parts += [f"`{print_condition(any_of(terms))}` = 0" for terms in idle.values()]
-    text = " and ".join(parts)
-    return f"{text} ({', '.join(details)})" if details else text
-
-
-def _print_numbers(source: str | Is, intervals: Sequence[Range]) -> str:
-    texts = ["missing" if each[0] == MISSING_PLACE else print_interval(each) for each in intervals]
-    relation = "in" if any(text[0] in "[(" for text in texts) else "="
-    values = f"({listing(texts, 'or')})" if len(texts) > 1 else texts[0]
-    return f"{print_source(source)} {relation} {values}"
 
 
 def _rounded(x: float) -> float:

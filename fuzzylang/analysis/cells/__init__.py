@@ -25,4 +25,4 @@ from fuzzylang.analysis.cells.firing import Firing
 from fuzzylang.analysis.cells.local import LocalView, Point, domain, needs_value, stays_in_range
 from fuzzylang.analysis.cells.memberships import FULL, POSITIVE, Level, extremes, level_set
 from fuzzylang.analysis.cells.regions import Cube, Region, Space, bits, bitset
-from fuzzylang.analysis.cells.search import Count, common, count, disjoint_cubes, find, summarise
+from fuzzylang.analysis.cells.search import common, count, disjoint_cubes, find, summarise, widen

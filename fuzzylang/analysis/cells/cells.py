@@ -22,9 +22,6 @@ from fuzzylang.semantics import DOUBLE, MISSING_PLACE, roundest
 _Degrees = dict[float, int]
 """The memberships that a term has, each with the atoms at which it has it."""
 
-_Terms = Callable[[int, str], _Degrees]
-"""The same for any term, given its axis and its name."""
-
 _COVERED = Level(0.5)
 # A region with no more cases than this is quicker to work with as a list of cubes.
 _LISTED_CASES = 64
@@ -134,9 +131,8 @@ class Cells:
     @cached_property
     def named(self) -> set[tuple[str, str]]:
         """Each variable and term that a condition names."""
-        return {
-            (p.variable, p.term) for p in distinct_parts(self.system.rules) if isinstance(p, Is)
-        }
+        parts = distinct_parts(self.system.rules)
+        return {(part.variable, part.term) for part in parts if isinstance(part, Is)}
 
     @cached_property
     def peaks(self) -> list[list[float | str]]:
@@ -175,7 +171,7 @@ class Cells:
 class _Truths:
     """Regions of cells, given each term's membership at each atom of its axis."""
 
-    def __init__(self, cells: Cells, degrees: _Terms, crisp: bool) -> None:
+    def __init__(self, cells: Cells, degrees: Callable[[int, str], _Degrees], crisp: bool) -> None:
         self._space, self._axes, self._degrees = cells.space, cells.axes, cache(degrees)
         leaf = cache(self._slab)
         self._levels = cache(partial(Levels, cells.space, leaf, cells.system, crisp=crisp))

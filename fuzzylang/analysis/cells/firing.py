@@ -6,7 +6,6 @@ from collections import defaultdict
 from collections.abc import Iterable, Mapping, Sequence
 from functools import cache, cached_property, partial, reduce
 from itertools import compress, pairwise
-from typing import NamedTuple
 
 from fuzzylang.analysis.cells import memberships
 from fuzzylang.analysis.cells.budget import Budget, OutOfBudget
@@ -26,6 +25,8 @@ _RULE_DIVISOR = 100
 
 _Test = tuple[str, Level, bool]
 """That a term reaches a level or, given False, that it does not."""
+Threshold = tuple[Rule, Inference, Level]
+"""That a rule's activation reaches a level."""
 
 
 class Axis:
@@ -56,7 +57,7 @@ class Axis:
         self.whole = self.atoms[0][0], self.atoms[-1][1]
         if bounds and variable.missing_term:
             self.atoms.append((MISSING_PLACE, MISSING_PLACE))
-        self._starts = [start for start, _ in self.atoms]
+        self.starts = [start for start, _ in self.atoms]
         self.all = (1 << len(self.atoms)) - 1
         self.example = cache(self._example)
 
@@ -83,7 +84,7 @@ class Axis:
         return bitset(kept)
 
     def atom_at(self, x: float) -> int:
-        return bisect_right(self._starts, x) - 1
+        return bisect_right(self.starts, x) - 1
 
     def touching(self, intervals: Iterable[Range]) -> int:
         """The atoms that meet any of the intervals."""
@@ -104,14 +105,6 @@ class Axis:
         if self._bounds is None:
             return self.variable.terms[int(interval[0])].name
         return None if interval[0] == MISSING_PLACE else roundest(interval)
-
-
-class Threshold(NamedTuple):
-    """That a rule's activation reaches a level."""
-
-    rule: Rule
-    inference: Inference
-    level: Level
 
 
 class Firing:
@@ -158,23 +151,22 @@ class Firing:
             number = view.numbers[view.input(variable, term).name]
             return self.space.slab(number, self.axes[number].reaching(term, level, wanted))
 
-        own = [Threshold(r, inference, x) for r, x in zip(rules, self.levels, strict=True)]
+        own = [(rule, inference, level) for rule, level in zip(rules, self.levels, strict=True)]
         self._levels = cache(partial(Levels, Space([]), note, system))
         for threshold in *own, *also:
-            self.regions(threshold)
+            self.regions(*threshold)
         self.axes = [
             Axis(each, view.bounds(each, beyond), tests[each.name], cuts.get(each.name, ()))
             for each in view.inputs
         ]
         self.space = Space([len(axis.atoms) for axis in self.axes])
         self._levels = cache(partial(Levels, self.space, cache(slab), system))
-        regions = list(map(self.regions, own))
+        regions = [self.regions(*threshold) for threshold in own]
         self.surely, self.maybe = [pair[0] for pair in regions], [pair[1] for pair in regions]
         self.live_rules = list(compress(rules, self.maybe))
 
-    def regions(self, threshold: Threshold) -> tuple[Region, Region]:
+    def regions(self, rule: Rule, inference: Inference, level: Level) -> tuple[Region, Region]:
         """Where a threshold that the axes were cut for is surely reached, and where it may be."""
-        rule, level, levels = threshold.rule, threshold.level, self._levels(threshold.inference)
         if not rule.cf:
             return 0, 0
         low = high = level
@@ -184,10 +176,10 @@ class Firing:
             # Rounded to a power of two, many certainty factors need only a few cuts.
             power = math.ldexp(1, math.frexp(rule.cf)[1])
             low, high = Level(level.value / power), Level(2 * level.value / power)
-        maybe, exact = levels.region(rule.antecedent, low)
+        maybe, exact = self._levels(inference).region(rule.antecedent, low)
         if exact and low == high:
             return maybe, maybe
-        return levels.region(rule.antecedent, high, around=False)[0], maybe
+        return self._levels(inference).region(rule.antecedent, high, around=False)[0], maybe
 
     def where_all_fire(self, positions: Sequence[int], budget: Budget) -> Point | None:
         """An input at which all these rules fire; None proves that there is none."""

@@ -1,8 +1,7 @@
 """A condition's truth from that of its terms: the region where it reaches a level, and bounds."""
 
-from collections import defaultdict
 from collections.abc import Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import lru_cache, reduce
 from typing import TypeVar
 
@@ -34,9 +33,7 @@ class Levels:
     system: m.System
     inference: m.Inference
     crisp: bool = False
-
-    def __post_init__(self) -> None:
-        self._known: dict[object, dict[str, _Answer]] = defaultdict(dict)
+    _known: dict[object, dict[str, _Answer]] = field(default_factory=dict)
 
     def region(self, condition: m.Condition | None, level: Level, around: bool = True) -> _Answer:
         """Unless it is exact, it lies `around` the true region, or else within it."""
@@ -75,7 +72,7 @@ class Levels:
                 if (not level.reached(1 - v) if conjunction else level.reached(v))
             )
         # Many rules have the same operands, so each is worked out once.
-        known, parts = self._known[level, wanted, around], []
+        known, parts = self._known.setdefault((level, wanted, around), {}), []
         for operand in operands:
             if operand.key not in known:
                 known[operand.key] = self._where(operand, level, wanted, around)

@@ -8,7 +8,7 @@ from typing import NamedTuple
 from fuzzylang.analysis.cells.budget import Budget
 from fuzzylang.analysis.cells.cells import Cells
 from fuzzylang.analysis.cells.faintness import firing_level, least_activations
-from fuzzylang.analysis.cells.firing import Firing, Threshold
+from fuzzylang.analysis.cells.firing import Firing
 from fuzzylang.analysis.cells.local import LocalView
 from fuzzylang.analysis.cells.memberships import EVERYWHERE, FULL, POSITIVE, Level, level_set
 from fuzzylang.analysis.cells.places import concluding_rules, passed_places
@@ -19,12 +19,11 @@ from fuzzylang.semantics import DOUBLE, after, before
 
 
 class _Marks(NamedTuple):
-    """The activations from which a rule gives a value, its level is not 0, may be 1, and is 1."""
+    """The activations from which a rule gives a value, its level is not 0, and it may be 1."""
 
     gives_value: Level
     fires: Level
     may_fill: Level
-    fills: Level = FULL
 
 
 def _marks(system: System, stage: Output) -> dict[int, _Marks]:
@@ -55,9 +54,9 @@ class LinkedFiring(Firing):
         thresholds = []
         for stage in self.stages:
             for index, marks in self._marks[stage.name].items():
-                levels = {POSITIVE, *(marks if stage.name in view.levels else [marks.gives_value])}
+                levels = [*marks, FULL] if stage.name in view.levels else [marks.gives_value]
                 rule, inference = system.rules[index], system.inference(stage)
-                thresholds += [Threshold(rule, inference, level) for level in levels]
+                thresholds += [(rule, inference, level) for level in {POSITIVE, *levels}]
         inference = system.inference(output)
         super().__init__(system, rules, inference, least=least, also=thresholds, cuts=cuts)
         self.possible = cache(self._possible)
@@ -91,7 +90,7 @@ class LinkedFiring(Firing):
     def _reaching(self, stage: Output, levels: Mapping[int, Level]) -> tuple[Region, Region]:
         """Where one of some rules surely reaches its level, and where one may."""
         rules, union, inference = self.system.rules, self.space.union, self.system.inference(stage)
-        pairs = [self.regions(Threshold(rules[i], inference, x)) for i, x in levels.items()]
+        pairs = [self.regions(rules[i], inference, x) for i, x in levels.items()]
         return union(surely for surely, _ in pairs), union(maybe for _, maybe in pairs)
 
     def _levels_follow(self, stage: Output) -> Region:

@@ -60,8 +60,7 @@ class LocalView:
         self.owners: dict[str, str] = {}
         """For the name of each such input, that of its output."""
         for stage in self.stages:
-            by_activation = system.inference(stage).chaining is m.Chaining.ACTIVATION
-            if by_activation:
+            if system.inference(stage).chaining is m.Chaining.ACTIVATION:
                 self.levels[stage.name] = {}
                 for term in stage.term_index:
                     name = f"{stage.name} is {term}"

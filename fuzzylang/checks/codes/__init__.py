@@ -31,7 +31,7 @@ def undecided(analysis: Analysis) -> Iterator[Finding]:
     value that neither an input which gives it nor a bound which excludes it is found. The same goes
     for a sum that just reaches the end of its range, or a formula that just avoids a pole.
     """
-    for codes, about, _ in analysis.unsettled:
+    for about, codes in analysis.unsettled:
         place = subject(about) if isinstance(about, Rule) else f"`{about.name}`"
         sought = listing([f"`{code}`" for code in codes])
         yield Finding(

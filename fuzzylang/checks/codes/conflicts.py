@@ -6,12 +6,12 @@ from dataclasses import replace
 
 from fuzzylang.analysis.cells import Budget, bitset
 from fuzzylang.analysis.claims import MAX_PARTNERS, Claims, Conflicts, Opponent
-from fuzzylang.analysis.conditions import box_sides
+from fuzzylang.analysis.conditions import print_box
 from fuzzylang.base import plural
 from fuzzylang.checks.analysis import Analysis
 from fuzzylang.checks.check import Clash, Finding, check, example
 from fuzzylang.checks.wording import claimed, mentions, rule_names, shared_cells, subject
-from fuzzylang.syntax.print_places import print_box, print_point, print_where
+from fuzzylang.syntax.print_places import print_point, print_where
 
 
 @check(
@@ -68,27 +68,20 @@ def _own_finding(conflicts: Conflicts, position: int, other: Opponent, budget: B
 def _finding(
     conflicts: Conflicts, position: int, rivals: int, opponents: list[Opponent], budget: Budget
 ) -> Finding:
-    claims = conflicts.claims
-    clashes = {
-        other.position: Clash(
-            claims.listed[other.position].rule,
-            claims.listed[position].rule,
-            other.votes,
-            conflicts.witness(position, other, budget),
-        )
-        for other in opponents
-        if not other.shares_cell
-    }
+    claims, clashes = conflicts.claims, {}
+    for other in (other for other in opponents if not other.shares_cell):
+        earlier, later = claims.listed[other.position].rule, claims.listed[position].rule
+        witness = conflicts.witness(position, other, budget)
+        clashes[other.position] = Clash(earlier, later, other.votes, witness)
 
     def place(other: int) -> str:
         if other not in clashes:
             return shared_cells(claims, budget, position, other)
-        firing, cube = conflicts.common_core(position, other, budget)
-        if not cube:
+        if not (cube := conflicts.common_core(position, other, budget)):
             return "where both are fully true"
         # The terms' names would suggest that the rules share a cell.
-        sides = (s._replace(condition=None) if s.intervals else s for s in box_sides(firing, cube))
-        return f"{print_where(print_box(sides))}, and both are fully true there"
+        box = print_box(conflicts.fully_true, cube, name_terms=False)
+        return f"{print_where(box)}, and both are fully true there"
 
     def details(finding: Finding) -> Finding:
         others = opponents

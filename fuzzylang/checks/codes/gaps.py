@@ -17,8 +17,8 @@ from fuzzylang.checks.analysis import Analysis, OutputAnalysis
 from fuzzylang.checks.check import Finding, block, check, example
 from fuzzylang.checks.wording import subject, why_no_value
 from fuzzylang.model import Conclusion, Output, Related, Rule
-from fuzzylang.syntax import NO_RULE, print_name, print_places, print_value
-from fuzzylang.syntax.print_places import print_point, print_result, print_source, print_where
+from fuzzylang.syntax import NO_RULE, print_name, print_point, print_value
+from fuzzylang.syntax.print_places import print_cells, print_result, print_source, print_where
 
 _WITH_GAP = example(off="temp is cold")
 _BELLS = block("cold = gaussian(0, 8)", "mild = gaussian(20, 8)", "hot = gaussian(40, 8)")
@@ -114,8 +114,7 @@ def _row_text(gap: Gap, output: Output) -> str:
 
 def _extent(gap: Gap) -> list[str]:
     """The end of the message, and then a line for each further region."""
-    boxes = (conditions.box_sides(gap.firing, cube) for cube in gap.cubes)
-    first, *others = list(map(print_places.print_box, boxes)) or [""]
+    first, *others = [conditions.print_box(gap.firing, cube) for cube in gap.cubes] or [""]
     if gap.cubes and not first:
         return ["at any input"]
     witness = gap.firing.view.real_inputs(gap.witness)
@@ -193,9 +192,7 @@ def missing_rule(analysis: Analysis) -> Iterator[Finding]:
             with suppress(OutOfBudget):
                 cubes.extend(islice(summarise(space, missing, Budget(steps)), _MISSING_REGIONS + 1))
             listed = cubes[:_MISSING_REGIONS] or [cube]
-            lines = [
-                print_where(print_places.print_cells(cells.clauses(found))) for found in listed
-            ]
+            lines = [print_where(print_cells(cells.clauses(found))) for found in listed]
             if len(cubes) > _MISSING_REGIONS:
                 lines.append("and elsewhere")
             amount = f"{total} cell" if total.number == 1 else f"{total} cells"

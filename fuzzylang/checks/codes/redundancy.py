@@ -7,7 +7,7 @@ from functools import cache, partial
 from itertools import islice
 
 from fuzzylang.analysis.cells import Budget, Firing, OutOfBudget, bitset, find
-from fuzzylang.analysis.claims import MAX_PARTNERS, Repetition
+from fuzzylang.analysis.claims import MAX_PARTNERS
 from fuzzylang.checks.analysis import Analysis, OutputAnalysis
 from fuzzylang.checks.check import Finding, check, example, two_terms
 from fuzzylang.checks.wording import claimed, mentions, rule_names, shared_cells, subject
@@ -146,8 +146,7 @@ def duplicate(analysis: Analysis) -> Iterator[Finding]:
     the later. Two such rules can still differ between the peaks of their terms, so the finding says
     whether deleting the rule could change the outputs; `--fix` deletes it only if it cannot.
     """
-    wording = "{subject} concludes {conclusion} in the same cells as {others}"
-    return _repeat_findings(analysis, Repetition.SAME, wording)
+    return _repeat_findings(analysis, same=True)
 
 
 @check(
@@ -163,30 +162,25 @@ def subsumed(analysis: Analysis) -> Iterator[Finding]:
     cell. The finding says whether deleting the rule could change the outputs; `--fix` deletes it
     only if it cannot.
     """
-    wording = "{whole} covered by {others}, also concluding {conclusion}"
-    yield from _repeat_findings(analysis, Repetition.WITHIN_ONE, wording)
-    wording = "{whole} covered by {others} together, also concluding {conclusion}"
-    yield from _repeat_findings(analysis, Repetition.WITHIN_SEVERAL, wording)
+    return _repeat_findings(analysis, same=False)
 
 
-def _repeat_findings(analysis: Analysis, kind: Repetition, wording: str) -> Iterator[Finding]:
-    """`wording` has places for the rule (`subject` or `whole`), `conclusion` and `others`."""
-    by_several = kind is Repetition.WITHIN_SEVERAL
+def _repeat_findings(analysis: Analysis, same: bool) -> Iterator[Finding]:
     for each in analysis.outputs:
         claims, name, aggregation = each.claims, each.output.name, each.inference.aggregation
-        for position, repeat in each.repeats.items():
-            if repeat.kind is not kind:
+        for position, (partners, same_cells, together) in each.repeats.items():
+            if same_cells != same:
                 continue
-            index = claims.listed[position].rule
-            rule = analysis.system.rules[index]
-            message = wording.format(
-                subject=subject(rule),
-                whole=f"{subject(rule)} is" if rule.cell else "all this rule's cells are",
-                conclusion=claimed(claims, position),
-                others=rule_names(claims, repeat.partners),
-            )
-            hint, related = _weighed_cells(each, position), mentions(claims, repeat.partners)
-            finding = Finding((rule,), message, hint, related, only_a_note=by_several, output=name)
+            index, rule = claims.listed[position].rule, claims.rules[position]
+            concluded, others = claimed(claims, position), rule_names(claims, partners)
+            if same:
+                message = f"{subject(rule)} concludes {concluded} in the same cells as {others}"
+            else:
+                whole = f"{subject(rule)} is" if rule.cell else "all this rule's cells are"
+                others += " together" if together else ""
+                message = f"{whole} covered by {others}, also concluding {concluded}"
+            hint, related = _weighed_cells(each, position), mentions(claims, partners)
+            finding = Finding((rule,), message, hint, related, only_a_note=together, output=name)
             if aggregation is not Norm.MAX:
                 risk = f"under `aggregation = {aggregation}` every rule counts"
             elif len(rule.conclusions) > 1:

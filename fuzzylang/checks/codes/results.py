@@ -5,10 +5,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 
 from fuzzylang import model as m
-from fuzzylang.analysis.cells import Budget, OutOfBudget, Point
-from fuzzylang.analysis.cells.local import holds_rules_in_range
-from fuzzylang.analysis.cells.memberships import EVERYWHERE
-from fuzzylang.analysis.cells.places import concluding_rules, lies_within, result_within
+from fuzzylang.analysis.cells import Budget, OutOfBudget, Point, local, memberships, places
 from fuzzylang.checks.analysis import Analysis, OutputAnalysis
 from fuzzylang.checks.check import Finding, check, two_terms
 from fuzzylang.semantics import after, before
@@ -48,10 +45,11 @@ def undefined_formula(analysis: Analysis) -> Iterator[Finding]:
     system, view = analysis.system, analysis.cells.view
     for each in (each for each in analysis.outputs if each.output.crisp and each.valued):
         output, budget = each.output, Budget(analysis.steps)
-        for conclusion, rules in concluding_rules(system, output).items():
+        for conclusion, rules in places.concluding_rules(system, output).items():
             term = output.term(conclusion.term)
-            is_formula = isinstance(term.definition, m.Expression)
-            if not is_formula or lies_within(view, output, conclusion, rules, EVERYWHERE):
+            if not isinstance(term.definition, m.Expression):
+                continue
+            if places.lies_within(view, output, conclusion, rules, memberships.EVERYWHERE):
                 continue
             from fuzzylang.analysis.values import value_search
 
@@ -96,7 +94,7 @@ def overshoot(analysis: Analysis) -> Iterator[Finding]:
     though not always the farthest that it can go. A `default` beyond the range, such as -1 for "no
     answer", is taken as meant, unless later rules read the output's value.
     """
-    system = analysis.system
+    system, view = analysis.system, analysis.cells.view
     for each in analysis.outputs:
         output, name = each.output, each.output.name
         if output.nominal or not each.valued:
@@ -105,8 +103,8 @@ def overshoot(analysis: Analysis) -> Iterator[Finding]:
         error, default = system.accuracy(output) * (high - low), output.default_number
         stray_default = bool(passed) and default is not None and not low <= default <= high
         limits = before(low - error), after(high + error)
-        held = holds_rules_in_range(system, output)
-        if not stray_default and (held or result_within(analysis.cells.view, output, limits)):
+        held = local.holds_rules_in_range(system, output)
+        if not stray_default and (held or places.result_within(view, output, limits)):
             continue
         from fuzzylang.analysis.values import value_search
 
@@ -114,15 +112,16 @@ def overshoot(analysis: Analysis) -> Iterator[Finding]:
         with each.search("overshoot", budget=budget):
             if not (fault := value_search(system, output).overshoot(error, stray_default, budget)):
                 continue
+            point, result = fault
             effect = _EFFECTS.get(system.outside(passed)) if passed else None
-            place = f"at {print_point(fault.point)}, " if fault.point else ""
-            seen = f"{place}it is {print_result(fault.result, output.bounds)}"
-            remedy = "move its `default`" if fault.result == default else "set `overshoot = clamp`"
+            place = f"at {print_point(point)}, " if point else ""
+            seen = f"{place}it is {print_result(result, output.bounds)}"
+            remedy = "move its `default`" if result == default else "set `overshoot = clamp`"
             yield Finding(
                 (output,),
                 f"`{name}` can leave its range, {print_interval(output.bounds)}",
                 f"{'; '.join(filter(None, [seen, effect]))}\nwiden the range, or {remedy}",
-                witness=fault.point,
+                witness=point,
                 only_a_note=isinstance(output, m.Internal) and not effect,
                 output=name,
             )

@@ -115,9 +115,9 @@ def no_area(analysis: Analysis) -> Iterator[Finding]:
         output = each.output
         if system.kind(output) is not m.OutputKind.MAMDANI or not each.valued:
             continue
-        concluded: dict[str, dict[m.Conclusion, None]] = defaultdict(dict)
-        for _, conclusion in system.conclusions(output):
-            concluded[conclusion.term][conclusion] = None
+        concluded = defaultdict(list)
+        for conclusion in system.concluding(output):
+            concluded[conclusion.term].append(conclusion)
         read = {term for variable, term in analysis.cells.named if variable == output.name}
         for term in output.terms:
             own = concluded[term.name]
@@ -126,7 +126,7 @@ def no_area(analysis: Analysis) -> Iterator[Finding]:
             if not set_height(term, False, output.domain):
                 plain = m.Conclusion(output.name, term.name)
                 finding = _without_area(output, plain, "give it some width within the range")
-                fits = len(spikes(output, term)) == 1 and own.keys() <= {plain}
+                fits = len(spikes(output, term)) == 1 and set(own) <= {plain}
                 offered = fits and term.name not in read
                 yield _offering_singleton(system, output, term, finding) if offered else finding
                 continue

@@ -1,7 +1,6 @@
 """Checks on what is declared and never used."""
 
 from collections.abc import Iterator
-from itertools import chain
 
 from fuzzylang.checks.analysis import Analysis
 from fuzzylang.checks.check import Finding, check, example, two_terms
@@ -27,9 +26,7 @@ def unused_term(analysis: Analysis) -> Iterator[Finding]:
     system = analysis.system
     concluded = (conclusion for rule in system.rules for conclusion in rule.conclusions)
     headings = (heading for table in system.tables for heading in (*table.rows, *table.columns))
-    named = analysis.cells.named | {
-        (each.variable, each.term) for each in chain(concluded, headings)
-    }
+    named = analysis.cells.named | {(each.variable, each.term) for each in (*concluded, *headings)}
     used = {variable for variable, _ in named} - analysis.voting
     used -= {each.output.name for each in analysis.outputs if each.additive and each.output.nominal}
     for variable in system.variables.values():
