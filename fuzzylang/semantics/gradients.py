@@ -14,8 +14,7 @@ from numpy.typing import NDArray
 
 from fuzzylang.base.values import Symbolic
 from fuzzylang.semantics.arrays import ARRAYS
-from fuzzylang.semantics.derivatives import partial_derivatives
-from fuzzylang.semantics.primitives import Function, Primitives, Test, Value
+from fuzzylang.semantics.primitives import Function, Primitives, Test, Value, partial_derivatives
 
 _SERIALS = count()
 

@@ -12,9 +12,8 @@ from typing import Any
 import numpy as np
 
 from fuzzylang.semantics import intervals
-from fuzzylang.semantics.derivatives import partial_derivatives
 from fuzzylang.semantics.intervals import INTERVALS, NO_SLOPE, UNBOUNDED, Array, Intervals, Truth
-from fuzzylang.semantics.primitives import Function, Primitives, Value
+from fuzzylang.semantics.primitives import Function, Primitives, Value, partial_derivatives
 
 UNIT_SLOPE = Intervals.of(1.0)
 RISING = Intervals(np.float64(0.0), np.float64(np.inf))

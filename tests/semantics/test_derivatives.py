@@ -1,8 +1,7 @@
 import pytest
 
-from fuzzylang.semantics.derivatives import partial_derivatives
 from fuzzylang.semantics.floats import FLOATS
-from fuzzylang.semantics.primitives import Function
+from fuzzylang.semantics.primitives import Function, partial_derivatives
 
 
 @pytest.mark.parametrize("function", Function)
