@@ -87,27 +87,20 @@ class Pair:
         by_value = old.system.chains.by_value, new.system.chains.by_value
         self.inputs = _versions(*by_value, new.inputs | old.inputs)
         """Both versions of each value that either side reads; the same twice, if there is one."""
+        before, after = ({v.name: v for v in side.system.inputs} for side in self)
+        read = {v.name for side in self for v in side.system.inputs_of(side.output)}
+        self.system_inputs = _versions(before, after, read)
+        """The same for the systems' own inputs that the output depends on, through any stages."""
+        versions = (old.output, new.output), *self.inputs.values(), *self.system_inputs.values()
+        self.comparable = all(first.nominal == second.nominal for first, second in versions)
+        """False if a variable has labels on one side and numbers on the other."""
 
     def __iter__(self) -> Iterator[Side]:
         return iter((self.old, self.new))
 
-    @cached_property
-    def system_inputs(self) -> dict[str, tuple[m.Input, m.Input]]:
-        """Both versions of the systems' own inputs that it depends on, through any stages."""
-        old, new = ({v.name: v for v in side.system.inputs} for side in self)
-        read = {v.name for side in self for v in side.system.inputs_of(side.output)}
-        return _versions(old, new, read)
-
     def outsides(self, name: str) -> tuple[m.Outside, m.Outside]:
         old, new = self.inputs[name]
         return self.old.system.outside(old), self.new.system.outside(new)
-
-    @property
-    def comparable(self) -> bool:
-        """False if a variable has labels on one side and numbers on the other."""
-        versions = *self.inputs.values(), *self.system_inputs.values()
-        alike = all(old.nominal == new.nominal for old, new in versions)
-        return alike and self.old.output.nominal == self.new.output.nominal
 
 
 def _versions(
