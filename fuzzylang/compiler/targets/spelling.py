@@ -119,7 +119,7 @@ class Spelling(ABC):
     def _branch(self, branch: s.Branch, margin: str, start: str) -> Iterator[str]:
         if not branch.then:
             branch = s.Branch(o.negation(branch.test), branch.otherwise, [])
-        yield margin + start.format(test=self.condition(branch.test))
+        yield margin + start.format(test=self(branch.test))
         yield from self.lines(branch.then, margin + INDENT)
         match branch.otherwise:
             case [s.Branch() as only]:
@@ -148,9 +148,6 @@ class Spelling(ABC):
     def whole(self, value: o.Expr) -> str:
         """The value with the type of a named one, even if it is a constant."""
         return self(value)
-
-    def condition(self, test: o.Expr) -> str:
-        return self(test)
 
     def expression(self, value: o.Expr) -> Spelt:
         match value:

@@ -147,6 +147,7 @@ class _VectorSpelling(_HostSpelling):
     """
 
     types: Mapping[Type, str] = {Type.NUMBER: "vec", Type.TEST: "mask"}
+    if_start, else_if = "if (any({test})) {{", "}} else if (any({test})) {{"
 
     _OWN = Op.MINIMUM, Op.MAXIMUM, Op.ABS, Op.SQRT, Op.EXP, Op.LOG, Op.LOGISTIC, Op.IS_FINITE
 
@@ -161,9 +162,6 @@ class _VectorSpelling(_HostSpelling):
         if isinstance(value, bool):
             return "~(mask){0}" if value else "(mask){0}"
         return f"all({self(value)})" if isinstance(value, float | int) else self(value)
-
-    def condition(self, test: Expr) -> str:
-        return f"any({self(test)})"
 
     def run(self, step: Run, margin: str) -> Iterator[str]:
         inner = margin + INDENT

@@ -140,7 +140,7 @@ class BatchSpelling(_PythonSpelling):
 
     method = "of_batch"
     symbols = {**Spelling.symbols, Op.NOT: "~"}  # noqa: RUF012
-    if_start = "if np.count_nonzero({test}):"
+    if_start, else_if = "if np.count_nonzero({test}):", "elif np.count_nonzero({test}):"
 
     def __init__(self, needs: set[str], kernels: Mapping[str, Kernel], like: str) -> None:
         super().__init__(needs, kernels)
