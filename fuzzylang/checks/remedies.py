@@ -8,13 +8,11 @@ from typing import NamedTuple
 
 from fuzzylang import model as m
 from fuzzylang.analysis import conditions
-from fuzzylang.analysis.cells import Budget, Cube, Level, OutOfBudget, common, firing_level
-from fuzzylang.analysis.cells.firing import Firing
+from fuzzylang.analysis.cells import Budget, Cube, Firing, Level, OutOfBudget, common, firing_level
 from fuzzylang.analysis.claims import possible_opponents
 from fuzzylang.analysis.gaps import Gap, gap_left
 from fuzzylang.checks.analysis import Analysis
 from fuzzylang.formats import editable
-from fuzzylang.model import Conclusion, Edit, Fix, Output, Rule, System
 from fuzzylang.rewrite.editing import insertion
 from fuzzylang.syntax import BLANK, NO_RULE, print_name, print_rule
 
@@ -29,7 +27,7 @@ _HALF = Level(0.5)
 class EmptyCell:
     """A `-`. Its `rule` is the one that it would be, at its place and with its row's comments."""
 
-    rule: Rule
+    rule: m.Rule
     table: m.RuleTable
 
 
@@ -46,7 +44,7 @@ class Remedy(NamedTuple):
     whole: bool = True
 
 
-def advice(output: Output, failing: bool, remedy: Remedy) -> list[str]:
+def advice(output: m.Output, failing: bool, remedy: Remedy) -> list[str]:
     choices = ["add a `default`"] if output.default is None else []
     if failing:
         choices.append("change what those rules conclude")
@@ -65,15 +63,15 @@ def advice(output: Output, failing: bool, remedy: Remedy) -> list[str]:
     return [", or ".join(choices), *(f"  {stub}" for stub in stubs)]
 
 
-def fixes(system: System, remedy: Remedy) -> tuple[Fix, ...]:
+def fixes(system: m.System, remedy: Remedy) -> tuple[m.Fix, ...]:
     source, stubs = editable(system), remedy.rules
     if not source:
         return ()
     spans = (cell.table.empty_spans.get(cell.rule.cell) for cell in remedy.cells if cell.rule.cell)
-    blanks = tuple(Edit(span, BLANK) for span in spans if span)
+    blanks = tuple(m.Edit(span, BLANK) for span in spans if span)
     if not stubs:
         title = f"Put a blank in {'the cells' if blanks[1:] else 'the cell'} of the gap"
-        return (Fix(title, blanks),) if blanks else ()
+        return (m.Fix(title, blanks),) if blanks else ()
     # Below the last rule, unless another statement starts on its line and runs on.
     parts = (*system.inputs, *system.outputs, system.settings, *system.tests)
     line = max(
@@ -82,13 +80,13 @@ def fixes(system: System, remedy: Remedy) -> tuple[Fix, ...]:
     if not line or any(p.span and p.span.line <= line < p.span.end_line for p in parts):
         line = len(source.lines)
     title = f"Add {'rules' if stubs[1:] else 'a rule'} for the gap, with the conclusion left blank"
-    return (Fix(title, (*blanks, insertion(source, line, stubs))),)
+    return (m.Fix(title, (*blanks, insertion(source, line, stubs))),)
 
 
-def empty_cells(system: System, output: Output) -> Iterator[EmptyCell]:
+def empty_cells(system: m.System, output: m.Output) -> Iterator[EmptyCell]:
     for table in system.tables:
         if table.output == output.name and table.rules:
-            blank = Conclusion(output.name, BLANK)
+            blank = m.Conclusion(output.name, BLANK)
             inverse = tuple(tuple(None if cell else blank for cell in row) for row in table.cells)
             comments = table.row_comments
             for rule in replace(table, cells=inverse).rules:
@@ -111,7 +109,7 @@ def _row_lines(cells: list[EmptyCell]) -> Iterator[str]:
                 yield f"{print_name(row.term)}: {'  '.join(words)}"
 
 
-def find_remedy(analysis: Analysis, gap: Gap, output: Output, empty: list[EmptyCell]) -> Remedy:
+def find_remedy(analysis: Analysis, gap: Gap, output: m.Output, empty: list[EmptyCell]) -> Remedy:
     """Empty cells come first, if they are as narrow as a rule. Rules close what they leave."""
     firing, budget = gap.firing, Budget(analysis.steps // _REMEDY_DIVISOR)
     met = [_cells_in(firing, cube, empty, budget) for cube in _cubes(gap, output)]
@@ -131,7 +129,7 @@ def find_remedy(analysis: Analysis, gap: Gap, output: Output, empty: list[EmptyC
     return remedy
 
 
-def _cubes(gap: Gap, output: Output) -> list[Cube]:
+def _cubes(gap: Gap, output: m.Output) -> list[Cube]:
     return gap.cubes or [gap.firing.cube_at(gap.read_by(output))]
 
 
@@ -153,13 +151,13 @@ def _cells_in(gap: Firing, cube: Cube, empty: list[EmptyCell], budget: Budget) -
 
 
 def _closing_rules(
-    analysis: Analysis, gap: Gap, output: Output, cubes: list[Cube], budget: Budget
-) -> tuple[list[Rule], bool]:
+    analysis: Analysis, gap: Gap, output: m.Output, cubes: list[Cube], budget: Budget
+) -> tuple[list[m.Rule], bool]:
     """Rules with a blank for their conclusion, and whether they fire in all the cubes."""
-    firing, blank = gap.firing, (Conclusion(output.name, BLANK),)
+    firing, blank = gap.firing, (m.Conclusion(output.name, BLANK),)
     fitted = list(islice(conditions.fitted_conditions(firing, cubes, budget), _MOST_RULES + 1))
-    drafts = [Rule(condition, blank) for condition, _ in fitted[:_MOST_RULES]]
-    opponents, rules = possible_opponents(analysis.cells, firing, drafts, budget), list[Rule]()
+    drafts = [m.Rule(condition, blank) for condition, _ in fitted[:_MOST_RULES]]
+    opponents, rules = possible_opponents(analysis.cells, firing, drafts, budget), list[m.Rule]()
     for draft, others, (condition, part) in zip(drafts, opponents, fitted, strict=False):
         if condition is None:  # no term fits, and `always` would overrule every rule
             others = [*firing.live_rules, *rules]
@@ -170,7 +168,7 @@ def _closing_rules(
         rule = draft
         if excepted:
             clauses = [*(m.conjuncts(condition) if condition else ()), m.Not(m.any_of(excepted))]
-            rule = Rule(conditions.joined_clauses(clauses, firing.inference), blank)
+            rule = m.Rule(conditions.joined_clauses(clauses, firing.inference), blank)
         point = firing.point(part) if gap.cubes else gap.witness
         level = firing_level(rule, firing.system, firing.inference)
         if level.reached(firing.activation(rule, point)):

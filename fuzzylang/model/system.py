@@ -7,10 +7,9 @@ from graphlib import CycleError, TopologicalSorter
 from itertools import chain, pairwise
 from typing import Any
 
-from fuzzylang.base import MAX_RULES, MAX_VARIABLES
+from fuzzylang.base import MAX_RULES, MAX_VARIABLES, name as checked_name, parts, set_field
 from fuzzylang.base.diagnostics import Diagnostic, FuzzyError, Related, placed_in
 from fuzzylang.base.source import Commented, Source
-from fuzzylang.base.values import name as checked_name, parts, set_field
 from fuzzylang.model.consistency import Consistency
 from fuzzylang.model.expressions import Score
 from fuzzylang.model.rules import Conclusion, Rule, RuleTable, intact_tables

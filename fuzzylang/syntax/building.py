@@ -6,8 +6,7 @@ from contextlib import contextmanager
 from dataclasses import replace
 from typing import Any
 
-from fuzzylang.base import END, NO_COMMENTS, placed_in, suggest
-from fuzzylang.base.values import number as checked_number
+from fuzzylang.base import END, NO_COMMENTS, number as checked_number, placed_in, suggest
 from fuzzylang.model import Comments, Diagnostic, Edit, Fix, FuzzyError, Interval
 from fuzzylang.model.consistency import UNKNOWN_NAME
 from fuzzylang.syntax.errors import stray_character

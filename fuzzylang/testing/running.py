@@ -13,7 +13,6 @@ from fuzzylang.analysis.cells.budget import checked_budget
 from fuzzylang.analysis.sampling import rounded_up
 from fuzzylang.base import MAX_MAGNITUDE, significant
 from fuzzylang.engine import Trace
-from fuzzylang.model import Norm
 from fuzzylang.testing.subjects import CodeUnderTest, Subject
 from fuzzylang.testing.symmetry import judge_symmetry
 from fuzzylang.testing.trends import allows_no_slope, judge_slope, judge_trend
@@ -87,12 +86,12 @@ def _judgement(subject: Subject) -> Judgement:
 def _remedy(subject: Subject) -> m.Settings | None:
     """The settings under which a table follows its cells, if they make a failed trend pass."""
     system, changes, outputs = subject.system, dict[str, Any](), []
-    lattice = Norm.MIN, Norm.MAX
+    lattice = m.Norm.MIN, m.Norm.MAX
     for stage in system.outputs:
-        wanted, inference = {"conjunction": Norm.PRODUCT}, system.inference(stage)
+        wanted, inference = {"conjunction": m.Norm.PRODUCT}, system.inference(stage)
         if system.kind(stage) is m.OutputKind.MAMDANI:
-            wanted["implication"] = Norm.PRODUCT
-        wanted["aggregation"] = Norm.SUM
+            wanted["implication"] = m.Norm.PRODUCT
+        wanted["aggregation"] = m.Norm.SUM
         own: dict[str, Any] = {k: x for k, x in wanted.items() if getattr(inference, k) in lattice}
         if stage is subject.output or stage.name in system.chains.behind[subject.output.name]:
             changes |= own

@@ -16,7 +16,6 @@ from fuzzylang.analysis.bounds.averages import LEAST_SURE_WEIGHT, ValueBounds, m
 from fuzzylang.analysis.bounds.degrees import PLAIN, LevelBounds, Membership, SignalKey, sensitivity
 from fuzzylang.analysis.bounds.maxima import may_be_highest, middles
 from fuzzylang.analysis.boxes import corners
-from fuzzylang.model import Defuzzifier, Norm
 from fuzzylang.semantics import DISCONTINUOUS_NORMS, DOUBLE, STRICT_T_NORMS
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.intervals import INTERVALS, UNBOUNDED, Array, Intervals, Truth
@@ -25,14 +24,14 @@ _PANELS, _MOST_PANELS = 32, 512
 _STEEPEST = 1 / 24
 """A panel on which a set changes by more is halved."""
 _ROUNDING = 1e-12
-_BALANCING = Defuzzifier.CENTROID, Defuzzifier.BISECTOR
+_BALANCING = m.Defuzzifier.CENTROID, m.Defuzzifier.BISECTOR
 
 
 class Aggregate:
     def __init__(self, sets: Sequence[m.FuzzySet], inference: m.Inference) -> None:
         self.inference, self.middles = inference, middles(sets)
         self.is_plain = inference.implication in PLAIN and inference.aggregation in PLAIN
-        self.merge = Norm.MAX if inference.aggregation is Norm.MAX else None
+        self.merge = m.Norm.MAX if inference.aggregation is m.Norm.MAX else None
         self.areas = np.array([each.mass.area if each.top else 0.0 for each in sets])
         low, high = sets[0].domain
         self.width = high - low
@@ -61,12 +60,12 @@ class Aggregate:
         What the others add to it lies on their side, so its own centroid is the limit.
         """
         inference, low, high = self.inference, self.middles.low.copy(), self.middles.high.copy()
-        if not self.is_plain or inference.defuzzifier is not Defuzzifier.CENTROID:
+        if not self.is_plain or inference.defuzzifier is not m.Defuzzifier.CENTROID:
             return self.middles
         levels = np.linspace(0, 1, 129)[:, None]
         for k in {int(low.argmin()), int(high.argmax())}:
             own = self.heights[k, None]
-            if inference.implication is Norm.MIN:  # as a share of the level, which may be near 0
+            if inference.implication is m.Norm.MIN:  # as a share of the level, which may be near 0
                 most = np.where(own.high > 0, own.high / levels[:-1], 0.0)
                 own = Intervals(own.low / levels[1:], most).clip(0.0, 1.0)
             areas = Intervals(own.low * self.widths, own.high * self.widths)
@@ -112,7 +111,7 @@ class _Heights:
         self.heights = Intervals(total.low * (1 - _ROUNDING), total.high * (1 + _ROUNDING))
         self.areas = Intervals(self.heights.low * method.widths, self.heights.high * method.widths)
         area = Intervals(self.areas.low.sum(1), self.areas.high.sum(1))
-        strict = inference.implication in (Norm.MIN, *STRICT_T_NORMS)
+        strict = inference.implication in (m.Norm.MIN, *STRICT_T_NORMS)
         if strict:  # none of these is below half the product
             area = area.clip(firing.floor * method.areas.min() * method.width / 2.01, np.inf)
         self.area = area
@@ -126,9 +125,9 @@ class _Heights:
     def _value(self) -> Intervals:
         method, areas = self.method, self.areas
         panels, defuzzifier = method.panels, method.inference.defuzzifier
-        if defuzzifier is Defuzzifier.CENTROID:
+        if defuzzifier is m.Defuzzifier.CENTROID:
             found = method.centroid(areas, self.area.low)
-        elif defuzzifier is Defuzzifier.BISECTOR:
+        elif defuzzifier is m.Defuzzifier.BISECTOR:
             ends = np.stack([areas.high, areas.low])
             most, least = ends.cumsum(-1)
             most_after, least_after = ends[..., ::-1].cumsum(-1)[..., ::-1]
@@ -143,14 +142,14 @@ class _Heights:
             rivals = Intervals(np.where(wide, self.heights.low, 0.0), self.heights.high)
             found = panels.hull_among(may_be_highest(rivals))
         found &= panels.hull_among(areas.high > 0)
-        if defuzzifier in (*_BALANCING, Defuzzifier.MEAN_OF_MAXIMUM):
+        if defuzzifier in (*_BALANCING, m.Defuzzifier.MEAN_OF_MAXIMUM):
             found &= method.pulls[self.targets].hull_among(self.active)
         return found
 
     @cached_property
     def _slope_divisor(self) -> Intervals:
         """What divides the moment of an added area, to give the result's shift."""
-        if self.method.inference.defuzzifier is Defuzzifier.CENTROID:
+        if self.method.inference.defuzzifier is m.Defuzzifier.CENTROID:
             return self.area
         panels, value = self.method.panels, self.value[:, None]
         return 2.0 * self.heights.hull_among(INTERVALS.equal(panels, value).maybe)
@@ -172,7 +171,7 @@ class _Heights:
         self.firing.budget.spend(self._cost * 3)
         low = method.panels.low - self.value.high[:, None]
         high = method.panels.high - self.value.low[:, None]
-        if inference.defuzzifier is Defuzzifier.BISECTOR:
+        if inference.defuzzifier is m.Defuzzifier.BISECTOR:
             low, high = np.where(low < 0, -1.0, 1.0), np.where(high > 0, 1.0, -1.0)
         low, high = low * method.widths, high * method.widths
         after = nothing = Intervals.of(0.0)
@@ -186,7 +185,7 @@ class _Heights:
             most[:, k] = np.nansum(high * np.where(high > 0, gain, fewest), axis=1)
             after = self._aggregated(after, self._implied[k])
         moments = Intervals(least, most)
-        if inference.aggregation in (Norm.MAX, Norm.SUM, Norm.PROBOR):
+        if inference.aggregation in (m.Norm.MAX, m.Norm.SUM, m.Norm.PROBOR):
             # The outermost set, if it is symmetric, pulls the result towards itself.
             own = method.middles[self.targets]
             reach = own.hull_among(self.active)[:, None]
@@ -202,6 +201,6 @@ class _Heights:
         return (rates * self._by_level).sum()
 
 
-def _at_ends(norm: Norm, a: Intervals, b: Intervals) -> Intervals:
+def _at_ends(norm: m.Norm, a: Intervals, b: Intervals) -> Intervals:
     formula = norm.formula(ARRAYS)
     return Intervals(formula(a.low, b.low), formula(a.high, b.high))

@@ -14,7 +14,6 @@ import numpy as np
 from fuzzylang import model as m
 from fuzzylang.analysis.boxes import corners
 from fuzzylang.analysis.cells.budget import Budget
-from fuzzylang.model import Norm
 from fuzzylang.semantics import DISCONTINUOUS_NORMS, DOUBLE, FLOATS, Value, after
 from fuzzylang.semantics.arrays import ARRAYS
 from fuzzylang.semantics.intervals import LIBRARY_ERROR, NO_SLOPE, UNBOUNDED, Array, Intervals
@@ -25,9 +24,9 @@ SignalKey = str | tuple[str, str]
 
 STEPS_A_CALL = 2500
 """What a few NumPy calls cost however small their arrays are. One element costs about a step."""
-PLAIN = Norm.MIN, Norm.MAX, Norm.PRODUCT, Norm.SUM
+PLAIN = m.Norm.MIN, m.Norm.MAX, m.Norm.PRODUCT, m.Norm.SUM
 """Their formulas use each operand once, so interval arithmetic loses nothing on them."""
-_TIED = Norm.BOUNDED_DIFFERENCE, Norm.BOUNDED_SUM
+_TIED = m.Norm.BOUNDED_DIFFERENCE, m.Norm.BOUNDED_SUM
 _ERROR = 16
 """In last digits: how far the compiled code's spelling of a shape may be from its formula."""
 
@@ -77,7 +76,7 @@ def _extremes(values: Array, starts: Array, ends: Array) -> Intervals:
     return Intervals(low, high)
 
 
-def _rising(formula: Callable[..., Value], operands: Sequence[Dual], norm: Norm | None) -> Dual:
+def _rising(formula: Callable[..., Value], operands: Sequence[Dual], norm: m.Norm | None) -> Dual:
     """Of a norm or a hedge, as a formula of the primitives and a list of degrees."""
     values = [each.value for each in operands]
     low, high = formula(ARRAYS, [x.low for x in values]), formula(ARRAYS, [x.high for x in values])
@@ -93,21 +92,21 @@ def _rising(formula: Callable[..., Value], operands: Sequence[Dual], norm: Norm 
     return Dual(value.outward(LIBRARY_ERROR).clip(0.0, 1.0), slope, jumps)
 
 
-def combined(norm: Norm, a: Dual, b: Dual) -> Dual:
+def combined(norm: m.Norm, a: Dual, b: Dual) -> Dual:
     if norm in PLAIN:
         found: Dual = norm.formula(SLOPES)(a, b)
         return found
     return _rising(lambda p, operands: norm.formula(p)(*operands), [a, b], norm)
 
 
-def sensitivity(norm: Norm, a: Intervals, b: Intervals) -> Intervals:
+def sensitivity(norm: m.Norm, a: Intervals, b: Intervals) -> Intervals:
     """The slope of the norm along its first operand."""
-    if norm in (Norm.MIN, Norm.MAX):
-        lesser, greater = (a, b) if norm is Norm.MIN else (b, a)
+    if norm in (m.Norm.MIN, m.Norm.MAX):
+        lesser, greater = (a, b) if norm is m.Norm.MIN else (b, a)
         counts = lesser.low < greater.high
         return Intervals(counts & (lesser.high <= greater.low), counts)
     if norm in PLAIN:
-        return b if norm is Norm.PRODUCT else UNIT_SLOPE
+        return b if norm is m.Norm.PRODUCT else UNIT_SLOPE
     return combined(norm, Dual(a, UNIT_SLOPE), Dual(b)).slope
 
 
@@ -117,7 +116,7 @@ def _truth(condition: m.Condition, degree: Callable[[m.Is], Dual], inference: m.
         return degree(condition)
     operands = [_truth(child, degree, inference) for child in condition.children]
     norm = condition.norm(inference) if isinstance(condition, m.Group) else None
-    if isinstance(condition, m.Not) or norm in (*PLAIN, Norm.MEAN):
+    if isinstance(condition, m.Not) or norm in (*PLAIN, m.Norm.MEAN):
         found = condition.combine(operands, inference, SLOPES)
         return Dual(found.value.clip(0.0, 1.0), found.slope, found.jumps)
     return _rising(lambda p, x: condition.combine(x, inference, p), operands, norm)
@@ -163,7 +162,7 @@ class VoteArrays:
 
     def _split(self, rule: m.Rule) -> Sequence[m.Condition]:
         whole = rule.antecedent and rule.antecedent.as_computed(self.inference)
-        averaged = self.inference.conjunction is Norm.MEAN
+        averaged = self.inference.conjunction is m.Norm.MEAN
         if isinstance(whole, m.And) and not whole.weighted and not averaged:
             return whole.operands
         return [whole] if whole else []
@@ -242,7 +241,7 @@ class LevelBounds:
     ) -> None:
         self.votes, self.sources, self.count, self.budget = votes, sources, count, budget
         self._degree, self._table = cache(self._degree_of), cache(self._truths)
-        self._levels: dict[tuple[Norm | None, SignalKey | None], Dual] = {}
+        self._levels: dict[tuple[m.Norm | None, SignalKey | None], Dual] = {}
         holds = self._table(None).value.high > 0
         budget.spend(votes.operands.size * count // 100)
         fires = reduce(np.logical_and, (holds[column] for column in votes.operands.T))
@@ -295,12 +294,12 @@ class LevelBounds:
         active = self.levels(None).value.high > 0
         return Grouping(self.votes.targets[self.listed], active, self.budget)
 
-    def targets(self, merge: Norm | None) -> Array:
+    def targets(self, merge: m.Norm | None) -> Array:
         """For each of `levels`, the index of its set."""
         targets = self.votes.targets[self.listed]
         return self._by_target(targets)[..., 0] if merge else targets
 
-    def levels(self, merge: Norm | None, along: SignalKey | None = None) -> Dual:
+    def levels(self, merge: m.Norm | None, along: SignalKey | None = None) -> Dual:
         """A level for each set that may fire or, with nothing to `merge` them, for each vote."""
         if along is not None and not any(along in each for each in self.votes.reads):
             along = None
@@ -334,7 +333,7 @@ class LevelBounds:
         return np.maximum(floor, self.levels(None).value.low.max(axis=1))
 
 
-def _fold(norm: Norm, members: Dual) -> Dual:
+def _fold(norm: m.Norm, members: Dual) -> Dual:
     """Aggregates along the last axis, by halves."""
     while (size := members.value.low.shape[-1]) > 1:
         if size % 2:

@@ -15,7 +15,6 @@ from fuzzylang.analysis.bounds.averages import LEAST_SURE_WEIGHT, NEGLIGIBLE_JUM
 from fuzzylang.analysis.bounds.degrees import LevelBounds, SignalKey, VoteArrays
 from fuzzylang.analysis.boxes import corners
 from fuzzylang.analysis.cells.budget import Budget
-from fuzzylang.model import Defuzzifier, Norm, OutputKind
 from fuzzylang.semantics import DOUBLE, MAXIMA, STRICT_T_NORMS, Result
 from fuzzylang.semantics.intervals import INTERVALS, NO_SLOPE, UNBOUNDED, Array, Intervals, Truth
 from fuzzylang.semantics.slopes import SLOPES, UNIT_SLOPE, Dual
@@ -79,7 +78,7 @@ class StageBounds:
         """`earlier` has the largest jump that rounding makes in each stage before this one."""
         self.system, self.output, self.votes = system, output, VoteArrays(system, output, earlier)
         self._defuzzify = _defuzzifier(output, self.votes) if self.votes.sets else _never_fired
-        tie = DOUBLE.sum_tie if self.votes.inference.aggregation is Norm.SUM else 0.0
+        tie = DOUBLE.sum_tie if self.votes.inference.aggregation is m.Norm.SUM else 0.0
         self.rounding_jump = float(self.votes.rounding_jumps.max()) + tie
         """The largest in the activations that it passes on. A sum near 1 is passed on as 1."""
         formulas = {each.key for term in output.terms for each in term.references()}
@@ -97,8 +96,8 @@ class StageBounds:
         votes = self.votes
         tails = any(votes.term(each).shape.has_tail for each in votes.memberships)
         rules = len(votes.cfs) // (1 if tails else 8)
-        if self.system.kind(self.output) is OutputKind.MAMDANI:
-            merged = votes.inference.aggregation is Norm.MAX
+        if self.system.kind(self.output) is m.OutputKind.MAMDANI:
+            merged = votes.inference.aggregation is m.Norm.MAX
             rules += 100 + 20 * (len(votes.sets) if merged else rules)
         return 16 + rules + len(votes.clauses)
 
@@ -222,18 +221,18 @@ def _defuzzifier(output: m.Output, votes: VoteArrays) -> Callable[[LevelBounds],
     sets, inference = votes.sets, votes.inference
     implication, aggregation = inference.implication, inference.aggregation
     match votes.system.kind(output):
-        case OutputKind.LABEL:
+        case m.OutputKind.LABEL:
             return partial(maxima.winning_label, output)
-        case OutputKind.WEIGHTED:
+        case m.OutputKind.WEIGHTED:
             return averages.Average(votes, averages.Formulas(sets))
-        case OutputKind.TSUKAMOTO:
+        case m.OutputKind.TSUKAMOTO:
             return averages.Average(votes, averages.Inverses(sets, m.FuzzySet.inverse))
-        case OutputKind.STRONGEST:
+        case m.OutputKind.STRONGEST:
             return partial(maxima.strongest, averages.Formulas(sets), None)
     method = inference.defuzzifier
-    if (method, implication, aggregation) == (Defuzzifier.CENTROID, Norm.PRODUCT, Norm.SUM):
+    if (method, implication, aggregation) == (m.Defuzzifier.CENTROID, m.Norm.PRODUCT, m.Norm.SUM):
         return averages.Average(votes, averages.Formulas(sets), [each.mass.area for each in sets])
-    simple = aggregation is Norm.MAX and implication in (Norm.MIN, *STRICT_T_NORMS)
+    simple = aggregation is m.Norm.MAX and implication in (m.Norm.MIN, *STRICT_T_NORMS)
     if method in MAXIMA and simple and all(each.has_one_top for each in sets):
         heights = np.array([each.top for each in sets])
         return partial(maxima.strongest, maxima.top_places(output, votes), heights)

@@ -13,9 +13,8 @@ from fuzzylang.checks.check import Finding, check, example, two_terms
 from fuzzylang.checks.wording import claimed, mentions, rule_names, shared_cells, subject
 from fuzzylang.formats import editable
 from fuzzylang.model import And, Condition, Fix, Group, Norm, Or, Related, Rule, all_of, negates
+from fuzzylang.rewrite import Deletion, Merger
 from fuzzylang.rewrite.editing import removal
-from fuzzylang.rewrite.merging import Merger
-from fuzzylang.rewrite.pruning import Deletion
 from fuzzylang.syntax import print_condition, print_rule
 
 _HUM = "input hum in [0, 100] { partition dry, humid }"

@@ -22,8 +22,7 @@ from fuzzylang.compiler.kernels import ScalarPlan
 from fuzzylang.compiler.lowering import StageLowering
 from fuzzylang.compiler.lowering.builder import Body
 from fuzzylang.compiler.lowering.outputs import OutputLowering
-from fuzzylang.compiler.plan import MISSING, OUT_OF_RANGE, Interface, VariablePlan
-from fuzzylang.compiler.plan.operations import Expr
+from fuzzylang.compiler.plan import MISSING, OUT_OF_RANGE, Expr, Interface, VariablePlan
 from fuzzylang.model.stages import StageEvaluator
 from fuzzylang.semantics import Range, Result, Value
 

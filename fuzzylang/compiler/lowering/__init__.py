@@ -13,10 +13,9 @@ from fuzzylang.compiler.lowering.conditions import Conditions
 from fuzzylang.compiler.lowering.memberships import Piece, binary_search, heights_procedure
 from fuzzylang.compiler.lowering.outputs import OutputLowering, place
 from fuzzylang.compiler.lowering.single_precision import extent, in_single_precision
-from fuzzylang.compiler.plan import MISSING, OUT_OF_RANGE, Plan, Profile
+from fuzzylang.compiler.plan import MISSING, OUT_OF_RANGE, Plan, Procedure, Profile, Step
 from fuzzylang.compiler.plan.kernels import Lines
 from fuzzylang.compiler.plan.operations import Expr, Op, Operation, Type, Var, negation
-from fuzzylang.compiler.plan.steps import Procedure, Step
 from fuzzylang.model.stages import StageEvaluator
 from fuzzylang.semantics import SINGLE, Range, Result, Value, label_scores
 

@@ -9,8 +9,7 @@ from itertools import cycle
 from operator import add, mul
 
 from fuzzylang.base import identifier
-from fuzzylang.compiler.plan import ONE_ROW, Mode, Profile, operations as o, steps as s
-from fuzzylang.compiler.plan.kernels import Kernel
+from fuzzylang.compiler.plan import ONE_ROW, Kernel, Mode, Profile, operations as o, steps as s
 from fuzzylang.compiler.plan.operations import Array, Expr, Op, Operation, Type, Var
 from fuzzylang.model import Norm
 from fuzzylang.semantics import FLOATS, SINGLE, Function, Precision, Primitives, Test, Value

@@ -8,7 +8,6 @@ from operator import add
 from fuzzylang import model as m
 from fuzzylang.compiler.lowering.conditions import Conditions, plain_operands
 from fuzzylang.compiler.plan.operations import Expr, Var
-from fuzzylang.model import Norm, OutputKind
 from fuzzylang.semantics import DOUBLE, FLOATS, SINGLE, Primitives, Value
 from fuzzylang.syntax import print_condition
 
@@ -18,10 +17,10 @@ _LOWEST_TOP = 1e-28
 """At this level, the area of a set and its allowed error are still floats."""
 
 _WITHOUT_LOGARITHMS = (
-    Norm.BOUNDED_DIFFERENCE,
-    Norm.NILPOTENT_MIN,
-    Norm.DRASTIC_PRODUCT,
-    Norm.DRASTIC_SUM,
+    m.Norm.BOUNDED_DIFFERENCE,
+    m.Norm.NILPOTENT_MIN,
+    m.Norm.DRASTIC_PRODUCT,
+    m.Norm.DRASTIC_SUM,
 )
 _POWERS_NEAR_ZERO: Mapping[object, float] = {m.Hedge.EXTREMELY: 2.0, m.Hedge.SELDOM: 0.5}
 
@@ -49,14 +48,14 @@ class Logarithms(Conditions):
             self.body.let(name, logarithm + math.log(term.height))
 
     def conjunction(self, inference: m.Inference) -> Callable[[Value, Value], Value]:
-        return add if inference.conjunction is Norm.PRODUCT else self.body.p.minimum
+        return add if inference.conjunction is m.Norm.PRODUCT else self.body.p.minimum
 
     def activation(self, cf: float, truth: Expr | None) -> Expr:
         logarithm = math.log(cf) if cf else -math.inf
         return logarithm if truth is None else truth + logarithm
 
     def conjuncts(self, condition: m.Condition | None, inference: m.Inference) -> list[Var]:
-        splits = inference.conjunction in (Norm.MIN, Norm.PRODUCT)
+        splits = inference.conjunction in (m.Norm.MIN, m.Norm.PRODUCT)
         operands = plain_operands(condition) if splits else [condition]
         return [self.truth(operand, inference) for operand in operands if operand]
 
@@ -81,11 +80,11 @@ class Logarithms(Conditions):
         hedge = condition.hedge if isinstance(condition, m.Hedged) else None
         if hedge and hedge.exponent:
             return hedge.exponent * operands[0]
-        if isinstance(condition, m.And) and norm and norm is not Norm.MEAN:
+        if isinstance(condition, m.And) and norm and norm is not m.Norm.MEAN:
             pairs = zip(operands, condition.importances, strict=True)
             weighed = (x if share == 1 else p.maximum(x, math.log(1 - share)) for x, share in pairs)
             return reduce(partial(_conjunction, p, norm), weighed)
-        if isinstance(condition, m.Or) and norm is Norm.MAX and not condition.weighted:
+        if isinstance(condition, m.Or) and norm is m.Norm.MAX and not condition.weighted:
             return reduce(p.maximum, operands)
         # Near 0, the others grow as a power of their operands, so these can be raised meanwhile.
         raised = self.body.let("raised", lift(p, operands, _LIFTED_TOP, DOUBLE.smallest))
@@ -97,14 +96,14 @@ def _logarithm(p: Primitives, truth: Value) -> Value:
     return p.where(truth > 0.0, p.log(p.maximum(truth, p.precision.smallest)), -math.inf)
 
 
-def _conjunction(p: Primitives, norm: Norm, a: Value, b: Value) -> Value:
+def _conjunction(p: Primitives, norm: m.Norm, a: Value, b: Value) -> Value:
     low, high = p.minimum(a, b), p.maximum(a, b)
-    if norm is Norm.EINSTEIN_PRODUCT:
+    if norm is m.Norm.EINSTEIN_PRODUCT:
         return a + b - p.log(1.0 + (1.0 - p.exp(a)) * (1.0 - p.exp(b)))
-    if norm is Norm.HAMACHER_PRODUCT:
+    if norm is m.Norm.HAMACHER_PRODUCT:
         ratio = p.exp(low - p.maximum(high, -p.precision.large))
         return low - p.log(1.0 + ratio * (1.0 - p.exp(high)))
-    return a + b if norm is Norm.PRODUCT else low
+    return a + b if norm is m.Norm.PRODUCT else low
 
 
 def _term(system: m.System, part: m.Condition | None) -> m.Term | None:
@@ -123,7 +122,7 @@ def are_faster(system: m.System, inference: m.Inference, rules: Sequence[m.Rule]
     """Whether all rules are Gaussians under `min`. Then only the levels need the costly `exp`."""
     terms = (_term(system, part) for rule in rules for part in plain_operands(rule.antecedent))
     gaussians = all(term and isinstance(term.definition, m.Gaussian) for term in terms)
-    return gaussians and inference.conjunction is Norm.MIN
+    return gaussians and inference.conjunction is m.Norm.MIN
 
 
 def may_be_faint(system: m.System, inference: m.Inference, rules: Sequence[m.Rule]) -> bool:
@@ -147,7 +146,7 @@ def may_be_faint(system: m.System, inference: m.Inference, rules: Sequence[m.Rul
         if isinstance(condition, m.Hedged) and (condition.hedge.exponent or 0) > 2:
             without_tail *= SINGLE.epsilon  # a high power makes a tail of a straight foot
         truths = [least(each, without_tail) for each in condition.children]
-        one_is_enough = isinstance(condition, m.Or) or inference.conjunction is Norm.MEAN
+        one_is_enough = isinstance(condition, m.Or) or inference.conjunction is m.Norm.MEAN
         if without_tail and one_is_enough:  # the faintest operand may be the only one that holds
             truths = [min(truths)] * len(truths)
         return float(condition.combine(truths, inference, FLOATS))
@@ -161,10 +160,10 @@ def may_be_faint(system: m.System, inference: m.Inference, rules: Sequence[m.Rul
 def lift_for(system: m.System, output: m.Output, p: Primitives, levels: Sequence[Var]) -> Value:
     """What to add to the logarithms of the output's levels, so that they stay floats."""
     inference, kind = system.inference(output), system.kind(output)
-    clips_tails = kind is OutputKind.MAMDANI and inference.implication is not Norm.PRODUCT
+    clips_tails = kind is m.OutputKind.MAMDANI and inference.implication is not m.Norm.PRODUCT
     clips_tails = clips_tails and any(term.shape.has_tail for term in output.terms)
     # These depend on how low the levels are, and not only on their ratios, so they are raised less.
-    by_level = kind is OutputKind.TSUKAMOTO or output.name in system.chains.by_activation
+    by_level = kind is m.OutputKind.TSUKAMOTO or output.name in system.chains.by_activation
     top = _LOWEST_TOP if clips_tails or by_level else _LIFTED_TOP
     integrated = system.accuracy(output) > DOUBLE.closed_form_error
     least = DOUBLE.least_area if integrated else DOUBLE.least_weight

@@ -14,8 +14,7 @@ from fuzzylang.compiler.lowering.closed_forms import MOMENT, WEIGHT
 from fuzzylang.compiler.lowering.conditions import Conditions, RuleVote, fire, votes_for
 from fuzzylang.compiler.lowering.memberships import heights_procedure
 from fuzzylang.compiler.lowering.rule_tables import find_grid
-from fuzzylang.compiler.plan import OutputPlan, kernels as k
-from fuzzylang.compiler.plan.operations import Expr, Type, Var
+from fuzzylang.compiler.plan import Expr, OutputPlan, Type, Var, kernels as k
 from fuzzylang.model import Defuzzifier, FuzzySet, Norm, OutputKind
 from fuzzylang.semantics import DOUBLE, MAXIMA, SINGLE, STRICT_T_NORMS, Result, Value
 from fuzzylang.semantics.defuzzifiers import weighted_average, weighted_sum, winner

@@ -9,8 +9,7 @@ from fuzzylang import model as m
 from fuzzylang.compiler.lowering.builder import Body
 from fuzzylang.compiler.lowering.conditions import Conditions, RuleVote, plain_operands
 from fuzzylang.compiler.lowering.memberships import admitted_bounds, pieces
-from fuzzylang.compiler.plan import kernels as k
-from fuzzylang.compiler.plan.operations import Expr, Var
+from fuzzylang.compiler.plan import Expr, Var, kernels as k
 from fuzzylang.semantics import Line
 
 _MAX_CELLS = 1 << 22

@@ -9,7 +9,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 
 from fuzzylang.compiler.plan.kernels import Kernel
-from fuzzylang.compiler.plan.operations import Expr, Type, Var
+from fuzzylang.compiler.plan.operations import Array, Constants, Expr, Op, Operation, Type, Var
 from fuzzylang.compiler.plan.steps import Procedure, Step
 from fuzzylang.semantics import Precision, Range
 

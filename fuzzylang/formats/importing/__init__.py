@@ -17,8 +17,7 @@ from fuzzylang.formats.importing.outputs import build_outputs, check_order
 from fuzzylang.formats.importing.rules import spell_out_triggers, within_one
 from fuzzylang.formats.rules import sums_above_one
 from fuzzylang.formats.shapes import hull, reach
-from fuzzylang.model import FuzzyError
-from fuzzylang.model.settings import CHOICES
+from fuzzylang.model import CHOICES, FuzzyError
 
 
 def read(source: m.Source, dialect: Dialect | None, block: str | None) -> m.System:

@@ -8,8 +8,7 @@ from typing import Any, get_args
 
 from fuzzylang.compiler.kernels import invoked, invoking
 from fuzzylang.compiler.lowering import lower
-from fuzzylang.compiler.plan import Costs, Mode, Plan, Profile, kernels as k
-from fuzzylang.compiler.plan.operations import Var
+from fuzzylang.compiler.plan import Costs, Mode, Plan, Profile, Var, kernels as k
 from fuzzylang.compiler.plan.steps import Assign, Comment, Procedure, Run, walk
 from fuzzylang.compiler.targets.origin import origin_of
 from fuzzylang.compiler.targets.python.linking import link

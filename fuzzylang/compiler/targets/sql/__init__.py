@@ -9,9 +9,8 @@ from fuzzylang.base import Namer, identifier
 from fuzzylang.compiler.kernels import invoking
 from fuzzylang.compiler.lowering import lower
 from fuzzylang.compiler.lowering.builder import post_order
-from fuzzylang.compiler.plan import ONE_ROW, Mode, Profile
+from fuzzylang.compiler.plan import ONE_ROW, Expr, Mode, Op, Operation, Profile, Var
 from fuzzylang.compiler.plan.kernels import Lines, Maxima, Polygon
-from fuzzylang.compiler.plan.operations import Expr, Op, Operation, Var
 from fuzzylang.compiler.plan.steps import blocks, walk
 from fuzzylang.compiler.targets.finite import far_limit, with_guarded_formulas
 from fuzzylang.compiler.targets.origin import options_note, origin_of
