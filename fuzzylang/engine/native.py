@@ -54,7 +54,6 @@ class Library:
 
     def __init__(self, system: System, source: NativeSource) -> None:
         library = load_library(source.text)
-        rows.keep_freed_memory()
         self.inputs = list(map(declared, system.inputs))
         self.codes = [rows.label_codes(variable) for variable in self.inputs]
         self.nanoseconds = source.nanoseconds
@@ -65,6 +64,7 @@ class Library:
         self.block = 1 + int(
             min(_BLOCK_NUMBERS / (len(self.inputs) + 1), _BLOCK_NANOSECONDS / source.nanoseconds)
         )
+        rows.keep_freed_memory(self.block)
         self.turn = 8 * (int(_TURN_NANOSECONDS / source.nanoseconds) // 8 + 1)
         self._infer_one = _MethodDefinition(
             b"infer_one", _address(library.infer_one), _METH_FASTCALL, b"The outputs for one row."

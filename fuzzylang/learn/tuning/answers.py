@@ -8,7 +8,7 @@ import numpy as np
 
 from fuzzylang import engine
 from fuzzylang.base.text import plural
-from fuzzylang.engine import column_in, decoded, encoded
+from fuzzylang.engine.evaluation import column_in, decoded, encoded
 from fuzzylang.learn import scoring
 from fuzzylang.learn.examples import too_few_rows
 from fuzzylang.learn.scoring import Error, LabelScores

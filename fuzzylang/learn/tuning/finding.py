@@ -12,17 +12,8 @@ import numpy as np
 from fuzzylang import model as m
 from fuzzylang.analysis.cells.memberships import peak
 from fuzzylang.base import Commented, suggest
-from fuzzylang.learn.tuning.parameters import (
-    Orders,
-    Parameter,
-    Parameters,
-    Slot,
-    SlotKind,
-    constants,
-    term_numbers,
-    weights,
-    with_constants,
-)
+from fuzzylang.learn.tuning import parameters
+from fuzzylang.learn.tuning.parameters import Orders, Parameter, Parameters, Slot, SlotKind
 from fuzzylang.semantics.arrays import Flags
 from fuzzylang.semantics.gradients import GRADIENTS, Traced, gradient
 
@@ -62,7 +53,7 @@ def _of_rules(system: m.System) -> Iterator[Parameter]:
             slot = Slot(SlotKind.CF, rule=index)
             yield Parameter({slot: 1.0}, rule.cf, 0.5, min(rule.cf, _LEAST_CF), 1)
         anchored = set()
-        written = ((weight, group) for weight, group in weights(rule.antecedent) if weight != 1)
+        written = ((w, group) for w, group in parameters.weights(rule.antecedent) if w != 1)
         for position, (weight, group) in enumerate(written):
             # Only the ratios of a group's weights count, so one of them stays.
             has_anchor = id(group) in anchored or 1 in group.weights
@@ -137,7 +128,7 @@ class _TermParameters:
         if not isinstance(output, m.Output):
             return []
         terms = list(filter(self._is_constant, output.terms))
-        values = [term_numbers(output, term)[0] for term in terms]
+        values = [parameters.term_numbers(output, term)[0] for term in terms]
         sums = self._system.inference(output).defuzzifier.sums
         inside = not sums and all(self._low <= x <= self._high for x in values)
         places = [self._place(t, 0, x, inside=inside) for t, x in zip(terms, values, strict=True)]
@@ -152,7 +143,7 @@ class _TermParameters:
 
     def _formula(self, term: m.Term, formula: m.Expression) -> None:
         """A number's scale is the change that would move the formula across the output's range."""
-        written = list(constants(formula))
+        written = list(parameters.constants(formula))
         traced = [Traced(np.float64(number.value)) for number, _ in written]
         random = np.random.default_rng(0)
         variables = self._system.variables
@@ -160,7 +151,7 @@ class _TermParameters:
         ranges = {r.key: variables[r.variable].range or (0.0, 1.0) for r in formula.references()}
         probes = {key: random.uniform(*ranges[key], _PROBES) for key in sorted(ranges)}
         with np.errstate(all="ignore"):
-            value = with_constants(formula, iter(traced)).evaluate(probes, GRADIENTS)
+            value = parameters.with_constants(formula, iter(traced)).evaluate(probes, GRADIENTS)
             slopes = gradient(value, traced, _PROBES)
         reach, spread = abs(slopes).max(axis=0), np.ptp(slopes, axis=0)
         varies = spread > 1e-9 * reach
@@ -172,7 +163,7 @@ class _TermParameters:
                 self._add(term, k, number.value, float(scale))
 
     def _shape(self, term: m.Term) -> _Extent:
-        shape, numbers = term.shape, term_numbers(self._variable, term)
+        shape, numbers = term.shape, parameters.term_numbers(self._variable, term)
         names = shape.parameter_names() if not isinstance(shape, m.Points) else ()
         sizes = {
             k: self._size(term, k, numbers[k], power)
@@ -258,9 +249,9 @@ class _TermParameters:
         }
 
 
-def selected(parameters: Parameters, keep: Collection[str], only: Collection[str]) -> Flags:
+def selected(found: Parameters, keep: Collection[str], only: Collection[str]) -> Flags:
     """Those that may change. A parameter that terms share stays if any of them is kept."""
-    system = parameters.system
+    system = found.system
     known = {*SlotKind, "inputs", "outputs", *system.variables}
     known.update(f"{v.name}.{term}" for v in system.variables.values() for term in v.term_index)
     known.update(rule.name for rule in system.rules if rule.name)
@@ -276,7 +267,7 @@ def selected(parameters: Parameters, keep: Collection[str], only: Collection[str
         wanted = not only or not names.isdisjoint(only)
         return wanted and names.isdisjoint(keep) and marked.isdisjoint(owners)
 
-    return np.array(list(map(free, parameters)), bool)
+    return np.array(list(map(free, found)), bool)
 
 
 def _names(system: m.System, slot: Slot) -> list[str | None]:

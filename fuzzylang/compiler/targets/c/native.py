@@ -18,18 +18,10 @@ from fuzzylang.compiler.lowering import lower
 from fuzzylang.compiler.plan import MISSING, OUT_OF_RANGE, Costs, Mode, Plan, Profile, kernels as k
 from fuzzylang.compiler.plan.operations import Constants, Expr, Op, Operation, Type, Var
 from fuzzylang.compiler.plan.steps import Assign, Comment, Procedure, Run, Step, mentioned, walk
+from fuzzylang.compiler.targets import spelling as s
 from fuzzylang.compiler.targets.c.spelling import CSpelling, library_name
 from fuzzylang.compiler.targets.python.runtime import curves
-from fuzzylang.compiler.targets.spelling import (
-    ATOM,
-    COMPARISON,
-    INDENT,
-    LOGICAL,
-    PRODUCT,
-    UNARY,
-    Spelt,
-    wrapped,
-)
+from fuzzylang.compiler.targets.spelling import ATOM, INDENT, UNARY, Spelt, wrapped
 from fuzzylang.model import Norm, System
 from fuzzylang.semantics import DOUBLE, Function
 
@@ -182,13 +174,13 @@ class _VectorSpelling(_HostSpelling):
                     self.whole(x) if isinstance(x, bool) else self.within(x, UNARY)
                     for x in operands
                 )
-                return (" & " if op is Op.AND else " | ").join(masks), LOGICAL
+                return (" & " if op is Op.AND else " | ").join(masks), s.LOGICAL
             case Op.WHERE, _:
                 return self.call("where", operands)
             case Op.DIVIDE, [dividend, float() as divisor] if factor := reciprocal(divisor, DOUBLE):
-                return f"{self.within(dividend, PRODUCT)} * {self(factor)}", PRODUCT
+                return f"{self.within(dividend, s.PRODUCT)} * {self(factor)}", s.PRODUCT
             case Op.EQUAL, [left, right]:
-                return f"{self.within(left, UNARY)} == {self.within(right, UNARY)}", COMPARISON
+                return f"{self.within(left, UNARY)} == {self.within(right, UNARY)}", s.COMPARISON
             case Function.DIVIDE, _:
                 return super().operation(Op.DIVIDE, operands)
             case Op.POWER, [base, float() as exponent]:

@@ -100,9 +100,9 @@ def input_column(variable: VariableInfo, table: Any, columns: dict[str, Any]) ->
     return column
 
 
-def keep_freed_memory() -> None:
+def keep_freed_memory(rows: int) -> None:
     """Once it has freed a large array, glibc reuses smaller ones' memory, at twice the speed."""
-    np.empty(2_000_000)
+    np.empty(2_000_000 if rows > 1000 else 0)
 
 
 class Rows:
@@ -126,8 +126,7 @@ class Rows:
             yield min(size, self.count - start), [column[start : start + size] for column in flat]
 
     def gather(self, types: Sequence[type], blocks: Iterable[Sequence[Any]]) -> list[NDArray[Any]]:
-        if self.count > 1000:
-            keep_freed_memory()
+        keep_freed_memory(self.count)
         results: list[NDArray[Any]] = [np.empty(self.count, kind) for kind in types]
         start = 0
         with np.errstate(all="ignore"):
