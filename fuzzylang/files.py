@@ -10,8 +10,7 @@ from contextlib import contextmanager, suppress
 from pathlib import Path, PurePath
 from typing import BinaryIO
 
-from fuzzylang.base import LINE_END
-from fuzzylang.base.limits import MAX_FILE_BYTES
+from fuzzylang.base import LINE_END, limits
 from fuzzylang.model import Diagnostic, FuzzyError, Source
 
 PathLike = str | os.PathLike[str]
@@ -136,16 +135,16 @@ def read_source(path: PathLike, encoding: str | None = None) -> Source:
     """The text of a rule file, with its line ends as they are; `-` is standard input."""
     name = os.fspath(path)
     if name == STANDARD_STREAM:
-        name, data = "<stdin>", sys.stdin.buffer.read(MAX_FILE_BYTES + 1)
+        name, data = "<stdin>", sys.stdin.buffer.read(limits.MAX_FILE_BYTES + 1)
     else:
         with open(path, "rb") as file:
-            data = file.read(MAX_FILE_BYTES + 1)
+            data = file.read(limits.MAX_FILE_BYTES + 1)
     return decode_source(name, data, encoding)
 
 
 def decode_source(name: str, data: bytes, encoding: str | None = None) -> Source:
-    if len(data) > MAX_FILE_BYTES:
-        raise file_error(name, f"a rule file may hold at most {MAX_FILE_BYTES >> 20} MiB")
+    if len(data) > limits.MAX_FILE_BYTES:
+        raise file_error(name, f"a rule file may hold at most {limits.MAX_FILE_BYTES >> 20} MiB")
     if data.startswith(b"MATLAB ") or suffix_of(name) == ".mat":
         hint = 'in MATLAB, load it and run `writeFIS(fis, "name")`, which saves a .fis file'
         raise file_error(name, "this is a MAT-file, not a rule file", hint)

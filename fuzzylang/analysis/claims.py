@@ -16,8 +16,7 @@ from fuzzylang.analysis.cells.search import summarise
 from fuzzylang.analysis.gaps import firing_of
 from fuzzylang.model import Conclusion, Inference, Is, Norm, Not, Output, Rule, System
 from fuzzylang.model.rules import distinct_parts
-from fuzzylang.semantics import STRICT_T_NORMS
-from fuzzylang.semantics.ranges import joined
+from fuzzylang.semantics import STRICT_T_NORMS, ranges
 
 MAX_PARTNERS = 50
 """The most other rules that are listed for one rule."""
@@ -268,6 +267,6 @@ def cores_are_cells(system: System, rules: Sequence[Rule], inference: Inference)
         # A stage may leave its range although no input does.
         if bounds := domain(system, variable) if name in system.chains.chained else variable.range:
             cores = [x for term in variable.terms for x in level_set(term, FULL, bounds)]
-            if len(joined(cores)) < len(cores):
+            if len(ranges.joined(cores)) < len(cores):
                 return False
     return True

@@ -5,8 +5,7 @@ from collections import Counter
 
 import numpy as np
 
-from fuzzylang.base import plural
-from fuzzylang.base.matching import unused_name
+from fuzzylang.base import matching, plural
 from fuzzylang.base.progress import progress
 from fuzzylang.cli.common import report
 from fuzzylang.cli.options import table_options
@@ -33,7 +32,7 @@ class TableRun:
         self.extra_names: list[str] = []
         for name in wanted:
             taken = [*system.variables, *self.extra_names]
-            self.extra_names.append(unused_name(name, taken) if name in taken else name)
+            self.extra_names.append(matching.unused_name(name, taken) if name in taken else name)
 
     def new_columns(self, values: dict[str, Array], rows: int) -> dict[str, Array]:
         constants = {

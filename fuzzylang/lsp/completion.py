@@ -10,10 +10,9 @@ from fuzzylang.lsp.document import Document, describe_term, describe_variable
 from fuzzylang.model import SHAPES, Edit, FuzzyError, Input, Output, Source, Span, Variable
 from fuzzylang.model.expressions import FUNCTIONS
 from fuzzylang.model.settings import CHOICES, KEYS
-from fuzzylang.syntax import building, grammar, print_name
+from fuzzylang.syntax import building, grammar, print_name, printer
 from fuzzylang.syntax.build_blocks import Declaration
 from fuzzylang.syntax.names import NO_RULE, QUOTES, quote
-from fuzzylang.syntax.printer import signature
 from fuzzylang.syntax.reader import read
 from fuzzylang.syntax.statements import statement_so_far
 
@@ -107,7 +106,7 @@ def _names(taken: list[grammar.Token], declarations: list[Declaration]) -> Itera
         starts_term = last.text == "=" or (last.text == "*" and taken[-3].text == "=")
         if starts_term and not among_labels:
             for word, shape in SHAPES.items():
-                yield Offer(word, kind=Kind.Function, detail=signature(shape))
+                yield Offer(word, kind=Kind.Function, detail=printer.signature(shape))
         if opener != Input.role:
             yield from _operands(declarations, taken[1])
         elif last.text == "=":

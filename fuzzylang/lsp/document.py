@@ -13,10 +13,9 @@ from pygls.workspace import PositionCodec
 from fuzzylang.base import LINE_END
 from fuzzylang.model import FUNCTIONS, SHAPES, Edit, FuzzyError, Source, Span
 from fuzzylang.model.settings import KEYS
-from fuzzylang.syntax import format_source, print_name, print_rule, print_term, unquote
+from fuzzylang.syntax import format_source, print_name, print_rule, print_term, printer, unquote
 from fuzzylang.syntax.build_blocks import Declaration
 from fuzzylang.syntax.grammar import COMMENT, KEYWORDS, NAME, NUMBER, STRING, Place, scan_line
-from fuzzylang.syntax.printer import print_head, print_table_head, signature
 from fuzzylang.syntax.reader import ParsedFile, read
 
 _LISTED_TERMS = 20
@@ -110,7 +109,7 @@ class Document:
         for token in scan_line(self.source.lines[line - 1], line):
             if token.word in SHAPES and token.column <= column <= token.span.end_column:
                 shape = SHAPES[token.word]
-                text = f"{_fenced(signature(shape))}\n{inspect.getdoc(shape)}"
+                text = f"{_fenced(printer.signature(shape))}\n{inspect.getdoc(shape)}"
                 return _hover(text, self.range(token.span))
         return None
 
@@ -176,7 +175,7 @@ class Document:
                 entries.append(entry(rule.name or print_rule(rule), Kind.Function, rule.span))
         for table in self.reading.tables:
             if table.span:
-                entries.append(entry(print_table_head(table), Kind.Array, table.span))
+                entries.append(entry(printer.print_table_head(table), Kind.Array, table.span))
         entries += [entry(t.name, Kind.Event, t.span, "test") for t in self.reading.tests if t.span]
         return sorted(entries, key=lambda each: each.range.start)
 
@@ -217,7 +216,7 @@ class Document:
 def describe_variable(declaration: Declaration) -> str:
     """Such as `output fan in [0, 100] default 0`."""
     if declaration.variable:
-        return print_head(declaration.variable)
+        return printer.print_head(declaration.variable)
     return f"{declaration.role.role} {print_name(declaration.name)}"
 
 

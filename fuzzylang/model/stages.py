@@ -10,8 +10,7 @@ from contextlib import AbstractContextManager, nullcontext
 
 from fuzzylang.model.system import System
 from fuzzylang.model.variables import Input, Output
-from fuzzylang.semantics import Norm, Primitives, Range, Result, Test, Value
-from fuzzylang.semantics.defuzzifiers import Missing, Overshoot, label_scores
+from fuzzylang.semantics import Norm, Primitives, Range, Result, Test, Value, defuzzifiers
 from fuzzylang.semantics.rules import Outside, passed_activation
 
 
@@ -66,7 +65,7 @@ class StageEvaluator(ABC):
             value = self.clamped(value, output.bounds) if self.clamps(output) else value
             self.results[name] = value
         default = math.nan if output.default_number is None else output.default_number
-        safe_state = default if inference.missing is Missing.DEFAULT else math.nan
+        safe_state = default if inference.missing is defuzzifiers.Missing.DEFAULT else math.nan
         self.overrule(name, self.negation(self.fired[name]), default)
         self.overrule(name, self.lacking[name], safe_state)
 
@@ -98,7 +97,7 @@ class StageEvaluator(ABC):
         p, name, result = self.p, output.name, self.results[output.name]
         by_rules = self.fired[name] & self.negation(self.lacking[name])
         levels = list(self.levels(output).values())
-        shares = label_scores(p, levels, self.system.inference(output).odds)
+        shares = defuzzifiers.label_scores(p, levels, self.system.inference(output).odds)
         has_result = p.equal(result, result)
         return [
             p.where(by_rules, share, p.where(has_result, float(label == output.default), math.nan))
@@ -114,7 +113,7 @@ class StageEvaluator(ABC):
             return False
         # The outer half of a partition's end triangle has weight, but is no place for a result.
         overhangs = output.domain != output.range and not self.system.kind(output).weighs
-        return overhangs or self.system.inference(output).overshoot is Overshoot.CLAMP
+        return overhangs or self.system.inference(output).overshoot is defuzzifiers.Overshoot.CLAMP
 
     def degree(self, name: str, term: str) -> Value:
         """The truth of `name is term`."""

@@ -6,9 +6,8 @@ from functools import cached_property
 from itertools import pairwise
 from typing import ClassVar
 
-from fuzzylang.base import Commented, Span, show
+from fuzzylang.base import Commented, Span, limits, show
 from fuzzylang.base.diagnostics import Diagnostic, FuzzyError, Related, suggest
-from fuzzylang.base.limits import MAX_SHAPED_TERMS, MAX_TERMS, TERMS_HINT
 from fuzzylang.base.values import as_written, in_decimals, name, number, parts, set_field
 from fuzzylang.model.expressions import Expression
 from fuzzylang.model.rules import Conclusion
@@ -155,8 +154,8 @@ class Variable(Commented):
 
     def _term_problems(self) -> list[Diagnostic]:
         shaped = sum(term.definition is not None and not term.crisp for term in self.terms)
-        if len(self.terms) > MAX_TERMS or shaped > MAX_SHAPED_TERMS:
-            return [Diagnostic(f"`{self.name}` has too many terms", self.span, TERMS_HINT)]
+        if len(self.terms) > limits.MAX_TERMS or shaped > limits.MAX_SHAPED_TERMS:
+            return [Diagnostic(f"`{self.name}` has too many terms", self.span, limits.TERMS_HINT)]
         problems = []
         if self.nominal and not self.terms:
             hint = "give it labels, as in `{ yes, no }`, or a range, as in `in [0, 1]`"

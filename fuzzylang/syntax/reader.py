@@ -11,8 +11,7 @@ from itertools import groupby
 from typing import Any
 
 from fuzzylang import model as m
-from fuzzylang.base import END, NO_COMMENTS
-from fuzzylang.base.limits import MAX_SHAPED_TERMS
+from fuzzylang.base import END, NO_COMMENTS, limits
 from fuzzylang.model.settings import NO_SETTINGS
 from fuzzylang.syntax import build_blocks
 from fuzzylang.syntax.build_rules import build_rule, build_table
@@ -207,7 +206,7 @@ def _stand_in(
     role: type[m.Variable], name: str, terms: Sequence[str], span: m.Span | None = None
 ) -> m.Variable:
     """A variable with these terms, to which only a test or a formula can object."""
-    shape = m.Ramp(0, 1) if len(set(terms)) <= MAX_SHAPED_TERMS else m.Singleton(0)
+    shape = m.Ramp(0, 1) if len(set(terms)) <= limits.MAX_SHAPED_TERMS else m.Singleton(0)
     shaped = tuple(m.Term(term, shape) for term in dict.fromkeys(terms))
     return role(name, (0, 1), shaped, default=0, span=span)
 

@@ -14,8 +14,7 @@ from itertools import islice
 
 import numpy as np
 
-from fuzzylang.base import plural, suggest
-from fuzzylang.base.matching import Labels
+from fuzzylang.base import matching, plural, suggest
 from fuzzylang.tables.cells import shown
 from fuzzylang.tables.table import BLOCK_CELLS, Block, Table, TextChunk
 
@@ -141,7 +140,7 @@ def _check_labels(table: Table, block: Block) -> None:
     for column, declared in table.declared.items():
         if not declared:
             continue
-        labels, cells = Labels(declared, table.options), block.columns[column]
+        labels, cells = matching.Labels(declared, table.options), block.columns[column]
         for cell in cells.unique().to_pylist():
             if cell != "?" and not (labels.find(cell) or labels.is_missing(cell)):
                 line = block.lines[cells.index(cell).as_py()]

@@ -14,8 +14,7 @@ from typing import Any
 import numpy as np
 import pyarrow as pa
 
-from fuzzylang.base import listing
-from fuzzylang.base.matching import folded
+from fuzzylang.base import listing, matching
 from fuzzylang.model import Variable
 from fuzzylang.tables.cells import Array, Floats, joined, map_cells, matches
 from fuzzylang.tables.numbers import NumberReader
@@ -65,7 +64,7 @@ def without_summaries(table: Table, variables: Sequence[Variable]) -> Iterator[B
     if table.format not in TableFormat.EDITED_BY_HAND or not (blocks := list(table.blocks)):
         return table.blocks
     columns = range(min(len(table.header), _COLUMNS_COMPARED))
-    labels = {folded(label) for v in variables if v.nominal for label in v.term_index}
+    labels = {matching.folded(label) for v in variables if v.nominal for label in v.term_index}
     # Text is slow to skim, so only the columns that have a number in the first rows are read.
     reader, sample = NumberReader(table), blocks[0].take(np.arange(len(blocks[0]))[:_SAMPLE_ROWS])
     reader.observe(sample, columns, unread=True)
@@ -91,7 +90,7 @@ def _headings(block: Block, columns: range, labels: set[str], numeric: list[int]
     """For each row, the first cell that may head a summary, or else nothing."""
 
     def heading(cell: str, after_numbers: bool) -> str:
-        cell = folded(cell)
+        cell = matching.folded(cell)
         is_remark = after_numbers and not _BARE_HEADING.fullmatch(cell)
         return "" if cell in labels or is_remark or not _words(cell) else cell
 

@@ -16,8 +16,7 @@ from itertools import chain, islice
 from typing import Any, BinaryIO
 from xml.etree.ElementTree import iterparse
 
-from fuzzylang.base import install_hint, listing, suggest
-from fuzzylang.base.matching import folded
+from fuzzylang.base import install_hint, listing, matching, suggest
 from fuzzylang.files import file_error, kept_file
 from fuzzylang.model import FuzzyError
 from fuzzylang.tables.cells import shown
@@ -127,11 +126,11 @@ def _check_size(table: Table, file: BinaryIO) -> int:
 def _choose_sheet(table: Table, sheets: list[Any], expected: Collection[str]) -> Any:
     if (asked := table.options.sheet) is not None:
         known = {str(number): sheet for number, sheet in enumerate(sheets, 1)}
-        known |= {folded(sheet.title): sheet for sheet in sheets}
-        if folded(asked) not in known:
+        known |= {matching.folded(sheet.title): sheet for sheet in sheets}
+        if matching.folded(asked) not in known:
             hint = suggest(asked, (sheet.title for sheet in sheets))
             raise table.error(f"the workbook has no sheet {shown(asked)}", hint)
-        return known[folded(asked)]
+        return known[matching.folded(asked)]
     visible = [sheet for sheet in sheets if sheet.sheet_state == "visible"] or sheets
     if len(visible) == 1:
         return visible[0]

@@ -16,8 +16,7 @@ from fuzzylang.analysis.cells.memberships import FLOOR, FULL, POSITIVE, Level, l
 from fuzzylang.analysis.cells.regions import Cube, Region, Space, bits, bitset
 from fuzzylang.analysis.cells.search import find
 from fuzzylang.model import Inference, Input, Rule, System
-from fuzzylang.semantics import MISSING_PLACE, Range, after, before, roundest
-from fuzzylang.semantics.ranges import joined
+from fuzzylang.semantics import MISSING_PLACE, Range, after, before, ranges, roundest
 
 # A search over boxes gets one part in so many of the budget. More than that rarely helps.
 _GAP_DIVISOR = 4
@@ -94,7 +93,7 @@ class Axis:
         return atoms
 
     def intervals(self, atoms: int) -> tuple[Range, ...]:
-        return joined(self.atoms[atom] for atom in bits(atoms))
+        return ranges.joined(self.atoms[atom] for atom in bits(atoms))
 
     def widest(self, atoms: int) -> Range:
         return max(self.intervals(atoms), key=lambda interval: interval[1] - interval[0])

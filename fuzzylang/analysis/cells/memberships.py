@@ -7,8 +7,7 @@ from itertools import pairwise
 from typing import NamedTuple
 
 from fuzzylang.model import Term, knots_within
-from fuzzylang.semantics import MISSING_PLACE, Range, after, before, boundary
-from fuzzylang.semantics.ranges import joined
+from fuzzylang.semantics import MISSING_PLACE, Range, after, before, boundary, ranges
 
 FLOOR = 1e-12
 """A curve such as a Gaussian is nowhere 0, so below this it counts as 0."""
@@ -81,7 +80,7 @@ def level_set(term: Term, level: Level, bounds: Range) -> tuple[Range, ...]:
             first = start if at_start else boundary(holds, end, start)
             last = end if at_end else boundary(holds, start, end)
             found.append((max(first, after(start)), min(last, before(end))))
-    return joined(found)
+    return ranges.joined(found)
 
 
 def support(term: Term, bounds: Range) -> tuple[Range, ...]:
@@ -94,7 +93,7 @@ def highest_parts(term: Term, bounds: Range) -> tuple[Range, ...]:
     top = max(map(term.membership, places))
     found = [(x, x) for x in places if term.membership(x) == top]
     flats = (piece for piece in pairwise(places) if limits(term, *piece) == (top, top))
-    return joined([*found, *((after(start), before(end)) for start, end in flats)])
+    return ranges.joined([*found, *((after(start), before(end)) for start, end in flats)])
 
 
 @lru_cache(maxsize=4096)

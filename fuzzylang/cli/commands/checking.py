@@ -16,8 +16,7 @@ from typing import TYPE_CHECKING
 import click
 
 from fuzzylang import files
-from fuzzylang.base import install_hint, plural
-from fuzzylang.base.limits import MAX_FILE_BYTES
+from fuzzylang.base import install_hint, limits, plural
 from fuzzylang.base.progress import progress
 from fuzzylang.cli import common, destinations, options
 from fuzzylang.cli.data import read_data
@@ -288,7 +287,7 @@ def _blob(name: str) -> bytes:
             git.stdin.write(os.fsencode(name) + b"\n")
         header = git.stdout.readline().split()
         if header[1:2] == [b"blob"] and header[-1].isdigit():
-            return git.stdout.read(min(int(header[-1]), MAX_FILE_BYTES + 1))
+            return git.stdout.read(min(int(header[-1]), limits.MAX_FILE_BYTES + 1))
         if not header:
             cause = git.stderr.read().decode(errors="replace").strip().removeprefix("fatal: ")
             raise file_error(name, f"there is no such file, and git says: {cause}")

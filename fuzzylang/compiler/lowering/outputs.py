@@ -16,8 +16,7 @@ from fuzzylang.compiler.lowering.memberships import heights_procedure
 from fuzzylang.compiler.lowering.rule_tables import find_grid
 from fuzzylang.compiler.plan import Expr, OutputPlan, Type, Var, kernels as k
 from fuzzylang.model import Defuzzifier, FuzzySet, Norm, OutputKind
-from fuzzylang.semantics import DOUBLE, MAXIMA, SINGLE, STRICT_T_NORMS, Result, Value
-from fuzzylang.semantics.defuzzifiers import weighted_average, weighted_sum, winner
+from fuzzylang.semantics import DOUBLE, MAXIMA, SINGLE, STRICT_T_NORMS, Result, Value, defuzzifiers
 
 _REDUCTIONS = {Norm.MAX: k.Reduction.HIGHEST, Norm.SUM: k.Reduction.SUMMED}
 
@@ -199,8 +198,8 @@ class OutputLowering:
             fire(conditions, self.inference, votes, lambda *vote: method.add(body, *vote))
             self._announce(body)
         if self.inference.defuzzifier.sums:
-            return weighted_sum(body.p, WEIGHT, MOMENT)
-        return weighted_average(body.p, WEIGHT, MOMENT, method.origin)
+            return defuzzifiers.weighted_sum(body.p, WEIGHT, MOMENT)
+        return defuzzifiers.weighted_average(body.p, WEIGHT, MOMENT, method.origin)
 
     def _one_by_one(self, conditions: Conditions, method: FromSums) -> list[RuleVote] | None:
         """Starts the two sums, and gives the votes still to add. None if levels come first."""
@@ -288,7 +287,7 @@ class OutputLowering:
     def _label(self, body: Body, levels: Sequence[Var]) -> Result:
         indices = [float(self.output.term_index[each.term.name]) for each in self.sets]
         named = Result(Var("winner"), Var("any_level", Type.TEST))
-        body.let_all(named, winner(body.p, levels, indices))
+        body.let_all(named, defuzzifiers.winner(body.p, levels, indices))
         return named
 
     def _weighted(self, terms: Sequence[Linear | None]) -> FromSums:
@@ -332,7 +331,7 @@ class OutputLowering:
             body.clear([WEIGHT, MOMENT])
             labels = [each.label for each in self.sets]
             form.add_union(add_share, body, body.indexable(levels), labels)
-            return weighted_average(body.p, WEIGHT, MOMENT, origin)
+            return defuzzifiers.weighted_average(body.p, WEIGHT, MOMENT, origin)
 
         return FromLevels(Norm.MAX, finish)
 

@@ -7,8 +7,7 @@ from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 from fuzzylang import model as m
-from fuzzylang.base import suggest
-from fuzzylang.base.limits import MAX_SHAPED_TERMS, MAX_TERMS, TERMS_HINT
+from fuzzylang.base import limits, suggest
 from fuzzylang.formats import shapes
 from fuzzylang.formats.dialects import Dialect, Operator
 from fuzzylang.formats.differences import EngineOptions, Options
@@ -83,8 +82,8 @@ class VariableDraft:
     def add(self, term: m.Term) -> None:
         self.terms.append(term)
         self._shaped += not term.crisp
-        if self._shaped > MAX_SHAPED_TERMS or len(self.terms) > MAX_TERMS:
-            raise m.FuzzyError.of(f"`{self.name}` has too many terms", term.span, TERMS_HINT)
+        if self._shaped > limits.MAX_SHAPED_TERMS or len(self.terms) > limits.MAX_TERMS:
+            raise m.FuzzyError.of(f"`{self.name}` has too many terms", term.span, limits.TERMS_HINT)
 
 
 @dataclass(eq=False)

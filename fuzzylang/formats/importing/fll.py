@@ -5,8 +5,7 @@ import re
 from collections.abc import Iterator
 from dataclasses import replace
 
-from fuzzylang.base import placed_in, suggest
-from fuzzylang.base.limits import MAX_RULES, MAX_TERMS, MAX_VARIABLES
+from fuzzylang.base import limits, placed_in, suggest
 from fuzzylang.formats import dialects
 from fuzzylang.formats.importing.draft import Choice, Draft, RuleBlock, VariableDraft
 from fuzzylang.formats.importing.rules import RuleParser
@@ -35,10 +34,10 @@ _OLD_KEYS = {"accumulation": "aggregation", "lock-valid": "lock-previous"}
 
 def read(source: Source) -> Draft:
     page = Page(source, _COMMENT)
-    page.limit(r"\brule\s*+:", MAX_RULES, "rules")
-    page.limit(r"\b(?:in|out)putvariable\s*+:", MAX_VARIABLES, "variables")
-    page.limit(r"\bruleblock\s*+:", MAX_RULES, "rule blocks")
-    page.limit(r"\bterm\s*+:", MAX_TERMS, "terms in one variable", per=r"putvariable\s*+:")
+    page.limit(r"\brule\s*+:", limits.MAX_RULES, "rules")
+    page.limit(r"\b(?:in|out)putvariable\s*+:", limits.MAX_VARIABLES, "variables")
+    page.limit(r"\bruleblock\s*+:", limits.MAX_RULES, "rule blocks")
+    page.limit(r"\bterm\s*+:", limits.MAX_TERMS, "terms in one variable", per=r"putvariable\s*+:")
     return _Reader(page).read()
 
 

@@ -53,7 +53,8 @@ def _of_rules(system: m.System) -> Iterator[Parameter]:
             slot = Slot(SlotKind.CF, rule=index)
             yield Parameter({slot: 1.0}, rule.cf, 0.5, min(rule.cf, _LEAST_CF), 1)
         anchored = set()
-        written = ((w, group) for w, group in parameters.weights(rule.antecedent) if w != 1)
+        weights = parameters.weights(rule.antecedent)
+        written = ((weight, group) for weight, group in weights if weight != 1)
         for position, (weight, group) in enumerate(written):
             # Only the ratios of a group's weights count, so one of them stays.
             has_anchor = id(group) in anchored or 1 in group.weights

@@ -11,9 +11,8 @@ import numpy as np
 from fuzzylang.base import placed_in, show
 from fuzzylang.compiler.fixed.numbers import OUTPUT_TOP, Coding, Width
 from fuzzylang.compiler.kernels import invoked, scalar_plan
-from fuzzylang.compiler.plan import MISSING, OUT_OF_RANGE
+from fuzzylang.compiler.plan import MISSING, OUT_OF_RANGE, steps
 from fuzzylang.compiler.plan.operations import Constants, Expr, Op, Operation, Type, negation
-from fuzzylang.compiler.plan.steps import Name
 from fuzzylang.compiler.targets.c.spelling import STATUS_BITS, CSpelling, HeaderNames
 from fuzzylang.compiler.targets.interpreter import FixedInterpreter, Integers
 from fuzzylang.compiler.targets.origin import origin_of
@@ -163,7 +162,7 @@ class FixedSpelling(CSpelling):
             return f"(wide){left} {self.symbols[op]} {right}", SUM
         return super().operation(op, operands)
 
-    def keyword(self, *names: Name) -> str:
+    def keyword(self, *names: steps.Name) -> str:
         """Both `flatten` and the defuzzifiers call their sums totals."""
         holds_sum = any(each.name.startswith("total") for each in names)
         return "wide" if holds_sum else super().keyword(*names)
