@@ -142,21 +142,10 @@ class PartitionAxis(TermAxis):
         """The peaks at which the truth of these terms bends."""
         return sorted({peak for edge in self._edges(terms) for peak in (edge - 1, edge)})
 
-    @cached_property
-    def room(self) -> tuple[Floats, Floats]:
+    def shifted(self, shifts: Floats) -> Self:
         assert self.bounds
-        middles, home_middles = ((peaks[:-1] + peaks[1:]) / 2 for peaks in (self.peaks, self.home))
-        first_gaps = np.interp(middles, home_middles, np.diff(self.home))
-        return room(self.peaks, _NARROWEST * first_gaps, self.bounds)
-
-    def shifted(self, shifts: Floats, used: set[int]) -> Self:
-        """The peaks that are not in use spread out again, to make way and to be of use."""
-        peaks = self.peaks + shifts.clip(*self.room)
-        terms, fixed = np.arange(self.count), sorted({0, *used, self.count - 1})
-        ranks = np.interp(terms, fixed, np.interp(peaks[fixed], self.home, terms))
-        spread = np.interp(ranks, terms, self.home)
-        spread[fixed] = peaks[fixed]
-        return replace(self, peaks=spread if (np.diff(spread) > 0).all() else peaks)
+        limits = room(self.peaks, _NARROWEST * np.diff(self.home), self.bounds)
+        return replace(self, peaks=self.peaks + shifts.clip(*limits))
 
     def _edges(self, run: Terms) -> list[int]:
         """The peaks below which the truth rises or falls."""

@@ -4,7 +4,7 @@ Moves are made on the loss's quadratic expansion, several at a time, and a refit
 """
 
 import math
-from collections.abc import Hashable, Iterator, Mapping
+from collections.abc import Hashable, Iterator
 from dataclasses import replace
 from functools import cache
 from itertools import accumulate, combinations, product
@@ -33,7 +33,6 @@ _REFITTING_STEPS = 2
 
 _EXTENSIONS = 60
 _LEAST_EXTENSIONS_OF_A_LABEL = 15
-_LABELS_TO_TOGGLE = 8
 _LEAST_SUPPORT = 2.0
 _MOST_LABELS_OF_A_VOTE = 4
 _JOINT_VOTES = 40
@@ -174,24 +173,14 @@ def tuned(fit: Fit) -> Fit:
     price = fit.inflation * max(_LEAST_GAIN_OF_A_PEAK, fit.problem.penalties.single)
     shifts = _shifts(fit, price)
     for size in _STEP_SIZES if shifts else ():
-        trial = _with_shifts(fit, {position: size * each for position, each in shifts.items()})
+        axes = list(fit.problem.axes)
+        for position, shift in shifts.items():
+            axes[position] = fit.problem.partition(position).shifted(size * shift)
+        moved = Fit.of(replace(fit.problem, axes=tuple(axes)), fit.votes, fit.weights)
+        trial = moved.refitted(steps=_REFITTING_STEPS)
         if trial.cost < fit.cost - price:
             return trial
     return fit
-
-
-def _with_shifts(fit: Fit, shifts: Mapping[int, Floats]) -> Fit:
-    axes = list(fit.problem.axes)
-    for position, shift in shifts.items():
-        axis = fit.problem.partition(position)
-        clauses = (each for vote in fit.votes for each in vote.clauses if each.axis == position)
-        used = {peak for clause in clauses for peak in axis.corners(clause.terms)}
-        axes[position] = axis.shifted(shift, used)
-    problem, columns = replace(fit.problem, axes=tuple(axes)), fit.columns.copy()
-    for row, vote in enumerate(fit.votes):
-        if any(clause.axis in shifts for clause in vote.clauses):
-            columns[row] = problem.column(vote.clauses)
-    return replace(fit, problem=problem, columns=columns).refitted(steps=_REFITTING_STEPS)
 
 
 def _derivatives(fit: Fit) -> dict[tuple[int, int, tuple[int, ...]], Floats]:
@@ -228,11 +217,6 @@ def _shifts(fit: Fit, price: float) -> dict[int, Floats]:
     # What is left of the curvature once the weights follow.
     curvature = own - cross @ np.linalg.solve(fit.hessian, cross.T)
     descent = ties @ expansion.descent_along(columns[votes:], members[votes:])
-    for k, (position, peak) in enumerate(places):
-        low, high = problem.partition(position).room
-        room_downhill = high[peak] if descent[k] > 0 else -low[peak]
-        if room_downhill <= 1e-3 * units[k]:
-            descent[k] = 0
     prior, gain = problem.unit / STRIDE**2, price * problem.unit
     steps = units * gauss_newton_step(curvature, descent, prior, 1e-3, gain)
     shifts: dict[int, Floats] = {}
@@ -280,10 +264,7 @@ class _Finder:
             found = [(), *self._extensions(extensible, label)]
             conditions += found
             yield from (Vote(clauses, (label,)) for clauses in found)
-        for vote in self._fit.votes:
-            conditions.append(vote.clauses)
-            if vote not in problem.kept and problem.rule_of(vote) == vote:
-                yield from (Vote(each, vote.labels) for each in self._variations(vote.clauses))
+        conditions += [vote.clauses for vote in self._fit.votes]
         # They are harder to read, so they are for when rules are too scarce for every constant.
         # Of three labels, a vote for two is a vote against the third.
         if not problem.has_constants and len(problem.loss.labels) > 3:
@@ -361,29 +342,6 @@ class _Finder:
             negations = (False, True) if parents[row] or not problem.has_constants else (False,)
             for terms, negated in product(map(axis.usual, choices), negations):
                 yield tuple(sorted((*parents[row], AxisClause(position, terms, negated))))
-
-    def _variations(self, clauses: Clauses) -> Iterator[Clauses]:
-        """The condition with one clause dropped, negated, or changed by one term."""
-        for clause in clauses:
-            rest = without(clauses, clause)
-            if rest:
-                yield rest
-            yield from (tuple(sorted((*rest, other))) for other in self._neighbours(clause))
-
-    def _neighbours(self, clause: AxisClause) -> Iterator[AxisClause]:
-        axes = self._fit.problem.axes
-        axis = axes[clause.axis]
-        yield clause.opposite
-        toggled = [clause.terms ^ {term} for term in range(axis.count)]
-        if not isinstance(axis, LabelAxis):
-            yield from (clause._replace(terms=terms) for terms in toggled if terms in axis.choices)
-        elif axis.count <= _LABELS_TO_TOGGLE:
-            for terms in toggled:
-                if usual := axis.usual(terms):
-                    yield AxisClause(clause.axis, usual, clause.negated != (usual != terms))
-        if isinstance(axis, PartitionAxis) and axis.count > 2:
-            trend = clause.axis - 1  # the axis before an input's partition
-            yield AxisClause(trend, axes[trend].choices[0], clause.negated)
 
 
 def _best_group(pulls: Floats, masses: Floats) -> Terms:
