@@ -78,10 +78,10 @@ class Encoder:
         for start in range(0, len(examples), _BLOCK_ROWS):
             rows = slice(start, start + _BLOCK_ROWS)
             grid = self.grid(examples.take(rows)).like(individual.grid)
-            for antecedent, conclusions, *_ in individual.rules:
-                activation = grid.activation(antecedent)
+            for rule, values in zip(individual.rules, grid.values(individual.rules).T, strict=True):
+                activation = grid.activation(rule.antecedent)
                 weight[rows] += activation
-                moment[:, rows] += grid.values(conclusions) * activation
+                moment[:, rows] += values[:, None] * activation
         return moment / np.where(weight > 0, weight, np.nan)
 
     def error(self, individual: Individual, examples: Examples) -> float:

@@ -18,7 +18,7 @@ import numpy as np
 
 from fuzzylang.analysis.cells import Budget, summarise
 from fuzzylang.learn import peaks
-from fuzzylang.learn.pitts.individual import CubeSpace, Individual, RowGrid, assemble
+from fuzzylang.learn.pitts.individual import MOST_RULES, CubeSpace, Individual, RowGrid, assemble
 from fuzzylang.semantics.arrays import Floats, Integers
 
 _POPULATION = 32
@@ -54,14 +54,15 @@ def evolve(grid: RowGrid, most: int, rounds: Iterable[int], random: Random) -> l
         return mutation(parent, random)
 
     for _ in rounds:
-        children = [breed(tournament()) for _ in range(_POPULATION)]
-        if (parent := tournament()).size < most:
-            children.append(best_split(parent))
+        bred = filter(None, (breed(tournament()) for _ in range(_POPULATION)))
+        children = [refit_conclusions(child) if child.size <= most else child for child in bred]
+        if (parent := tournament()).size < most and (child := best_split(parent)):
+            children.append(child)
         if (parent := random.choice(front)).size <= most:
             children.append(refit_conclusions(tune(parent)))
-        front = next(pareto_layers([*front, *filter(None, children)]))
+        front = next(pareto_layers([*front, *children]))
         # Children come first, so that changes that cost nothing can spread.
-        population = _survivors([*filter(None, children), *population])
+        population = _survivors([*children, *population])
     return front
 
 
@@ -79,7 +80,8 @@ def grow(grid: RowGrid, most: int) -> Iterator[Individual]:
 
 def _survivors(individuals: Iterable[Individual]) -> list[Individual]:
     """The next population, sorted by rank and then by crowding."""
-    layers = map(_least_crowded_first, pareto_layers(individuals))
+    bred = (individual for individual in individuals if individual.size <= MOST_RULES)
+    layers = map(_least_crowded_first, pareto_layers(bred))
     return list(islice(chain.from_iterable(layers), _POPULATION))
 
 
@@ -120,7 +122,7 @@ def impose(parent: Individual, antecedent: int, conclusions: Sequence[int]) -> I
     if len(remnants) > min(len(hit), _MOST_REMNANTS) + 1:
         return None
     added = [grid.rule(*pair) for pair in [(antecedent, conclusions), *remnants]]
-    return parent.changed(hit, added, refit=True)
+    return parent.changed(hit, added)
 
 
 def cross(parent: Individual, donor: Individual, random: Random) -> Individual | None:
@@ -166,7 +168,7 @@ def contract(parent: Individual, random: Random) -> Individual | None:
     rest = parent.grid.rule(narrower, conclusions) if len(terms) > 1 else None
     # Completing it for many rows would take so many rules that it could not survive.
     lost = (rows & ~rest.covered_rows if rest else rows).bit_count()
-    return parent.changed([position], [rest], refit=True) if lost <= _MOST_ROWS_REPAIRED else None
+    return parent.changed([position], [rest]) if lost <= _MOST_ROWS_REPAIRED else None
 
 
 def split(parent: Individual, random: Random) -> Individual | None:
@@ -190,9 +192,10 @@ _MUTATIONS = {expand: 8, merge: 4, contract: 3, split: 3, shift_conclusion: 1}
 
 def refit_conclusions(parent: Individual) -> Individual:
     """Changes one conclusion at a time, the one that lowers the error most, while that helps."""
-    grid, shares = parent.grid, parent.activations() / parent.weight
+    grid, shares = parent.grid, parent.shares()
     weighted = shares * grid.row_weights
-    gram, slopes = weighted @ shares.T, (parent.predictions - grid.targets) @ weighted.T
+    gram = weighted @ shares.T
+    slopes = grid.values(parent.rules) @ gram - grid.targets @ weighted.T
     chosen = np.array([rule.conclusions for rule in parent.rules])
     for output, (levels, slope) in enumerate(zip(grid.levels, slopes, strict=True)):
         barrier = np.full((parent.size, len(levels)), np.inf)
@@ -206,9 +209,8 @@ def refit_conclusions(parent: Individual) -> Individual:
                 break
             chosen[position, output] = term
             slope += steps[position, term] * gram[position]
-    best = chosen.tolist()
-    changed = {k: rule for k, rule in enumerate(parent.rules) if rule.conclusions != best[k]}
-    return parent.changed(changed, (rule.concluding(best[k]) for k, rule in changed.items()))
+    pairs = zip(parent.rules, chosen.tolist(), strict=True)
+    return Individual(grid, [rule._replace(conclusions=terms) for rule, terms in pairs])
 
 
 def best_split(parent: Individual) -> Individual | None:
@@ -231,7 +233,7 @@ def _split_gains(parent: Individual, output: int) -> tuple[Floats, Integers, Int
     """For each rule and cut, what a split promises for one output, and the terms of both sides."""
     # A split leaves each row's total activation alone, so the error is a quadratic in the two
     # new conclusions. Its coefficients come for all rules and cuts from three matrix products.
-    grid, shares = parent.grid, parent.activations() / parent.weight
+    grid, shares = parent.grid, parent.shares()
     weighted = shares * grid.row_weights
     pulls, squares = weighted * (grid.targets - parent.predictions)[output], weighted * shares
     near_pull, near_square = pulls @ grid.sides.T, squares @ (grid.sides**2).T
@@ -266,7 +268,7 @@ def _divided(
     if not (antecedent & side and antecedent & other_side):
         return None
     parts = grid.rule(antecedent & ~other_side, near), grid.rule(antecedent & ~side, far)
-    return parent.changed([position], parts, refit=True)
+    return parent.changed([position], parts)
 
 
 def tune(parent: Individual) -> Individual:
@@ -283,9 +285,9 @@ def tune(parent: Individual) -> Individual:
     units = np.concatenate(spacings)
     drift = np.concatenate([partition.peaks - partition.start for partition in partitions]) / units
     curvature, descent = np.zeros((len(units), len(units))), -drift / _PRIOR**2
-    activations, residuals = parent.activations(), grid.targets - parent.predictions
+    shares, residuals = parent.shares(), grid.targets - parent.predictions
     for output, scale in enumerate(grid.scales):
-        slopes = [_slopes(parent, output, index, activations) for index in indices]
+        slopes = [_slopes(parent, output, index, shares) for index in indices]
         jacobian = np.concatenate(slopes) * units[:, None]
         weighted = jacobian * (grid.row_weights * scale / parent.error)
         curvature += weighted @ jacobian.T
@@ -300,24 +302,24 @@ def tune(parent: Individual) -> Individual:
     return parent
 
 
-def _slopes(parent: Individual, output: int, index: int, activations: Floats) -> Floats:
+def _slopes(parent: Individual, output: int, index: int, shares: Floats) -> Floats:
     """How an output's results change with each peak of a partition, as (peaks, rows)."""
     grid, partition = parent.grid, parent.grid.partitions[index]
     conclusions = [rule.conclusions[output] for rule in parent.rules]
     if index == len(grid.degrees) + output:
         centroids = peaks.centroid_matrix(len(partition.peaks))
-        return centroids[conclusions].T @ (activations / parent.weight)
+        return centroids[conclusions].T @ shares
     if index >= len(grid.degrees):
-        return np.zeros((len(partition.peaks), len(parent.weight)))
+        return np.zeros((len(partition.peaks), len(grid.row_weights)))
     narrowed = grid.space.narrowed
     naming = [i for i, rule in enumerate(parent.rules) if index in narrowed(rule.antecedent)]
     listed = np.zeros((len(naming), len(partition.peaks)))
     for row, position in zip(listed, naming, strict=True):
         row[grid.space.terms(parent.rules[position].antecedent, index)] = 1
     rise = peaks.slopes_at(partition.values, partition.peaks, listed)
-    rest = activations[naming] / np.maximum(listed @ grid.degrees[index], 1e-300)
+    rest = shares[naming] / np.maximum(listed @ grid.degrees[index], 1e-300)
     pull = grid.levels[output][conclusions][naming, None] - parent.predictions[output]
-    slopes: Floats = -grid.degrees[index] * ((rest * rise * pull).sum(axis=0) / parent.weight)
+    slopes: Floats = -grid.degrees[index] * (rest * rise * pull).sum(axis=0)
     slopes[[0, -1]] = 0
     return slopes
 
@@ -327,7 +329,7 @@ def confine(parent: Individual) -> Individual:
     grid, space = parent.grid, parent.grid.space
     read = [space.fields[index] for index in parent.inputs]
     unread = space.full - sum(read)
-    cells = {cell | unread for cell in grid.best_cells(range(len(parent.weight)))}
+    cells = {cell | unread for cell in grid.best_cells(range(len(grid.row_weights)))}
     rules = []
     for rule in parent.rules:
         own = sorted(cell for cell in cells if space.meet(cell, rule.antecedent))

@@ -1,4 +1,4 @@
-"""A rule set over a grid of training rows, and changes that cost only the rules they touch.
+"""A rule set over a grid of training rows, and its cost.
 
 An antecedent is a cube: an integer with a bit for each term of each input. An input whose bits
 are all set is left out of the rule.
@@ -17,7 +17,7 @@ from collections.abc import Collection, Iterable, Iterator, Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from functools import cached_property, reduce
 from itertools import accumulate
-from operator import and_
+from operator import and_, or_
 from typing import NamedTuple
 
 import numpy as np
@@ -27,12 +27,10 @@ from fuzzylang.learn.peaks import TunablePartition, centroid_matrix, triangle_de
 from fuzzylang.semantics.arrays import Flags, Floats, Integers
 
 MOST_RULES = 100
-"""Larger rule sets are never refined."""
+"""Larger rule sets are neither bred nor refined."""
 
 _CACHED_CLAUSES = 256
 
-# A running sum below this may be nothing but the rounding that removed rules left behind.
-_FAINT = 1e-7
 # An input counts as so many parameters do in the Bayesian information criterion.
 _PRICE_OF_AN_INPUT = 4
 _HIGHEST_PRICE = 0.1
@@ -204,9 +202,10 @@ class RowGrid:
         """For a value of each output."""
         return list(map(nearest_term, self.levels, values))
 
-    def values(self, conclusions: Sequence[int]) -> Floats:
-        """What a rule with these conclusions gives, as a column with a row for each output."""
-        return np.array([[own[k]] for own, k in zip(self.levels, conclusions, strict=True)])
+    def values(self, rules: Sequence[CubeRule]) -> Floats:
+        """What these rules conclude, as (outputs, rules)."""
+        terms = np.array([rule.conclusions for rule in rules]).T
+        return np.array([levels[own] for levels, own in zip(self.levels, terms, strict=True)])
 
     @cached_property
     def sides(self) -> Floats:
@@ -236,13 +235,8 @@ def _packed(flags: Flags) -> int:
 
 @dataclass(frozen=True, eq=False)
 class Individual:
-    """`weight` is each row's total activation, and `moment` that times each output's result."""
-
     grid: RowGrid
     rules: Sequence[CubeRule]
-    weight: Floats
-    moment: Floats
-    error: float
 
     @property
     def size(self) -> int:
@@ -259,7 +253,7 @@ class Individual:
 
         With no price, an input that plays no part would serve to blend neighbouring conclusions.
         """
-        rows = len(self.weight)
+        rows = len(self.grid.row_weights)
         price = min(_PRICE_OF_AN_INPUT * math.log(rows) / rows, _HIGHEST_PRICE)
         cost = math.log(self.error or 1e-300) + price * len(self.inputs)
         if self.size <= MOST_RULES:
@@ -269,61 +263,39 @@ class Individual:
         fineness = min(1, min(map(len, self.grid.levels)) / _ENOUGH_TERMS)
         return cost + _PRICE_OF_A_STRAY * fineness**2 * sum(rule.stray for rule in self.rules)
 
-    @property
+    @cached_property
     def predictions(self) -> Floats:
-        return self.moment / self.weight
+        """As (outputs, rows)."""
+        activations, values = self.activations(), self.grid.values(self.rules)
+        predictions: Floats = values @ activations / activations.sum(axis=0)
+        return predictions
+
+    @cached_property
+    def error(self) -> float:
+        grid = self.grid
+        squares = (grid.targets - self.predictions) ** 2
+        return float(grid.scales @ squares @ grid.row_weights) / len(grid.row_weights)
 
     def activations(self) -> Floats:
         return np.array([rule.activation for rule in self.rules])
 
-    def changed(
-        self, removed: Collection[int], added: Iterable[CubeRule | None], *, refit: bool = False
-    ) -> "Individual":
-        """Without the rules at these positions, and with the added ones.
+    def shares(self) -> Floats:
+        """Each rule's part in each row's result."""
+        activations = self.activations()
+        shares: Floats = activations / activations.sum(axis=0)
+        return shares
 
-        `refit` gives each new rule the conclusions that suit it best.
-        """
-        grid, weight, moment = self.grid, self.weight.copy(), self.moment.copy()
-        rules, new = list(self.rules), list(filter(None, added))
-        uncovered = 0 if rules else grid.all_rows
-        for position in sorted(removed, reverse=True):
-            gone = rules.pop(position)
-            uncovered |= gone.covered_rows
-            weight -= gone.activation
-            moment -= grid.values(gone.conclusions) * gone.activation
-        for rule in new:
-            uncovered &= ~rule.covered_rows
-        kept = len(rules)
-        rules += [*new, *_wang_mendel_rules(grid, uncovered)]
-        for rule in rules[kept:]:
-            weight += rule.activation
-            moment += grid.values(rule.conclusions) * rule.activation
-        if weight.min() < _FAINT:
-            faint = np.flatnonzero(weight < _FAINT)
-            activations = np.array([rule.activation[faint] for rule in rules])
-            weight[faint] = activations.sum(axis=0)
-            values = np.hstack([grid.values(rule.conclusions) for rule in rules])
-            moment[:, faint] = values @ activations
-        residual = grid.targets - moment / weight
-        refitted = range(kept, len(rules)) if refit else ()
-        for position in refitted:
-            rule = rules[position]
-            share, values = rule.activation / weight, grid.values(rule.conclusions)
-            pull = share * grid.row_weights
-            ideal = values[:, 0] + residual @ pull / (pull @ share or 1)
-            rules[position] = best = rule.concluding(grid.nearest_terms(ideal))
-            if best.conclusions != rule.conclusions:
-                change = grid.values(best.conclusions) - values
-                moment += change * rule.activation
-                residual -= change * share
-        error = float(grid.scales @ (residual**2 @ grid.row_weights)) / len(weight)
-        return Individual(grid, rules, weight, moment, error)
+    def changed(self, removed: Collection[int], added: Iterable[CubeRule | None]) -> "Individual":
+        """Without the rules at these positions, and with the added ones."""
+        kept = (rule for position, rule in enumerate(self.rules) if position not in removed)
+        return assemble(self.grid, [*kept, *added])
 
 
 def assemble(grid: RowGrid, rules: Iterable[CubeRule | None] = ()) -> Individual:
     """The individual with these rules, and Wang-Mendel's for the rows that they leave out."""
-    weight, moment = np.zeros_like(grid.row_weights), np.zeros_like(grid.targets)
-    return Individual(grid, (), weight, moment, 0.0).changed((), rules)
+    given = list(filter(None, rules))
+    covered = reduce(or_, (rule.covered_rows for rule in given), 0)
+    return Individual(grid, [*given, *_wang_mendel_rules(grid, grid.all_rows & ~covered)])
 
 
 def _wang_mendel_rules(grid: RowGrid, uncovered: int) -> Iterator[CubeRule]:
