@@ -14,8 +14,9 @@ import numpy as np
 from fuzzylang import model as m
 from fuzzylang.analysis.bounds.degrees import Membership, SignalKey
 from fuzzylang.analysis.boxes import Boxes, Dimension, SearchSpace, corners, cuts_of
-from fuzzylang.analysis.cells import Budget, LocalView, Point
+from fuzzylang.analysis.cells.budget import Budget
 from fuzzylang.analysis.cells.levels import Bounds, bounding
+from fuzzylang.analysis.cells.local import LocalView, Point
 from fuzzylang.analysis.cells.memberships import EVERYWHERE, Level
 from fuzzylang.analysis.sampling import sample
 from fuzzylang.analysis.search import Estimate, find_point, probing, rounded
