@@ -25,8 +25,9 @@ _METH_FASTCALL = 0x80
 
 # Values that have to be converted are held for one block, and Ctrl-C gets through between blocks.
 _BLOCK_NUMBERS, _BLOCK_NANOSECONDS = 1 << 20, 2e8
-# Starting a thread costs about as much as this work.
+# Waking a helper thread costs about as much as this work.
 _THREAD_NANOSECONDS = 100_000
+# Each thread takes about this much work at a time.
 _TURN_NANOSECONDS = 20_000
 _MOST_HELPERS = 1024
 # Room for each `Helper` of the C source.

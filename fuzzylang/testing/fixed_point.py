@@ -11,7 +11,7 @@ from fuzzylang.analysis.sampling import point_at, rounded_up
 from fuzzylang.base import plural, show
 from fuzzylang.compiler.fixed.numbers import NARROW, NO_CODE, OUTPUT_TOP, WIDE, Coding
 from fuzzylang.compiler.targets.c.device import FixedDevice
-from fuzzylang.compiler.targets.interpreter import FixedInterpreter, Integers
+from fuzzylang.compiler.targets.interpreter import Codes, FixedInterpreter
 from fuzzylang.engine import compile, decoded, encoded
 from fuzzylang.engine.building import load_library
 from fuzzylang.model import FuzzyError, Input, Outside, Score, System, knots_within
@@ -53,7 +53,7 @@ class Survey:
 
     def __init__(self, chip: FixedInterpreter) -> None:
         self.chip, self.system, self._model = chip, chip.system, compile(chip.system)
-        self._codes: Callable[[Integers], Integers] = chip.codes
+        self._codes: Callable[[Codes], Codes] = chip.codes
         system, top = chip.system, (1 << chip.bits) - 1
         self.inputs = [Coding.of(variable, top) for variable in system.inputs]
         self.results = [Coding.of(output, OUTPUT_TOP) for output in system.results]
@@ -93,7 +93,7 @@ class Survey:
             self._try(rows)
             yield min(self.rows / count, 1.0)
 
-    def _tiles(self, choices: list[Integers]) -> Iterator[Integers]:
+    def _tiles(self, choices: list[Codes]) -> Iterator[Codes]:
         """All combinations. Between the corners of terms, rows take one way, which is faster."""
         count = math.prod(map(len, choices))
         if count <= _BLOCK:
@@ -120,7 +120,7 @@ class Survey:
             leaders = rows[:, np.argsort(self._try(rows), kind="stable")[-_LEADERS:]]
             yield (turn + 1) / (_DRAWN_BLOCKS + _CLIMBS)
 
-    def drawn(self, random: np.random.RandomState, count: int) -> Integers:
+    def drawn(self, random: np.random.RandomState, count: int) -> Codes:
         """Rows with some inputs missing, and many near terms' corners, where rules are faint."""
         rows = np.empty((len(self.inputs), count), np.int64)
         for row, corners, coding in zip(rows, self._corners, self.inputs, strict=True):
@@ -129,7 +129,7 @@ class Survey:
             row[:] = np.where(random.random_sample(count) < 0.4, near.clip(0, coding.top), anywhere)
         return np.where(random.random_sample(rows.shape) < 0.1 / (len(rows) or 1), NO_CODE, rows)
 
-    def self_test_rows(self) -> Integers:
+    def self_test_rows(self) -> Codes:
         """Those of any self-test, the worst ones, some at random, and one far past every top."""
         rows = [self.worst.T, self.drawn(np.random.RandomState(0), 32)]
         rows.append(np.full((len(self.inputs), 1), NO_CODE - 1))
@@ -139,12 +139,12 @@ class Survey:
         rows.append(np.nan_to_num(chosen, nan=NO_CODE).astype(np.int64))
         return np.unique(np.hstack(rows), axis=1)
 
-    def table(self, rows: Integers) -> dict[str, Array]:
+    def table(self, rows: Codes) -> dict[str, Array]:
         """The columns that the codes stand for. None may be past its top, but for `NO_CODE`."""
         columns = zip(self.system.inputs, self._values, rows, strict=True)
         return {v.name: values.take(codes, mode="clip") for v, values, codes in columns}
 
-    def values(self, rows: Integers) -> Iterator[tuple[Array, Array]]:
+    def values(self, rows: Codes) -> Iterator[tuple[Array, Array]]:
         """Each result in fixed point and by the model. A label is its index, and NaN is none."""
         expected = self._model.infer(self.table(rows))
         found = zip(self.system.results, self.results, self._codes(rows), strict=True)
@@ -152,7 +152,7 @@ class Survey:
             own = np.where(codes == NO_CODE, math.nan, coding.low + coding.step * codes)
             yield own, encoded(output, expected[output.name].ravel())
 
-    def _try(self, rows: Integers) -> Array:
+    def _try(self, rows: Codes) -> Array:
         """Gives each row's greatest error."""
         self.rows, greatest = self.rows + rows.shape[1], np.zeros(rows.shape[1])
         for k, (own, expected) in enumerate(self.values(rows)):
@@ -168,11 +168,11 @@ class Survey:
         return greatest
 
 
-def _built(chip: FixedInterpreter) -> Callable[[Integers], Integers]:
+def _built(chip: FixedInterpreter) -> Callable[[Codes], Codes]:
     """What `chip.codes` does, by its C."""
     infer_rows = load_library(FixedDevice(chip, "rules").library_source()).infer_rows
 
-    def codes(rows: Integers) -> Integers:
+    def codes(rows: Codes) -> Codes:
         given = np.ascontiguousarray(rows.T, np.uint16)
         found = np.empty((len(given), len(chip.system.results)), np.uint16)
         infer_rows(ctypes.c_int(len(given)), given.ctypes, found.ctypes)

@@ -20,7 +20,7 @@ from fuzzylang.model import System
 from fuzzylang.semantics import SINGLE, Function, Precision
 from fuzzylang.semantics.arrays import ARRAY_FUNCTIONS, ARRAYS
 
-Integers = NDArray[np.int64]
+Codes = NDArray[np.int64]
 _Values = NDArray[Any]
 _Rows = NDArray[np.intp]
 _Memory = dict[s.Name, _Values]
@@ -28,6 +28,7 @@ _Memory = dict[s.Name, _Values]
 
 _FEW_ROWS = 256
 """For more, it pays to find out whether an index is the same in all."""
+_ARITHMETIC = o.Op.ADD, o.Op.SUBTRACT, o.Op.MULTIPLY, o.Op.DIVIDE, o.Op.ABS, o.Op.SQRT
 _FROM_LIBRARY = o.Op.EXP, o.Op.LOG, o.Op.SIN, o.Op.ASIN, o.Op.POWER
 
 
@@ -37,13 +38,16 @@ def _rounded_once(function: Callable[..., Any], x: _Values, *others: _Values) ->
 
 
 OPERATIONS: Mapping[o.Op | Function, Callable[..., Any]] = {
-    **{op: getattr(np, op.name.lower()) for op in o.Op if hasattr(np, op.name.lower())},
+    **{op: getattr(np, op.name.lower()) for op in _ARITHMETIC},
     **{op: partial(_rounded_once, getattr(ARRAYS, op.name.lower())) for op in _FROM_LIBRARY},
     **{name: partial(_rounded_once, function) for name, function in ARRAY_FUNCTIONS.items()},
     o.Op.LOGISTIC: lambda x: 1 / (1 + _rounded_once(np.exp, -x)),
     o.Op.NEGATE: operator.neg,
     o.Op.IS_FINITE: np.isfinite,
+    o.Op.LESS: np.less,
     o.Op.AT_MOST: operator.le,
+    o.Op.EQUAL: np.equal,
+    o.Op.WHERE: np.where,
     o.Op.AND: operator.and_,
     o.Op.OR: operator.or_,
     o.Op.NOT: np.logical_not,
@@ -189,12 +193,12 @@ class FixedInterpreter(Interpreter):
         }
         self._load(fixed_plan(system, bits, width), np.int64)
 
-    def codes(self, rows: Integers) -> Integers:
+    def codes(self, rows: Codes) -> Codes:
         """The codes of each result, from those of each input."""
         results = np.array(list(self.infer(list(rows), rows.shape[1]).values()), np.int64)
         return np.where(results < 0, NO_CODE, results).reshape(-1, rows.shape[1])
 
-    def holding(self, tests: Sequence[o.Expr], rows: Integers) -> list[Any]:
+    def holding(self, tests: Sequence[o.Expr], rows: Codes) -> list[Any]:
         """Where each test of the plan's variables holds, once it has run on these rows."""
         memory, every = dict(self.run(list(rows), rows.shape[1])), np.arange(rows.shape[1])
         return [self._value(test, memory, every) for test in tests]
@@ -202,7 +206,7 @@ class FixedInterpreter(Interpreter):
     def _constant(self, value: float, kind: o.Type) -> Any:
         return self._types[kind](self.width.integer(value) if kind is o.Type.NUMBER else value)
 
-    def _quotient(self, a: Integers, b: Integers) -> Any:
+    def _quotient(self, a: Codes, b: Codes) -> Any:
         """A long division, with as many digits at a time as 64 bits have room for."""
         left = np.clip(np.where(b < 0, -a, a), 0, abs(b)).astype(np.uint64)
         divisor, digits = np.maximum(abs(b), 1).astype(np.uint64), self.width.bits

@@ -14,7 +14,7 @@ from fuzzylang.compiler.kernels import invoked, scalar_plan
 from fuzzylang.compiler.plan import MISSING, OUT_OF_RANGE, steps
 from fuzzylang.compiler.plan.operations import Constants, Expr, Op, Operation, Type, negation
 from fuzzylang.compiler.targets.c.spelling import STATUS_BITS, CSpelling, HeaderNames
-from fuzzylang.compiler.targets.interpreter import FixedInterpreter, Integers
+from fuzzylang.compiler.targets.interpreter import Codes, FixedInterpreter
 from fuzzylang.compiler.targets.origin import origin_of
 from fuzzylang.compiler.targets.spelling import PRODUCT, SUM, UNARY, Spelt
 from fuzzylang.model import Input, Missing, Output, Outside, System, Variable
@@ -204,7 +204,7 @@ class FixedDevice(Device):
             macros.append((to_code, to_value, coding, below, above))
         return super().header(notes=self._notes, bits=self._chip.bits, macros=macros, **context)
 
-    def exact_self_test(self, rows: Integers) -> str:
+    def exact_self_test(self, rows: Codes) -> str:
         """It expects the very bits that the interpreter gives for these codes."""
         tests, bits = zip(*self._status(), strict=True)
         status = np.zeros(rows.shape[1], int)

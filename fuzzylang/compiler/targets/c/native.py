@@ -93,7 +93,7 @@ def native_source(system: System, scored: bool = False) -> NativeSource:
 
 
 def _with_joint_exponentials(steps: Sequence[Step]) -> Iterator[Step]:
-    """Puts each off until one is needed, so that a row that is alone takes many in one vector."""
+    """Delays each `exp` until a result is read, so that a single row's can share one vector."""
     exponents: list[Var] = []
     for step in [*steps, None]:
         if exponents and (step is None or not set(mentioned([step])).isdisjoint(exponents)):
